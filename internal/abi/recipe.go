@@ -1,0 +1,55 @@
+// Package abi is the contract between compiled code and whoever launches it.
+//
+// A kernel's entry has these parameters, in order:
+//
+//	.param .align 8 .b8 header[32]    a Header
+//	.param .align 8 .b8 args[n]       the argument record (package signature); n is at least 8
+//	.param .align 64 .b8 map0[128]    one for each of Recipe.TensorMaps, or, where the array lies in a list,
+//	.param .u64 map1                  the 64-byte-aligned address of a table of maps, indexed by ordinal
+//
+// The grid of CTAs has one axis. The kernel works out block ids from the Header.
+package abi
+
+// Program is a compiled kernel. It is plain data, so that it can be cached on disk.
+type Program struct {
+	PTX     string
+	Explain string
+	Recipe
+}
+
+// Recipe says how to launch a Program.
+type Recipe struct {
+	Entry       string
+	Target      string // "sm_90a" or "sm_80"
+	Threads     int    // of one CTA
+	Occupancy   int    // CTAs that a multiprocessor should hold at once; 0 leaves it to the assembler
+	SharedBytes int    // dynamic shared memory
+	ArgBytes    int
+	// Cluster is the number of CTAs in a cluster, or 0. The grid is rounded up to a multiple.
+	Cluster int
+	// Persistent kernels loop over blocks, and get no more CTAs than the device
+	// holds at once. The others get one CTA a block.
+	Persistent bool
+	TensorMaps []TensorMap
+	Faults     []FaultSite
+	Prints     []PrintSite
+}
+
+// TensorMap describes an array argument to the tensor memory accelerator.
+// Elements are typed as unsigned integers of the array's ElemSize, and pad with
+// zero. The kernel never uses the map of an empty array, which may hold anything.
+type TensorMap struct {
+	Array   int   // signature.Layout.Index
+	Listed  bool  // the parameter is the address of a table
+	Axes    []int // the array's axes, innermost first; Axes[0] has stride 1
+	Box     []int // extents of one copy, in the order of Axes
+	Swizzle int   // in bytes: 0, 32, 64 or 128
+}
+
+// Header is the first parameter of every kernel.
+type Header struct {
+	Counts [3]uint32 // blocks along each axis; their product is below 2³¹
+	Launch uint32    // tells this launch from others that share its Status; never 0
+	Status uint64    // device address of a Status
+	Prints uint64    // device address of the print buffer; needed only if the recipe has Prints
+}

@@ -1,0 +1,45 @@
+package abi
+
+import (
+	"go/token"
+	"reflect"
+)
+
+// Status is the device memory in which kernels report a fault. It starts zeroed.
+type Status struct {
+	Claim   uint32 // Header.Launch of the first launch to fault, which alone writes Site and all after it
+	Aborted uint32 // Header.Launch of the latest launch to fault; its waiting loops then give up
+	Site    uint32 // index into Recipe.Faults
+	Block   uint32 // x + Counts[0]*(y + Counts[1]*z)
+	Thread  int64
+	Values  [4]int64
+}
+
+// FaultSite is a check in the code. Its message is fmt.Sprintf(Format, Status.Values[:Values]...).
+type FaultSite struct {
+	Pos    token.Position
+	Format string
+	Values int
+}
+
+// The print buffer is a run of 64-bit words. Word 0 counts the words reserved
+// so far, and starts at 0; records follow from word 1. A record that would end
+// past word PrintWords is counted but not written. A record's first word is
+// Header.Launch<<32 | the index into Recipe.Prints; then each number has a word
+// that holds its bits in the low end, a tile's in row-major order.
+const PrintWords = 1 << 21
+
+// PrintSite is a call of fmt.Printf.
+type PrintSite struct {
+	Format string
+	Args   []PrintArg
+}
+
+// PrintArg is one operand of a PrintSite.
+type PrintArg struct {
+	Kind   reflect.Kind // Bool, a number, String, or Struct for a narrow float
+	Narrow string       // Struct: "F16", "BF16", "TF32", "E4M3" or "E5M2"
+	Text   string       // String: the constant, which takes no word
+	Tile   bool
+	Shape  []int
+}

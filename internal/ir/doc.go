@@ -1,0 +1,22 @@
+// Package ir is the compiler's one intermediate form: SSA with structured control flow.
+//
+// A Func is a tree. A Region is a list of Ops that ends in a terminator, and an
+// Op may own Regions. A Value is a constant, a Region's parameter or an Op's
+// result; it is visible from its definition to the end of that Region, nested
+// Regions included. Exit and Continue name the enclosing Op that they leave or
+// repeat, at any depth, so break, continue and an inlined return need no flags:
+//
+//	s := 0                              sum = loop (i = 0, s = 0) {
+//	for i := 0; i < n; i++ { s += i }       if i < n { exit if } else { exit loop s }
+//	                                        continue loop i+1, s+i
+//	                                    }
+//
+// The form has two levels. At block level, which the front end makes, the body
+// is what one block does, and a Value may be a whole tile. There are no structs
+// or views: each is a set of scalars, and a tile of structs is a set of tiles.
+// At thread level, which lowering makes, the body is what one GPU thread does,
+// with scalars alone, and all that is not arithmetic or control is an Asm.
+//
+// A scope is the body of the Func, of Threads, or of Map, Reduce, Scan or Sort.
+// No Exit or Continue crosses one, and a fault leaves the innermost.
+package ir

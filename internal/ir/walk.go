@@ -1,0 +1,65 @@
+package ir
+
+import "iter"
+
+// All yields every Op in r at any depth, in program order, each before those that it owns.
+func (r *Region) All() iter.Seq[*Op] {
+	return func(yield func(*Op) bool) { r.walk(yield) }
+}
+
+// All yields op and every Op that it owns.
+func (op *Op) All() iter.Seq[*Op] {
+	return func(yield func(*Op) bool) { op.walk(yield) }
+}
+
+func (r *Region) walk(yield func(*Op) bool) bool {
+	for _, op := range r.Ops {
+		if !op.walk(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+func (op *Op) walk(yield func(*Op) bool) bool {
+	if !yield(op) {
+		return false
+	}
+	for _, r := range op.Regions {
+		if !r.walk(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// Owner returns the Op whose region lists op, or nil at the top.
+func (op *Op) Owner() *Op { return op.Parent.Owner }
+
+// Inside reports whether op lies in a region of outer, at any depth.
+func (op *Op) Inside(outer *Op) bool {
+	for o := op.Owner(); o != nil; o = o.Owner() {
+		if o == outer {
+			return true
+		}
+	}
+	return false
+}
+
+// IsScope reports whether a fault inside op leaves op and goes no further.
+func (op *Op) IsScope() bool {
+	switch op.Code {
+	case Threads, Map, Reduce, Scan, Sort:
+		return true
+	}
+	return false
+}
+
+// Scope returns the innermost scope around op, or nil for the Func's body.
+func (op *Op) Scope() *Op {
+	o := op.Owner()
+	for o != nil && !o.IsScope() {
+		o = o.Owner()
+	}
+	return o
+}

@@ -1,0 +1,77 @@
+// Package signature splits a kernel value in two: the Signature, which decides
+// the compiled code, and the argument record, which each launch passes to it.
+//
+// A record is a run of bytes that holds, at each Node's Offset:
+//
+//	Data   the value, in Go's layout
+//	Array  int64s: the address, Rank extents, Rank strides (in elements) and, in a list, the ordinal
+//	List   int64s: the device address of the elements' records, and their number
+//
+// The kernel's own record is a launch parameter. Each element of a list has a
+// record of its own, in device memory.
+package signature
+
+import "reflect"
+
+// Signature is all that the compiler knows of a kernel value.
+type Signature struct {
+	Root   *Node
+	Size   int       // of the kernel's record, a multiple of 8
+	Arrays []*Layout // every array node, by Layout.Index
+	Hints  Hints
+}
+
+// Hints mirrors tile.Hints.
+type Hints struct {
+	Warps, Stages, Occupancy int
+	Cluster                  [3]int
+	Unchecked                bool
+}
+
+// Kind says how a part of the kernel value reaches the kernel.
+type Kind uint8
+
+const (
+	Data      Kind = iota // plain data, known at run time
+	Const                 // plain data or a string, known at compile time
+	Array                 // a tile.Array
+	Struct                // a struct or fixed array that is not wholly Data or Const
+	List                  // a slice
+	Interface             // a value of known dynamic type, or nil
+	Pointer               // a pointer to the kernel, or the dynamic value of an interface
+)
+
+// Node describes one part of the kernel value. Below a List it stands for that
+// part of every element.
+type Node struct {
+	Kind   Kind
+	Type   reflect.Type
+	Name   string        // the path from the kernel, such as "Peers[].Data"
+	Offset int           // Data, Array, List: in the enclosing record
+	Value  reflect.Value // Const
+	Array  *Layout       // Array
+	Fields []*Node       // Struct: one a field or element
+	Elem   *Node         // List, Pointer, Interface; nil for a nil one, and for an empty list whose elements' ranks, constants or types are thus unknown
+	Size   int           // List: of one element's record, a multiple of 8
+}
+
+// Layout holds the facts about an array that each launch checks.
+type Layout struct {
+	Index    int
+	Name     string
+	Zero     bool // the field was left zero; nothing else is then known
+	Listed   bool // it lies in a list, and the facts hold for every element
+	Rank     int
+	ElemSize int
+	Unit     int  // the last axis whose stride is 1, or -1
+	Align    int  // a power of two up to 16 that divides the address and, in bytes, every stride but Unit's
+	Small    bool // every extent, and the magnitude of every stride, is below 2³¹
+	Forward  bool // every stride is positive and, in bytes, below 2⁴⁰
+	Group    int  // arrays of different groups share no byte
+}
+
+// Offsets of the parts of an array, from its Node's Offset. The ordinal numbers
+// the arrays that one node stands for, in the order that they are packed.
+func (l *Layout) DimOffset(axis int) int    { return 8 * (1 + axis) }
+func (l *Layout) StrideOffset(axis int) int { return 8 * (1 + l.Rank + axis) }
+func (l *Layout) OrdinalOffset() int        { return 8 * (1 + 2*l.Rank) }
