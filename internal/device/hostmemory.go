@@ -1,0 +1,66 @@
+package device
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"unsafe"
+)
+
+// mapped is the memory that simulated kernels may touch, in order of address.
+// There is one table for the process, so that simulated devices are peers. A
+// device address is the host address.
+var mapped struct {
+	sync.RWMutex
+	regions [][]byte
+}
+
+// AddressOf is the device address of host memory.
+func AddressOf(data []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(data)))) }
+
+func findRegion(address uint64) (int, bool) {
+	return slices.BinarySearchFunc(mapped.regions, address, func(r []byte, a uint64) int {
+		return cmp.Compare(AddressOf(r), a)
+	})
+}
+
+// Map makes data, which overlaps nothing already mapped, known to Resolve.
+func Map(data []byte) {
+	mapped.Lock()
+	defer mapped.Unlock()
+	i, _ := findRegion(AddressOf(data))
+	mapped.regions = slices.Insert(mapped.regions, i, data)
+}
+
+// Unmap undoes Map.
+func Unmap(data []byte) {
+	mapped.Lock()
+	defer mapped.Unlock()
+	if i, ok := findRegion(AddressOf(data)); ok {
+		mapped.regions = slices.Delete(mapped.regions, i, i+1)
+	}
+}
+
+// Resolve returns the allocation that holds the byte at address, and the
+// address of its first byte; or nil. The answer holds for the rest of a launch.
+func Resolve(address uint64) (base uint64, data []byte) {
+	mapped.RLock()
+	defer mapped.RUnlock()
+	i, exact := findRegion(address)
+	if !exact {
+		i--
+	}
+	if i < 0 || address-AddressOf(mapped.regions[i]) >= uint64(len(mapped.regions[i])) {
+		return 0, nil
+	}
+	return AddressOf(mapped.regions[i]), mapped.regions[i]
+}
+
+// Aligned returns zeroed host memory that starts on 256 bytes, as a GPU's
+// does. Unused bytes lie around it, so that an overrun meets no other allocation.
+func Aligned(bytes int) []byte {
+	const alignment = 256
+	room := make([]byte, bytes+2*alignment)
+	start := alignment - int(AddressOf(room)%alignment)
+	return room[start : start+bytes]
+}
