@@ -1,0 +1,283 @@
+package ptx
+
+import (
+	"math"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// Parse reads a module. Its error is a *SyntaxError.
+func Parse(text string) (*Module, error) { return parse(text, (*parser).module) }
+
+// ParseBlock reads declarations and statements with no braces around them, as
+// in inline assembly, where "$0" is an ordinary Name. Its error is a *SyntaxError.
+func ParseBlock(text string) (*Block, error) {
+	return parse(text, func(p *parser) *Block { return p.block("") })
+}
+
+func parse[T any](text string, read func(*parser) *T) (result *T, err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case *SyntaxError:
+			err = r
+		default:
+			panic(r)
+		}
+	}()
+	p := &parser{scanner: scanner{rest: text, line: 1}}
+	p.next()
+	return read(p), nil
+}
+
+type parser struct {
+	scanner
+	loc   Loc
+	depth int
+}
+
+const maxDepth = 100
+
+func (p *parser) module() *Module {
+	m := new(Module)
+	for p.token != "" {
+		switch {
+		case p.accept(".version"):
+			m.Version = p.next()
+		case p.accept(".target"):
+			m.Target = string(p.name())
+		case p.accept(".address_size"):
+			p.expect("64")
+		case p.accept(".file"):
+			p.expect(strconv.Itoa(len(m.Files) + 1))
+			m.Files = append(m.Files, p.path())
+		case p.accept(".visible"):
+		case p.accept(".entry"):
+			m.Entries = append(m.Entries, p.entry())
+		default:
+			m.Vars = append(m.Vars, p.variable())
+			p.expect(";")
+		}
+	}
+	return m
+}
+
+func (p *parser) path() string {
+	if !strings.HasPrefix(p.token, `"`) {
+		p.unexpected("a string")
+	}
+	path := strings.Trim(p.next(), `"`)
+	if plain, err := url.PathUnescape(path); err == nil {
+		return plain
+	}
+	return path
+}
+
+func (p *parser) entry() *Entry {
+	e := &Entry{Name: string(p.name())}
+	p.expect("(")
+	p.list(")", func() { e.Params = append(e.Params, p.variable()) })
+	for !p.accept("{") {
+		d := Directive{Name: p.dotted()}
+		for p.token != "" && isDigit(p.token[0]) {
+			d.Values = append(d.Values, p.count())
+			p.accept(",")
+		}
+		e.Directives = append(e.Directives, d)
+	}
+	p.loc = Loc{}
+	e.Body = *p.block("}")
+	return e
+}
+
+// list reads items with commas between them, and the closing token.
+func (p *parser) list(end string, item func()) {
+	if p.token != end {
+		for item(); p.accept(","); {
+			item()
+		}
+	}
+	p.expect(end)
+}
+
+func (p *parser) variable() Var {
+	v := Var{Extern: p.accept(".extern")}
+	if !isSpace(p.token) {
+		p.unexpected("a declaration")
+	}
+	v.Space = p.dotted()
+	if p.accept(".align") {
+		v.Align = p.count()
+	}
+	v.Type, v.Name = p.dotted(), string(p.name())
+	if p.accept("[") {
+		if !v.Extern {
+			v.Len = p.count()
+		}
+		p.expect("]")
+		if p.accept("=") {
+			v.Init = p.vector()
+		}
+	}
+	return v
+}
+
+func isSpace(token string) bool {
+	return token == ".param" || token == ".shared" || token == ".local" || token == ".global" || token == ".const"
+}
+
+func (p *parser) block(end string) *Block {
+	if p.depth++; p.depth > maxDepth {
+		p.fail("blocks nest more than %d deep", maxDepth)
+	}
+	b := new(Block)
+	for !p.accept(end) {
+		switch {
+		case p.accept("{"):
+			b.Stmts = append(b.Stmts, p.block("}"))
+		case p.accept(".loc"):
+			p.loc = Loc{p.count(), p.count(), p.count()}
+		case p.accept(".reg"):
+			typ := p.dotted()
+			p.list(";", func() { b.Regs = append(b.Regs, p.regs(typ)) })
+		case isSpace(p.token):
+			b.Vars = append(b.Vars, p.variable())
+			p.expect(";")
+		default:
+			b.Stmts = append(b.Stmts, p.statement())
+		}
+	}
+	p.depth--
+	return b
+}
+
+func (p *parser) regs(typ string) Regs {
+	r := Regs{Type: typ, Name: string(p.name())}
+	if p.accept("<") {
+		r.Count = p.count()
+		p.expect(">")
+	}
+	return r
+}
+
+func (p *parser) statement() Stmt {
+	in := &Instr{Loc: p.loc, Line: p.line}
+	if p.accept("@") {
+		if p.accept("!") {
+			in.Guard = Not(p.name())
+		} else {
+			in.Guard = p.name()
+		}
+	}
+	if p.token == "" || !isLetter(p.token[0]) {
+		p.unexpected("an instruction")
+	}
+	in.Op = p.next()
+	if in.Guard == nil && p.accept(":") {
+		return Label(in.Op)
+	}
+	p.list(";", func() { in.Args = append(in.Args, p.operand()) })
+	return in
+}
+
+func (p *parser) operand() Operand {
+	switch {
+	case p.token == "{":
+		return p.vector()
+	case p.accept("["):
+		return p.address()
+	case p.accept("!"):
+		return Not(p.name())
+	}
+	o := p.scalar()
+	if first, ok := o.(Name); ok && p.accept("|") {
+		return Pair{first, p.name()}
+	}
+	return o
+}
+
+func (p *parser) vector() (v Vector) {
+	p.expect("{")
+	p.list("}", func() { v = append(v, p.scalar()) })
+	return v
+}
+
+func (p *parser) address() (a Address) {
+	if p.token != "" && isLetter(p.token[0]) {
+		a.Base = p.name()
+	}
+	if a.Base == "" || p.accept("+") {
+		offset, ok := p.scalar().(Int)
+		if !ok {
+			p.fail("an offset must be an integer")
+		}
+		a.Offset = int64(offset)
+	}
+	if p.accept(",") {
+		a.Coords = p.vector()
+	}
+	p.expect("]")
+	return a
+}
+
+func (p *parser) scalar() Operand {
+	if p.token != "" && isLetter(p.token[0]) {
+		return p.name()
+	}
+	sign := 1
+	if p.accept("-") {
+		sign = -1
+	}
+	o := number(p.token, sign)
+	if o == nil {
+		p.unexpected("an operand")
+	}
+	p.next()
+	return o
+}
+
+// number returns nil if text is no constant.
+func number(text string, sign int) Operand {
+	if text == "" || !isDigit(text[0]) {
+		return nil
+	}
+	if len(text) > 2 && text[0] == '0' && sign > 0 {
+		switch bits, err := strconv.ParseUint(text[2:], 16, 64); {
+		case err == nil && text[1]|' ' == 'f' && len(text) == 10:
+			return F32(bits)
+		case err == nil && text[1]|' ' == 'd' && len(text) == 18:
+			return F64(bits)
+		}
+	}
+	if n, err := strconv.ParseUint(strings.TrimSuffix(text, "U"), 0, 64); err == nil {
+		return Int(sign) * Int(n)
+	}
+	if f, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, ".eE") {
+		return F64(math.Float64bits(float64(sign) * f))
+	}
+	return nil
+}
+
+func (p *parser) name() Name {
+	if p.token == "" || !isLetter(p.token[0]) {
+		p.unexpected("a name")
+	}
+	return Name(p.next())
+}
+
+func (p *parser) dotted() string {
+	if len(p.token) < 2 || p.token[0] != '.' {
+		p.unexpected("a word that starts with a dot")
+	}
+	return p.next()[1:]
+}
+
+func (p *parser) count() int {
+	n, err := strconv.ParseUint(p.token, 10, 31)
+	if err != nil {
+		p.unexpected("a count")
+	}
+	p.next()
+	return int(n)
+}
