@@ -25,6 +25,12 @@ func (b *Builder) Op(code Code, attr any, args []*Value, results ...Type) *Op {
 // Value returns the one result of an operation without regions. It appends
 // nothing where the operation folds to a constant or to an existing Value.
 func (b *Builder) Value(code Code, attr any, t Type, args ...*Value) *Value {
+	if code.Commutes() && args[0].IsConst() {
+		args = []*Value{args[1], args[0]}
+	}
+	if v := b.Fold(code, attr, t, args...); v != nil {
+		return v
+	}
 	return b.Op(code, attr, args, t).Result()
 }
 
@@ -50,7 +56,12 @@ func (b *Builder) Eq(x, y *Value) *Value  { return b.Binary(Eq, x, y) }
 func (b *Builder) Ne(x, y *Value) *Value  { return b.Binary(Ne, x, y) }
 func (b *Builder) Lt(x, y *Value) *Value  { return b.Binary(Lt, x, y) }
 func (b *Builder) Le(x, y *Value) *Value  { return b.Binary(Le, x, y) }
+func (b *Builder) Neg(x *Value) *Value    { return b.Value(Neg, nil, x.Type, x) }
 func (b *Builder) Not(x *Value) *Value    { return b.Value(Not, nil, x.Type, x) }
+
+// Shl and Shr shift by a constant.
+func (b *Builder) Shl(x *Value, n int) *Value { return b.Binary(Shl, x, b.Int(U32, n)) }
+func (b *Builder) Shr(x *Value, n int) *Value { return b.Binary(Shr, x, b.Int(U32, n)) }
 
 func (b *Builder) Select(cond, x, y *Value) *Value { return b.Value(Select, nil, x.Type, cond, x, y) }
 func (b *Builder) Convert(k Kind, x *Value) *Value { return b.Value(Convert, nil, Scalar(k), x) }
@@ -70,8 +81,7 @@ func (b *Builder) Done() bool {
 	if len(b.Region.Ops) == 0 {
 		return false
 	}
-	code := b.Region.Last().Code
-	return code == Exit || code == Continue || code == Abort
+	return b.Region.Last().Code.Terminates()
 }
 
 // Exit ends target with the given results.

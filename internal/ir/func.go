@@ -2,7 +2,6 @@ package ir
 
 import (
 	"go/token"
-	"math"
 
 	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/signature"
@@ -101,13 +100,8 @@ func (f *Func) Const(k Kind, bits uint64) *Value {
 // Int returns an integer constant.
 func (f *Func) Int(k Kind, n int) *Value { return f.Const(k, uint64(n)) }
 
-// Float returns a constant of kind F32 or F64.
-func (f *Func) Float(k Kind, x float64) *Value {
-	if k == F32 {
-		return f.Const(k, uint64(math.Float32bits(float32(x))))
-	}
-	return f.Const(k, math.Float64bits(x))
-}
+// Float returns the constant of a float kind, narrow or not, that is nearest to x.
+func (f *Func) Float(k Kind, x float64) *Value { return f.Const(k, floatBits(k, x)) }
 
 // Bool returns a Bool constant.
 func (f *Func) Bool(b bool) *Value {
@@ -151,6 +145,17 @@ func (v *Value) IsConst() bool { return v.Def == nil && v.Region == nil }
 
 // IsInt reports whether v is the integer or Bool constant n.
 func (v *Value) IsInt(n int) bool { return v.IsConst() && int64(v.Bits) == int64(n) }
+
+// Int returns the value of an integer constant.
+func (v *Value) Int() int64 { return int64(v.Bits) }
+
+// Home returns the region that defines v, or nil for a constant.
+func (v *Value) Home() *Region {
+	if v.Def != nil {
+		return v.Def.Parent
+	}
+	return v.Region
+}
 
 // Is reports whether v is the result of an Op with the given code.
 func (v *Value) Is(code Code) bool { return v.Def != nil && v.Def.Code == code }

@@ -47,6 +47,9 @@ func (k Kind) String() string { return kinds[k].name }
 // Size is in bytes.
 func (k Kind) Size() int { return kinds[k].size }
 
+// Width is in bits.
+func (k Kind) Width() int { return 8 * k.Size() }
+
 func (k Kind) IsInt() bool    { return I8 <= k && k <= U64 }
 func (k Kind) IsSigned() bool { return I8 <= k && k <= I64 }
 func (k Kind) IsFloat() bool  { return k == F32 || k == F64 }
@@ -54,6 +57,17 @@ func (k Kind) IsNarrow() bool { return F16 <= k && k <= E5M2 }
 
 // Unsigned returns the unsigned integer of the given size in bytes.
 func Unsigned(size int) Kind { return U8 + Kind(bits.TrailingZeros(uint(size))) }
+
+// Signed returns the signed integer of the given size in bytes.
+func Signed(size int) Kind { return I8 + Kind(bits.TrailingZeros(uint(size))) }
+
+// Limits returns the least and the greatest value of an integer kind.
+func (k Kind) Limits() (least int64, greatest uint64) {
+	if k.IsSigned() {
+		return -1 << (k.Width() - 1), 1<<(k.Width()-1) - 1
+	}
+	return 0, 1<<k.Width() - 1
+}
 
 // Type is a scalar or a tile. Types compare with ==.
 type Type struct {
