@@ -1,0 +1,68 @@
+// Package facts proves bounds on a kernel's integers and pointers, at either level of the IR.
+//
+// One walk in program order bounds each value by its operands and by the
+// conditions that dominate it. A loop's parameters start from a hopeful guess;
+// the walk repeats with wider guesses until every Continue stays within them.
+package facts
+
+import "github.com/gotile/gotile/internal/ir"
+
+// Facts describes a Func as it was when Of was called. Of newer values it knows only the kind.
+type Facts struct {
+	defined  []Fact // by ID; the zero Fact is not used
+	known    []bool
+	operands map[operand]Fact // where more is known than at the definition
+	same     map[*ir.Value]*ir.Value
+}
+
+type operand struct {
+	op    *ir.Op
+	index int
+}
+
+// Of analyses f, in a bounded number of walks.
+func Of(f *ir.Func) *Facts {
+	const hopefulWalks = 8
+	w := newWalker(f)
+	for n := 1; !w.run(); n++ {
+		w.hopeless = n >= hopefulWalks
+	}
+	// What a sound walk saw at each Continue holds too, and is tighter than a widened guess.
+	for range 2 {
+		if !w.tighten() {
+			break
+		}
+		w.run()
+	}
+	return &w.Facts
+}
+
+// Value returns what holds of v wherever it is visible.
+func (f *Facts) Value(v *ir.Value) Fact {
+	switch {
+	case v.IsConst() && tracked(v):
+		return exactly(v.Int())
+	case v.ID < len(f.known) && f.known[v.ID]:
+		return f.defined[v.ID]
+	}
+	return Any(v.Kind())
+}
+
+// Operand returns what holds of op.Args[i] when op runs.
+func (f *Facts) Operand(op *ir.Op, i int) Fact {
+	if fact, ok := f.operands[operand{op, i}]; ok {
+		return fact
+	}
+	return f.Value(op.Args[i])
+}
+
+// Range bounds v, both ends included. A U64 is read as an int64.
+func (f *Facts) Range(v *ir.Value) (lo, hi int64) { return f.Value(v).Lo, f.Value(v).Hi }
+
+// Multiple returns a power of two that divides v.
+func (f *Facts) Multiple(v *ir.Value) int64 { return f.Value(v).Multiple() }
+
+// Same returns the operand that the result v always equals, as that of a Min may, or nil.
+func (f *Facts) Same(v *ir.Value) *ir.Value { return f.same[v] }
+
+func tracked(v *ir.Value) bool { return v.Kind().IsInt() || v.Kind() == ir.Bool || v.Kind() == ir.Ptr }

@@ -1,0 +1,201 @@
+package facts
+
+import (
+	"math"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+type walker struct {
+	Facts
+	context
+	f        *ir.Func
+	guesses  map[*ir.Value]*guess
+	arrivals map[*ir.Op][]Fact // what the Exits seen so far give each Op; absent if there are none
+	exits    map[*ir.Op]int
+	faults   int  // Checks and Aborts seen so far
+	sound    bool // no Continue has broken a guess
+	hopeless bool // guess nothing
+	settled  bool // the guesses are proved
+}
+
+// guess is what a walk takes a loop's parameter to be.
+type guess struct {
+	taken, seen Fact
+	misses      int
+}
+
+func newWalker(f *ir.Func) *walker {
+	n := f.NumValues()
+	return &walker{
+		Facts:   Facts{defined: make([]Fact, n), known: make([]bool, n)},
+		context: context{root: make([]*ir.Value, n), here: make([]Fact, n), above: map[*ir.Value]*bound{}},
+		f:       f, guesses: map[*ir.Value]*guess{},
+	}
+}
+
+// run walks the Func once, and reports whether the guesses held.
+func (w *walker) run() bool {
+	w.operands, w.same = map[operand]Fact{}, map[*ir.Value]*ir.Value{}
+	w.arrivals, w.exits, w.sound = map[*ir.Op][]Fact{}, map[*ir.Op]int{}, true
+	w.region(w.f.Body, func() {})
+	return w.sound
+}
+
+func (w *walker) tighten() (changed bool) {
+	w.settled = true
+	for _, g := range w.guesses {
+		tighter := g.taken.and(g.seen)
+		changed = changed || tighter != g.taken
+		g.taken = tighter
+	}
+	return changed
+}
+
+// region walks r. What enter learns holds only there.
+func (w *walker) region(r *ir.Region, enter func()) {
+	mark := len(w.undo)
+	enter()
+	for _, op := range r.Ops {
+		for i, v := range op.Args {
+			if tracked(v) && w.get(v) != w.Value(v) {
+				w.operands[operand{op, i}] = w.get(v)
+			}
+		}
+		w.op(op)
+	}
+	w.forget(mark)
+}
+
+func (w *walker) op(op *ir.Op) {
+	switch op.Code {
+	case ir.Exit:
+		w.arrive(op.Target, op.Args)
+	case ir.Continue:
+		for i, p := range op.Target.Regions[0].Params {
+			w.repeat(p, w.get(op.Args[i]))
+		}
+	case ir.Abort:
+		w.faults++
+	case ir.Check:
+		w.faults++
+		w.learn(op.Args[0], true, depth)
+	case ir.If:
+		w.branch(op)
+	default:
+		if len(op.Regions) > 0 {
+			w.compound(op)
+			return
+		}
+		for _, v := range op.Results {
+			if tracked(v) {
+				w.result(v)
+			}
+		}
+	}
+}
+
+func (w *walker) arrive(target *ir.Op, values []*ir.Value) {
+	if w.exits[target]++; w.exits[target] == 1 {
+		w.arrivals[target] = make([]Fact, len(values))
+	}
+	for i, v := range values {
+		fact := w.get(v)
+		if w.exits[target] > 1 {
+			fact = fact.or(w.arrivals[target][i])
+		}
+		w.arrivals[target][i] = fact
+	}
+}
+
+func (w *walker) branch(op *ir.Op) {
+	w.region(op.Regions[0], func() { w.learn(op.Args[0], true, depth) })
+	fromThen := w.exits[op]
+	w.region(op.Regions[1], func() { w.learn(op.Args[0], false, depth) })
+	if fromThen == 0 || fromThen == w.exits[op] {
+		w.learn(op.Args[0], fromThen > 0, depth)
+	}
+	for i, v := range op.Results {
+		w.define(v, w.arrival(op, i))
+	}
+}
+
+func (w *walker) arrival(op *ir.Op, i int) Fact {
+	if w.exits[op] == 0 || op.IsScope() && op.Code != ir.Map {
+		return Any(op.Results[i].Kind())
+	}
+	return w.arrivals[op][i]
+}
+
+func (w *walker) compound(op *ir.Op) {
+	faults := w.faults
+	for _, r := range op.Regions {
+		w.region(r, func() {
+			for _, p := range r.Params {
+				w.parameter(op, p)
+			}
+		})
+	}
+	for i, v := range op.Results {
+		fact := w.arrival(op, i)
+		if op.IsScope() && w.faults > faults {
+			fact = fact.or(exactly(0))
+		}
+		w.define(v, fact)
+	}
+}
+
+func (w *walker) parameter(op *ir.Op, p *ir.Value) {
+	switch {
+	case !tracked(p):
+	case op.Code == ir.Map:
+		w.define(p, w.get(op.Args[p.Index]))
+	case op.Code == ir.Threads:
+		w.define(p, between(0, max(w.get(op.Args[0]).Hi, 1)-1))
+		w.order(p, op.Args[0], 1)
+	case op.Code == ir.Loop:
+		initial := w.get(op.Args[p.Index])
+		g := w.guesses[p]
+		switch {
+		case g == nil:
+			g = &guess{taken: initial}
+			w.guesses[p] = g
+		case w.settled:
+		case w.hopeless:
+			g.taken = Any(p.Kind())
+		default:
+			g.taken = g.taken.or(initial)
+		}
+		g.seen = initial
+		w.define(p, g.taken)
+	default:
+		w.define(p, Any(p.Kind()))
+	}
+}
+
+// repeat notes that the parameter p gets a value with the given fact, and widens a guess that it breaks.
+func (w *walker) repeat(p *ir.Value, fact Fact) {
+	g := w.guesses[p]
+	if g == nil {
+		return
+	}
+	g.seen = g.seen.or(fact)
+	if w.settled || w.hopeless || fact.implies(g.taken) {
+		return
+	}
+	w.sound = false
+	all, wider := Any(p.Kind()), g.taken.or(fact)
+	if g.misses++; g.misses > 2 {
+		wider.Bits = all.Bits
+	}
+	if !fact.inRange(g.taken) && (g.misses > 1 || wider.Lo != 0 || wider.Hi != 1) { // a toggle stays a toggle
+		wider.Bits = math.MaxUint64 << wider.zeros() & all.Bits
+		if fact.Lo < g.taken.Lo {
+			wider.Lo = all.Lo
+		}
+		if fact.Hi > g.taken.Hi {
+			wider.Hi = all.Hi
+		}
+	}
+	g.taken = wider
+}
