@@ -1,0 +1,125 @@
+package signature
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/gotile/gotile/internal/view"
+)
+
+// walkArray finds the facts that hold for every array of a column.
+func (a *Arguments) walkArray(n *Node, p *plan, c column, name string) *FieldError {
+	first := (*view.View)(a.place(c, 0))
+	l := Layout{
+		Index: len(a.arrays), Name: name, Zero: first.Buffer == nil, Listed: c.record != 0,
+		Rank: first.Axes, ElemSize: p.elemSize, Unit: -1, Align: 1,
+	}
+	for i := range c.count {
+		switch v := (*view.View)(a.place(c, i)); {
+		case (v.Buffer == nil) != l.Zero:
+			return refuse(name, "some of the list's arrays were left zero and some were not: give the unused ones an extent of 0")
+		case v.Axes != l.Rank:
+			return refuse(name, "the arrays of a list must share their rank, but have %d and %d: reshape them, or use a list for each rank", l.Rank, v.Axes)
+		}
+	}
+	start := len(a.Views)
+	if !l.Zero {
+		for i := range c.count {
+			a.Views = append(a.Views, (*view.View)(a.place(c, i)))
+		}
+		l.meet(a.Views[start:])
+	}
+	a.arrays = append(a.arrays, arrayNode{l, start, len(a.Views) - start})
+	a.Key = append(a.Key, byte(flag(l.Zero)|flag(l.Small)<<1|flag(l.Forward)<<2), byte(l.Rank), byte(l.Unit), byte(l.Align))
+	a.reserve(n, leaf{column: c, kind: Array, target: l.Index}, l.OrdinalOffset()+8*flag(l.Listed), 8)
+	if n != nil {
+		n.Array = new(l)
+	}
+	return nil
+}
+
+func (l *Layout) meet(views []*view.View) {
+	multiples := uint64(16) // its lowest set bit is the alignment
+	for _, v := range views {
+		multiples |= v.Buffer.Address + uint64(v.Offset)
+	}
+	l.Small, l.Forward = true, true
+	for axis := l.Rank - 1; axis >= 0; axis-- {
+		unit, strides := l.Unit < 0, uint64(0)
+		for _, v := range views {
+			stride := v.Strides[axis]
+			unit = unit && stride == 1
+			strides |= uint64(stride * l.ElemSize)
+			l.Small = l.Small && v.Dims[axis] < 1<<31 && -1<<31 < stride && stride < 1<<31
+			l.Forward = l.Forward && 0 < stride && stride < 1<<40 && stride*l.ElemSize < 1<<40
+		}
+		if unit {
+			l.Unit = axis
+		} else {
+			multiples |= strides
+		}
+	}
+	l.Align = 1 << bits.TrailingZeros64(multiples)
+}
+
+// overlap is the room that group works in.
+type overlap struct {
+	spans  []span
+	parent []int // a forest over array nodes, whose roots are the least of their trees
+}
+
+type span struct {
+	lo, hi uint64
+	node   int
+}
+
+func (o *overlap) root(node int) int {
+	for o.parent[node] != node {
+		o.parent[node] = o.parent[o.parent[node]]
+		node = o.parent[node]
+	}
+	return node
+}
+
+// group puts two array nodes in one group if the address ranges of any of their arrays meet.
+func (a *Arguments) group() {
+	o := &a.overlap
+	o.spans, o.parent = o.spans[:0], o.parent[:0]
+	for i := range a.arrays {
+		o.parent = append(o.parent, i)
+		l, views := a.Array(i)
+		for _, v := range views {
+			if lo, hi := Span(v, l.ElemSize); lo < hi {
+				o.spans = append(o.spans, span{v.Buffer.Address + uint64(lo), v.Buffer.Address + uint64(hi), i})
+			}
+		}
+	}
+	slices.SortFunc(o.spans, func(x, y span) int { return cmp.Compare(x.lo, y.lo) })
+	var end uint64
+	for i, s := range o.spans {
+		if s.lo < end {
+			x, y := o.root(o.spans[i-1].node), o.root(s.node)
+			o.parent[max(x, y)] = min(x, y)
+		}
+		end = max(end, s.hi)
+	}
+	for i := range a.arrays {
+		a.arrays[i].Group = o.root(i)
+		a.Key = binary.AppendUvarint(a.Key, uint64(a.arrays[i].Group))
+	}
+}
+
+// Span returns the least range of bytes of its Buffer that holds all of v.
+func Span(v *view.View, elemSize int) (lo, hi int) {
+	lo, hi = v.Offset, v.Offset+elemSize
+	for axis, extent := range v.Dims[:v.Axes] {
+		if extent == 0 {
+			return 0, 0
+		}
+		reach := (extent - 1) * v.Strides[axis] * elemSize
+		lo, hi = lo+min(reach, 0), hi+max(reach, 0)
+	}
+	return lo, hi
+}
