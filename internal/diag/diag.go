@@ -26,7 +26,7 @@ func (f *Fault) Error() string {
 // Formats of Fault.Message. Each takes at most four ints.
 const (
 	GoIndex       = "index out of range [%d] with length %d"
-	GoSlice       = "slice bounds out of range [%d:%d] with length %d"
+	SliceBound    = "slice bound %d is out of range: it must be from 0 to %d"
 	DivideByZero  = "integer divide by zero"
 	NegativeShift = "negative shift amount"
 	NilPointer    = "invalid memory address or nil pointer dereference"
@@ -44,3 +44,12 @@ const (
 	Rendezvous     = "threads meet at different calls"
 	AbsentLane     = "lane %d is not there"
 )
+
+// Failure is what a failed check panics with in native code. The cpu device
+// turns it into a Fault; on the host it is an ordinary panic.
+type Failure string
+
+func (f Failure) Error() string { return "gotile: " + string(f) }
+
+// Fail panics with a Failure.
+func Fail(format string, values ...any) { panic(Failure(fmt.Sprintf(format, values...))) }

@@ -1,0 +1,5 @@
+//go:build !race
+
+package native
+
+const minWorkers = 1

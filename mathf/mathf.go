@@ -1,0 +1,98 @@
+// Package mathf is package math for float32, on the host and in kernels.
+//
+// Special cases (NaN, infinities, zeros) are those of package math. Error bounds
+// hold on every device. They are in ulps: units in the last place of the exact result.
+package mathf
+
+import "math"
+
+// Abs returns |x|.
+func Abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
+
+// Sqrt returns the square root of x, correctly rounded.
+func Sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
+
+// Rsqrt returns 1/√x.
+func Rsqrt(x float32) float32 { return float32(1 / math.Sqrt(float64(x))) }
+
+// Exp returns eˣ.
+func Exp(x float32) float32 { return float32(math.Exp(float64(x))) }
+
+// Exp2 returns 2ˣ.
+func Exp2(x float32) float32 { return float32(math.Exp2(float64(x))) }
+
+// Log returns the natural logarithm of x.
+func Log(x float32) float32 { return float32(math.Log(float64(x))) }
+
+// Log2 returns the binary logarithm of x.
+func Log2(x float32) float32 { return float32(math.Log2(float64(x))) }
+
+// Log1p returns Log(1+x), accurately also where x is near 0.
+func Log1p(x float32) float32 { return float32(math.Log1p(float64(x))) }
+
+// Pow returns xʸ.
+func Pow(x, y float32) float32 { return float32(math.Pow(float64(x), float64(y))) }
+
+// Sin returns the sine of x radians.
+func Sin(x float32) float32 { return float32(math.Sin(float64(x))) }
+
+// Cos returns the cosine of x radians.
+func Cos(x float32) float32 { return float32(math.Cos(float64(x))) }
+
+// Tanh returns the hyperbolic tangent of x.
+func Tanh(x float32) float32 { return float32(math.Tanh(float64(x))) }
+
+// Erf returns the error function of x.
+func Erf(x float32) float32 { return float32(math.Erf(float64(x))) }
+
+// Floor returns the greatest integer that is at most x.
+func Floor(x float32) float32 { return float32(math.Floor(float64(x))) }
+
+// Ceil returns the least integer that is at least x.
+func Ceil(x float32) float32 { return float32(math.Ceil(float64(x))) }
+
+// Round returns the nearest integer, with halves going away from zero.
+func Round(x float32) float32 { return float32(math.Round(float64(x))) }
+
+// RoundToEven returns the nearest integer, with halves going to the even one.
+func RoundToEven(x float32) float32 { return float32(math.RoundToEven(float64(x))) }
+
+// FMA returns x*y + z, rounded once.
+func FMA(x, y, z float32) float32 {
+	product, addend := float64(x)*float64(y), float64(z) // exact
+	sum := product + addend
+	// Rounding twice is harmless if the first goes to the odd neighbour whenever it is inexact.
+	part := sum - product
+	lost := (product - (sum - part)) + (addend - part)
+	if (lost < 0 || lost > 0) && math.Float64bits(sum)&1 == 0 {
+		sum = math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
+	}
+	return float32(sum)
+}
+
+// Inf returns +Inf if sign >= 0, and -Inf otherwise.
+func Inf(sign int) float32 { return float32(math.Inf(sign)) }
+
+// NaN returns a NaN.
+func NaN() float32 { return float32(math.NaN()) }
+
+// IsNaN reports whether x is a NaN.
+func IsNaN(x float32) bool { return x != x }
+
+// IsInf reports whether x is +Inf, for sign > 0; -Inf, for sign < 0; or either, for sign 0.
+func IsInf(x float32, sign int) bool { return math.IsInf(float64(x), sign) }
+
+// FastExp2 approximates 2ˣ in one instruction. Like the other Fast functions, it may flush subnormals to zero.
+func FastExp2(x float32) float32 { return Exp2(x) }
+
+// FastLog2 approximates the binary logarithm of x in one instruction.
+func FastLog2(x float32) float32 { return Log2(x) }
+
+// FastRcp approximates 1/x in one instruction.
+func FastRcp(x float32) float32 { return 1 / x }
+
+// FastRsqrt approximates 1/√x in one instruction.
+func FastRsqrt(x float32) float32 { return Rsqrt(x) }
+
+// FastTanh approximates the hyperbolic tangent of x in one instruction.
+func FastTanh(x float32) float32 { return Tanh(x) }
