@@ -1,0 +1,14 @@
+// Package cpu runs a kernel's own Run method, as the Go compiler built it. It is
+// the oracle that the other devices are tested against.
+package cpu
+
+import (
+	"github.com/gotile/gotile/internal/native"
+	"github.com/gotile/gotile/tile"
+)
+
+// Run runs the blocks of a grid on all cores, and returns a *diag.Fault if one
+// faults. The arrays of k have their host addresses set.
+func Run(k tile.Kernel, counts [3]int) error {
+	return native.Run(counts, func(b native.Block) { k.Run(tile.Block(b)) })
+}
