@@ -42,7 +42,8 @@ func Threads(n int, body func(Thread)) {
 		diag.Fail(diag.ThreadCount, n)
 	}
 	var waiting []*carrier // in order of id
-	for next := 0; next < n; {
+	next := 0              // shared by the carriers
+	for next < n {
 		c := newCarrier(func(c *carrier) {
 			for next < n {
 				c.id = next

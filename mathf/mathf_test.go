@@ -1,0 +1,30 @@
+package mathf
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"testing"
+)
+
+func TestFMARoundsOnce(t *testing.T) {
+	if got := math.Float32bits(FMA(1+0x1p-12, 1+0x1p-12, 0x1p-60)); got != 0x3f801001 {
+		t.Errorf("got %#x", got)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	// Thirteen bits make products that often lie halfway between two float32s.
+	draw := func(spread int) float32 {
+		return float32(math.Ldexp(float64(random.IntN(1<<14)-1<<13), random.IntN(spread)-80))
+	}
+	exact := func(x float32) *big.Float { return big.NewFloat(float64(x)).SetPrec(600) }
+	for range 20000 {
+		x, y, z := draw(100), draw(100), draw(60)
+		product := exact(x).Mul(exact(x), exact(y))
+		if want, _ := product.Add(product, exact(z)).Float32(); FMA(x, y, z) != want {
+			t.Fatalf("FMA(%x, %x, %x) = %x, want %x", x, y, z, FMA(x, y, z), want)
+		}
+	}
+	if got := FMA(Inf(1), 1, 1); !IsInf(got, 1) {
+		t.Errorf("got %v", got)
+	}
+}
