@@ -13,6 +13,7 @@ import (
 var mapped struct {
 	sync.RWMutex
 	regions [][]byte
+	foreign [][]byte // other libraries' memory, which may overlap and so has no order
 }
 
 // AddressOf is the device address of host memory.
@@ -41,19 +42,40 @@ func Unmap(data []byte) {
 	}
 }
 
+// MapForeign is Map for data that may overlap other data.
+func MapForeign(data []byte) {
+	mapped.Lock()
+	defer mapped.Unlock()
+	mapped.foreign = append(mapped.foreign, data)
+}
+
+// UnmapForeign undoes MapForeign.
+func UnmapForeign(data []byte) {
+	mapped.Lock()
+	defer mapped.Unlock()
+	i := slices.IndexFunc(mapped.foreign, func(r []byte) bool { return AddressOf(r) == AddressOf(data) && len(r) == len(data) })
+	mapped.foreign = slices.Delete(mapped.foreign, i, i+1)
+}
+
 // Resolve returns the allocation that holds the byte at address, and the
 // address of its first byte; or nil. The answer holds for the rest of a launch.
 func Resolve(address uint64) (base uint64, data []byte) {
 	mapped.RLock()
 	defer mapped.RUnlock()
+	holds := func(r []byte) bool { return address-AddressOf(r) < uint64(len(r)) }
 	i, exact := findRegion(address)
 	if !exact {
 		i--
 	}
-	if i < 0 || address-AddressOf(mapped.regions[i]) >= uint64(len(mapped.regions[i])) {
-		return 0, nil
+	if i >= 0 && holds(mapped.regions[i]) {
+		return AddressOf(mapped.regions[i]), mapped.regions[i]
 	}
-	return AddressOf(mapped.regions[i]), mapped.regions[i]
+	for _, r := range mapped.foreign {
+		if holds(r) && AddressOf(r)+uint64(len(r)) > base+uint64(len(data)) {
+			base, data = AddressOf(r), r
+		}
+	}
+	return base, data
 }
 
 // Aligned returns zeroed host memory that starts on 256 bytes, as a GPU's
