@@ -1,6 +1,9 @@
 package ir
 
-import "go/token"
+import (
+	"go/token"
+	"slices"
+)
 
 // Builder appends Ops to a Region.
 type Builder struct {
@@ -14,7 +17,7 @@ func NewBuilder(f *Func) *Builder { return &Builder{Func: f, Region: f.Body} }
 
 // Op appends an Op as it is given.
 func (b *Builder) Op(code Code, attr any, args []*Value, results ...Type) *Op {
-	op := &Op{Code: code, Attr: attr, Args: args, Parent: b.Region, Pos: b.Pos}
+	op := &Op{Code: code, Attr: attr, Args: slices.Clone(args), Parent: b.Region, Pos: b.Pos}
 	for _, t := range results {
 		b.AddResult(op, t)
 	}
@@ -67,6 +70,11 @@ func (b *Builder) Select(cond, x, y *Value) *Value { return b.Value(Select, nil,
 func (b *Builder) Convert(k Kind, x *Value) *Value { return b.Value(Convert, nil, Scalar(k), x) }
 func (b *Builder) Bitcast(k Kind, x *Value) *Value { return b.Value(Bitcast, nil, Scalar(k), x) }
 func (b *Builder) Assume(x *Value, f Fact) *Value  { return b.Value(Assume, f, x.Type, x) }
+
+// Compute returns the result of Pure PTX text.
+func (b *Builder) Compute(text string, k Kind, args ...*Value) *Value {
+	return b.Value(Asm, Assembly{Text: text}, Scalar(k), args...)
+}
 
 // In runs build with the Builder at the end of r.
 func (b *Builder) In(r *Region, build func()) {

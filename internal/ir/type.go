@@ -44,6 +44,17 @@ var kinds = [...]struct {
 
 func (k Kind) String() string { return kinds[k].name }
 
+// PTX returns the name of the PTX type, without its dot.
+func (k Kind) PTX() string {
+	switch {
+	case k == Bool:
+		return "pred"
+	case k.IsSigned():
+		return "s" + k.String()[1:]
+	}
+	return k.String()
+}
+
 // Size is in bytes.
 func (k Kind) Size() int { return kinds[k].size }
 

@@ -1,0 +1,90 @@
+package legalize
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// combine finds the instructions that do the work of several Ops.
+func (l legalizer) combine(op *ir.Op) *ir.Value {
+	switch x, k := op.Args[0], op.Result().Kind(); {
+	case op.Code == ir.Pack:
+		return l.packConverted(op.Args)
+	case op.Code == ir.Convert && x.Is(ir.Unpack) && x.Kind().IsNarrow() && k != x.Kind():
+		if wide := l.unpackConverted(x.Kind(), x.Def.Args[0], x.Def.Attr.(int)); wide != nil {
+			return l.Convert(k, wide)
+		}
+	case op.Code == ir.Mul && k.IsInt() && k.Size() == 8:
+		for _, half := range []ir.Kind{ir.I32, ir.U32} {
+			if y := op.Args[1]; extends(x, half) && extends(y, half) {
+				return l.Compute("mul.wide."+half.PTX()+" $0, $1, $2;", k, l.Convert(half, x), l.Convert(half, y))
+			}
+		}
+	}
+	return nil
+}
+
+// extends reports whether the 64-bit x is plainly a value of kind half.
+func extends(x *ir.Value, half ir.Kind) bool {
+	if least, greatest := half.Limits(); x.IsConst() {
+		return least <= x.Int() && x.Int() <= int64(greatest)
+	}
+	return x.Is(ir.Convert) && x.Def.Args[0].Kind().IsInt() && half.Holds(x.Def.Args[0].Kind())
+}
+
+func (l legalizer) packConverted(parts []*ir.Value) *ir.Value {
+	k := parts[0].Kind()
+	if !k.IsNarrow() || k.Size() == 1 && !l.hopper || slices.ContainsFunc(parts, func(v *ir.Value) bool {
+		return v.Kind() != k || !v.Is(ir.Convert) || v.Def.Args[0].Kind() == k
+	}) {
+		return nil
+	}
+	source := func(i int) *ir.Value { return l.roundToOdd(parts[i].Def.Args[0]) }
+	if k.Size() == 2 {
+		return l.Compute(fmt.Sprintf("cvt.rn.%vx2.f32 $0, $2, $1;", k), ir.U32, source(0), source(1))
+	}
+	return l.pack([]*ir.Value{l.twoBytes(k, source(0), source(1)), l.twoBytes(k, source(2), source(3))})
+}
+
+// twoBytes converts two float32s to fp8.
+func (l legalizer) twoBytes(k ir.Kind, low, high *ir.Value) *ir.Value {
+	return l.Compute(fmt.Sprintf("cvt.rn.satfinite.%vx2.f32 $0, $2, $1;", k), ir.U16, low, high)
+}
+
+// unpackConverted returns part i of word as a float32, or nil if there is no short cut.
+func (l legalizer) unpackConverted(k ir.Kind, word *ir.Value, i int) *ir.Value {
+	switch {
+	case k == ir.BF16 && i == 0:
+		return l.Bitcast(ir.F32, l.Shl(word, 16))
+	case k == ir.BF16:
+		return l.Bitcast(ir.F32, l.And(word, l.u32(0xffff0000)))
+	case k.Size() == 1 && l.hopper:
+		return l.toFloat32(l.unpack(ir.F16, l.twoHalves(k, l.unpack(ir.U16, word, i/2)), i%2))
+	}
+	return nil
+}
+
+// twoHalves converts two fp8s to F16.
+func (l legalizer) twoHalves(k ir.Kind, pair *ir.Value) *ir.Value {
+	return l.Compute(fmt.Sprintf("cvt.rn.f16x2.%vx2 $0, $1;", k), ir.U32, pair)
+}
+
+func (l legalizer) pack(parts []*ir.Value) *ir.Value {
+	if len(parts) == 2 {
+		return l.Compute("mov.b32 $0, {$1, $2};", ir.U32, parts...)
+	}
+	pair := func(i int) *ir.Value {
+		return l.Compute("prmt.b32 $0, $1, $2, 0x40;", ir.U32, l.bits(parts[i]), l.bits(parts[i+1]))
+	}
+	return l.Compute("prmt.b32 $0, $1, $2, 0x5410;", ir.U32, pair(0), pair(2))
+}
+
+func (l legalizer) unpack(k ir.Kind, word *ir.Value, i int) *ir.Value {
+	if k.Size() == 1 {
+		return l.fromBits(k, l.Shr(word, 8*i))
+	}
+	half := ir.Scalar(k)
+	return l.Op(ir.Asm, ir.Assembly{Text: "mov.b32 {$0, $1}, $2;"}, []*ir.Value{word}, half, half).Results[i]
+}
