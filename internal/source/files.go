@@ -25,9 +25,6 @@ func compiledFiles(importPath string, r registration) ([]*ast.File, error) {
 	refuse := func(format string, args ...any) ([]*ast.File, error) {
 		return nil, &diag.CompileError{Pos: r.caller, Message: fmt.Sprintf(format, args...)}
 	}
-	if r.files == nil {
-		return refuse("gotile.Register was given nil; pass it an embed.FS with //go:embed *.go")
-	}
 	entries, err := fs.ReadDir(r.files, ".")
 	if err != nil {
 		return refuse("cannot read the registered source: %v", err)

@@ -13,6 +13,7 @@
 package source
 
 import (
+	"embed"
 	"fmt"
 	"go/token"
 	"go/types"
@@ -46,6 +47,7 @@ var store = struct {
 	loaded     map[string]*pkg // by path; nil for one that was wanted and is missing
 	owners     map[*types.Package]*pkg
 	texts      map[string]string // by file name
+	digest     []byte            // nil until it is asked for
 }{
 	registered: map[string][]registration{},
 	loaded:     map[string]*pkg{},
@@ -78,6 +80,10 @@ func RegisterPackage(importPath, dir string, files fs.FS) {
 func register(importPath string, r registration) {
 	store.Lock()
 	defer store.Unlock()
+	if r.files == nil {
+		r.files = embed.FS{}
+	}
+	store.digest = nil
 	store.registered[importPath] = append(store.registered[importPath], r)
 	if _, stale := store.loaded[importPath]; !stale {
 		return

@@ -15,6 +15,8 @@ import (
 	"slices"
 )
 
+//go:generate python3 fit.py
+
 // Import paths.
 const (
 	Module     = "github.com/gotile/gotile"
