@@ -12,37 +12,37 @@ func Abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^
 // Sqrt returns the square root of x, correctly rounded.
 func Sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
 
-// Rsqrt returns 1/√x.
+// Rsqrt returns 1/√x, within 2 ulps.
 func Rsqrt(x float32) float32 { return float32(1 / math.Sqrt(float64(x))) }
 
-// Exp returns eˣ.
+// Exp returns eˣ, within 3 ulps.
 func Exp(x float32) float32 { return float32(math.Exp(float64(x))) }
 
-// Exp2 returns 2ˣ.
+// Exp2 returns 2ˣ, within 3 ulps.
 func Exp2(x float32) float32 { return float32(math.Exp2(float64(x))) }
 
-// Log returns the natural logarithm of x.
+// Log returns the natural logarithm of x, within 2 ulps.
 func Log(x float32) float32 { return float32(math.Log(float64(x))) }
 
-// Log2 returns the binary logarithm of x.
+// Log2 returns the binary logarithm of x, within 2 ulps.
 func Log2(x float32) float32 { return float32(math.Log2(float64(x))) }
 
-// Log1p returns Log(1+x), accurately also where x is near 0.
+// Log1p returns Log(1+x), within 2 ulps also where x is near 0.
 func Log1p(x float32) float32 { return float32(math.Log1p(float64(x))) }
 
-// Pow returns xʸ.
+// Pow returns xʸ, within 1 ulp.
 func Pow(x, y float32) float32 { return float32(math.Pow(float64(x), float64(y))) }
 
-// Sin returns the sine of x radians.
+// Sin returns the sine of x radians, within 2 ulps for any x.
 func Sin(x float32) float32 { return float32(math.Sin(float64(x))) }
 
-// Cos returns the cosine of x radians.
+// Cos returns the cosine of x radians, within 2 ulps for any x.
 func Cos(x float32) float32 { return float32(math.Cos(float64(x))) }
 
-// Tanh returns the hyperbolic tangent of x.
+// Tanh returns the hyperbolic tangent of x, within 3 ulps.
 func Tanh(x float32) float32 { return float32(math.Tanh(float64(x))) }
 
-// Erf returns the error function of x.
+// Erf returns the error function of x, within 2 ulps.
 func Erf(x float32) float32 { return float32(math.Erf(float64(x))) }
 
 // Floor returns the greatest integer that is at most x.
@@ -82,17 +82,19 @@ func IsNaN(x float32) bool { return x != x }
 // IsInf reports whether x is +Inf, for sign > 0; -Inf, for sign < 0; or either, for sign 0.
 func IsInf(x float32, sign int) bool { return math.IsInf(float64(x), sign) }
 
-// FastExp2 approximates 2ˣ in one instruction. Like the other Fast functions, it may flush subnormals to zero.
+// FastExp2 approximates 2ˣ in one instruction, within 2 ulps.
+// Like the other Fast functions, it may flush subnormals to zero.
 func FastExp2(x float32) float32 { return Exp2(x) }
 
-// FastLog2 approximates the binary logarithm of x in one instruction.
+// FastLog2 approximates the binary logarithm of x in one instruction. The error
+// is at most 2⁻²²: absolute for x from 0.5 to 2, and relative elsewhere.
 func FastLog2(x float32) float32 { return Log2(x) }
 
-// FastRcp approximates 1/x in one instruction.
+// FastRcp approximates 1/x in one instruction, within 1 ulp.
 func FastRcp(x float32) float32 { return 1 / x }
 
-// FastRsqrt approximates 1/√x in one instruction.
+// FastRsqrt approximates 1/√x in one instruction, within 2 ulps.
 func FastRsqrt(x float32) float32 { return Rsqrt(x) }
 
-// FastTanh approximates the hyperbolic tangent of x in one instruction.
+// FastTanh approximates the hyperbolic tangent of x in one instruction, with a relative error of at most 2⁻¹⁰.
 func FastTanh(x float32) float32 { return Tanh(x) }
