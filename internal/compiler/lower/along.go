@@ -1,0 +1,157 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/gotile/gotile/internal/compiler/schedule"
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// Reduce, Scan and Sort are butterflies: each step pairs the elements whose
+// coordinates differ in one bit, wherever the layout has put that bit.
+
+// pair is an element and its partner across a bit.
+type pair struct {
+	own, other values
+	upper      *ir.Value // own has the bit set
+}
+
+func (l *lowerer) ordered(p pair) (lower, upper values) {
+	return l.selectAll(p.upper, p.other, p.own), l.selectAll(p.upper, p.own, p.other)
+}
+
+// hasBit reports whether the index of register r's element has a bit set.
+func (l *lowerer) hasBit(layout linear.Layout, r int, bit uint32) *ir.Value {
+	if layout.Register.Mask()&bit != 0 {
+		return l.Bool(layout.Register.Apply(uint32(r))&bit != 0)
+	}
+	return l.Not(l.is(l.masked(l.thread, int(layout.Threads().Preimage(bit))), 0))
+}
+
+// pairs fetches the partner of each element.
+func (l *lowerer) pairs(layout linear.Layout, tiles []values, bit uint32) []pair {
+	others := each(len(tiles), func(i int) values {
+		f := fragment{layout, tiles[i]}
+		switch {
+		case layout.Register.Mask()&bit != 0:
+			return f.along(layout.Register, bit)
+		case layout.Lane.Mask()&bit != 0:
+			return each(len(f.registers), func(r int) *ir.Value {
+				return l.shuffle("bfly", f.registers[r], l.u32(int(layout.Lane.Preimage(bit))), l.u32(allLanes))
+			})
+		}
+		return l.exchange(f, layout, bit)
+	})
+	return each(len(tiles[0]), func(r int) pair {
+		return pair{element(tiles, r), element(others, r), l.hasBit(layout, r, bit)}
+	})
+}
+
+func (l *lowerer) axisOf(op *ir.Op) (linear.Layout, linear.Map) {
+	return l.plan.Layouts[op.Args[0]], schedule.Shape(op.Args[0]).Axis(op.Attr.(ir.Along).Axis)
+}
+
+func (l *lowerer) reduce(op *ir.Op) {
+	layout, bits := l.axisOf(op)
+	tiles, unordered := l.tiles(op.Args), op.Attr.(ir.Along).Unordered
+	if unordered {
+		bits = slices.Concat(layout.Register, layout.Threads()).Keep(bits.Mask()).Without(0)
+	}
+	for _, bit := range bits {
+		if layout.Warp.Mask()&bit != 0 {
+			gathered := intoWarp(layout, bits.Mask())
+			for i, t := range tiles {
+				tiles[i] = l.exchange(fragment{layout, t}, gathered, 0)
+			}
+			layout = gathered
+		}
+		pairs := l.pairs(layout, tiles, bit)
+		if layout.Register.Mask()&bit != 0 {
+			pairs = slices.DeleteFunc(pairs, func(p pair) bool { return p.upper.IsInt(1) })
+		}
+		tiles = tabulate(len(pairs), func(r int) values {
+			if unordered {
+				return l.call(op, pairs[r].own, pairs[r].other)
+			}
+			lower, upper := l.ordered(pairs[r])
+			return l.call(op, lower, upper)
+		})
+		layout = without(layout, bit)
+	}
+	l.define(op, tiles...)
+}
+
+// without returns a layout that lacks the bits of mask.
+func without(layout linear.Layout, mask uint32) linear.Layout {
+	return linear.Layout{Register: layout.Register.Without(mask), Lane: layout.Lane.Keep(^mask), Warp: layout.Warp.Keep(^mask)}
+}
+
+// intoWarp moves the bits of mask from the warps to lanes that hold copies, or else to registers.
+func intoWarp(layout linear.Layout, mask uint32) linear.Layout {
+	to := linear.Layout{Register: slices.Clone(layout.Register), Lane: slices.Clone(layout.Lane), Warp: layout.Warp.Keep(^mask)}
+	for _, bit := range layout.Warp.Keep(mask).Without(0) {
+		if free := slices.Index(to.Lane, 0); free >= 0 {
+			to.Lane[free] = bit
+		} else {
+			to.Register = append(to.Register, bit)
+		}
+	}
+	return to
+}
+
+// scan keeps, beside each prefix, the total of the run that has been scanned so far.
+func (l *lowerer) scan(op *ir.Op) {
+	layout, bits := l.axisOf(op)
+	prefixes := l.tiles(op.Args)
+	totals := prefixes
+	for i, bit := range bits {
+		pairs := l.pairs(layout, totals, bit)
+		prefixes = tabulate(len(pairs), func(r int) values {
+			p, own := pairs[r], element(prefixes, r)
+			return l.either(p.upper, func() values { return l.call(op, p.other, own) }, func() values { return own })
+		})
+		if i == len(bits)-1 {
+			break
+		}
+		// Registers that differ only in the bits scanned so far have the same total.
+		same := layout.Register.Preimage(bits[:i+1].Mask())
+		made := map[int]values{}
+		totals = tabulate(len(pairs), func(r int) values {
+			if r &^= int(same); made[r] == nil {
+				lower, upper := l.ordered(pairs[r])
+				made[r] = l.call(op, lower, upper)
+			}
+			return made[r]
+		})
+	}
+	l.define(op, prefixes...)
+}
+
+// sort is a bitonic network. Each element carries its first coordinate, which breaks ties.
+func (l *lowerer) sort(op *ir.Op) {
+	layout, bits := l.axisOf(op)
+	first := l.coordinates(layout, schedule.Shape(op.Args[0]).Coordinate(op.Attr.(ir.Along).Axis), ir.U32)
+	tiles, n := append(l.tiles(op.Args), first), len(op.Args)
+	for run := range bits {
+		for _, bit := range slices.Backward(bits[:run+1]) {
+			pairs, swaps := l.pairs(layout, tiles, bit), map[uint32]*ir.Value{}
+			tiles = tabulate(len(pairs), func(r int) values {
+				both := uint32(r) &^ layout.Register.Preimage(bit)
+				if swaps[both] == nil {
+					x, y := l.ordered(pairs[r])
+					// The one that came later goes first only if it is less.
+					inOrder := l.Lt(x[n], y[n])
+					later, earlier := l.selectAll(inOrder, y[:n], x[:n]), l.selectAll(inOrder, x[:n], y[:n])
+					swap := l.Eq(l.call(op, later, earlier)[0], inOrder)
+					if run+1 < len(bits) {
+						swap = l.Xor(swap, l.hasBit(layout, r, bits[run+1]))
+					}
+					swaps[both] = swap
+				}
+				return l.selectAll(swaps[both], pairs[r].other, pairs[r].own)
+			})
+		}
+	}
+	l.define(op, tiles...)
+}

@@ -1,0 +1,125 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/gotile/gotile/internal/compiler/schedule"
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// scope is the code that a fault leaves.
+type scope struct {
+	op       *ir.Op    // nil for block code
+	block    *ir.Op    // what it became
+	threadID *ir.Value // inside Threads
+	meetings *meetings
+}
+
+func (l *lowerer) inBlockCode() bool { return l.scope.op == nil }
+
+// inScope builds the body of a scope for the given parameters, and returns its results.
+func (l *lowerer) inScope(s *scope, body *ir.Region, args ...*ir.Value) values {
+	outer := l.scope
+	defer func() { l.scope = outer }()
+	l.scope = s
+	l.defineScalars(body.Params, args...)
+	last := body.Last()
+	if isStraight(body) {
+		l.ops(body.Ops[:len(body.Ops)-1])
+		return l.scalars(last.Args)
+	}
+	s.block = l.Op(ir.Block, nil, nil, s.op.ExitTypes()...)
+	l.In(s.block.AddRegion(), func() { l.ops(body.Ops) })
+	return s.block.Results
+}
+
+// call runs the body of a Map, Reduce, Scan or Sort once.
+func (l *lowerer) call(op *ir.Op, args ...values) values {
+	return l.inScope(&scope{op: op}, op.Regions[0], slices.Concat(args...)...)
+}
+
+// isStraight reports whether the only way out of a scope is at its end.
+func isStraight(body *ir.Region) bool {
+	for op := range body.All() {
+		leaves := op.Code == ir.Exit && op.Target == body.Owner
+		if leaves != (op == body.Last()) || op.Code == ir.Abort || op.Code == ir.Check || op.Code == ir.Loop || schedule.IsMeeting(op) {
+			return false
+		}
+	}
+	return true
+}
+
+// abort leaves the scope with zero results.
+func (l *lowerer) abort() {
+	results := l.scope.block.Results
+	l.Exit(l.scope.block, each(len(results), func(i int) *ir.Value { return l.Const(results[i].Kind(), 0) })...)
+}
+
+// control lowers a Block, If or Loop, with a scalar for each register of a tile.
+func (l *lowerer) control(op *ir.Op) {
+	var args values
+	var trips *ir.Value
+	switch op.Code {
+	case ir.If:
+		args = l.scalars(op.Args)
+	case ir.Loop:
+		params := op.Regions[0].Params
+		for i, v := range params {
+			if l.plan.InFlight[v] {
+				l.values[v] = l.banks(l.productOf(v), l.get(op.Args[i]))
+			}
+		}
+		args = l.carry(op.Args, params)
+		if l.mustPoll(op) {
+			trips = l.bank(l.u32(0))
+		}
+		l.scratchBusy = l.scratchBusy || l.inBlockCode()
+	}
+	lowered := l.Op(op.Code, nil, args)
+	l.targets[op] = lowered
+	busy := l.scratchBusy
+	for _, r := range op.Regions {
+		l.scratchBusy = busy
+		l.In(lowered.AddRegion(), func() {
+			l.declare(r.Params, func(t ir.Type) *ir.Value { return l.AddParam(l.Region, t) })
+			if trips != nil {
+				l.pollForAbort(trips)
+			}
+			l.ops(r.Ops)
+		})
+	}
+	l.scratchBusy = busy || l.inBlockCode()
+	l.declare(op.Results, func(t ir.Type) *ir.Value { return l.AddResult(lowered, t) })
+}
+
+// declare makes the scalars that carry each of vs across control flow.
+func (l *lowerer) declare(vs []*ir.Value, add func(ir.Type) *ir.Value) {
+	for _, v := range vs {
+		if !l.plan.InFlight[v] {
+			l.values[v] = each(l.plan.Layouts[v].Register.Size(), func(int) *ir.Value { return add(ir.Scalar(l.kind(v))) })
+		}
+	}
+}
+
+// carry returns the scalars by which from become to.
+func (l *lowerer) carry(from, to []*ir.Value) (scalars values) {
+	for i, v := range from {
+		if v.Kind() == ir.Ptr {
+			scalars = append(scalars, l.pointer(v, l.kind(to[i])))
+		} else if !l.plan.InFlight[to[i]] {
+			scalars = append(scalars, l.get(v)...)
+		}
+	}
+	return scalars
+}
+
+func (l *lowerer) jump(op *ir.Op) {
+	switch {
+	case op.Target == l.scope.op:
+		l.Exit(l.scope.block, l.scalars(op.Args)...)
+	case op.Code == ir.Exit:
+		l.Exit(l.targets[op.Target], l.carry(op.Args, op.Target.Results)...)
+	default:
+		l.Continue(l.targets[op.Target], l.carry(op.Args, op.Target.Regions[0].Params)...)
+	}
+}

@@ -1,0 +1,113 @@
+package lower
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/internal/ir"
+)
+
+func (l *lowerer) check(op *ir.Op) {
+	site, known := l.sites[op]
+	if !known {
+		site = l.addSite(op.Attr.(abi.FaultSite), len(op.Args)-1)
+		l.sites[op] = site
+	}
+	l.faultUnless(l.scalar(op.Args[0]), site, l.scalars(op.Args[1:])...)
+}
+
+func (l *lowerer) addSite(site abi.FaultSite, numbers int) int {
+	site.Values = numbers
+	l.Recipe.Faults = append(l.Recipe.Faults, site)
+	return len(l.Recipe.Faults) - 1
+}
+
+// status returns the address of a field of the abi.Status.
+func (l *lowerer) status(offset uintptr) *ir.Value {
+	return l.plus(l.header(ir.U64, unsafe.Offsetof(abi.Header{}.Status)), int(offset))
+}
+
+// faultUnless reports a fault, if it is the first, and leaves the scope. It does
+// not trap, since that would cost the process its CUDA context.
+func (l *lowerer) faultUnless(ok *ir.Value, site int, numbers ...*ir.Value) {
+	l.when(l.Not(ok), func() {
+		var s abi.Status
+		always, thread := l.Bool(true), l.scope.threadID
+		if thread == nil {
+			thread = l.Int(ir.I64, -1)
+		}
+		claim := l.eval(ir.Writes, ir.U32, "atom.relaxed.gpu.global.cas.b32 $0, [$1], 0, $2;", l.status(unsafe.Offsetof(s.Claim)), l.launch())
+		l.When(l.is(claim, 0), func() {
+			l.st("st.global", l.status(unsafe.Offsetof(s.Site)), always, l.u32(site), l.block.index)
+			l.st("st.global", l.status(unsafe.Offsetof(s.Thread)), always, thread)
+			for i, v := range numbers {
+				l.st("st.global", l.status(unsafe.Offsetof(s.Values)+8*uintptr(i)), always, v)
+			}
+		})
+		l.st("st.relaxed.gpu.global", l.status(unsafe.Offsetof(s.Aborted)), always, l.launch())
+		l.abort()
+	})
+}
+
+// pollPeriod is the number of trips between two looks at whether the launch has faulted.
+const pollPeriod = 256
+
+// mustPoll reports whether a loop may be waiting for something that a fault has
+// cancelled. A producer and the body that it feeds cannot leave on their own.
+func (l *lowerer) mustPoll(loop *ir.Op) bool {
+	return l.faults && !isCounted(loop) && !(l.inBlockCode() && l.plan.Producer != nil && l.precedesRings(loop))
+}
+
+// pollForAbort counts a trip in a bank, and now and then leaves the scope if the launch has faulted.
+func (l *lowerer) pollForAbort(trips *ir.Value) {
+	trip := l.plus(l.read(trips, 0), 1)
+	l.set(trips, 0, trip)
+	l.When(l.divides(pollPeriod, trip), func() {
+		aborted := l.Eq(l.ldScalar("ld.relaxed.gpu.global", ir.U32, l.status(unsafe.Offsetof(abi.Status{}.Aborted))), l.launch())
+		if l.inBlockCode() {
+			aborted = l.eval(ir.Writes, ir.Bool, fmt.Sprintf("bar.red.or.pred $0, %d, %d, $1;", bodyBarrier, l.plan.Warps*warpSize), aborted)
+		}
+		l.When(aborted, l.abort)
+	})
+}
+
+// precedesRings reports whether a loop is the producer's, or the body may use a ring during or after it.
+func (l *lowerer) precedesRings(loop *ir.Op) bool {
+	for o := loop.Owner(); o != nil; o = o.Owner() {
+		if o.Code == ir.Loop {
+			loop = o
+		}
+	}
+	passed := false
+	for op := range l.plan.Body.All() {
+		if passed = passed || op == loop; passed && usesRing(op) {
+			return true
+		}
+	}
+	return !passed
+}
+
+// isCounted reports whether a loop steps a parameter and tests it against a bound on each trip.
+func isCounted(loop *ir.Op) bool {
+	body := loop.Regions[0]
+	stepped := slices.Clone(body.Params)
+	for op := range body.All() {
+		if op.Code == ir.Continue && op.Target == loop {
+			for i, next := range op.Args {
+				if !(next.Is(ir.Add) || next.Is(ir.Sub)) || !slices.Contains(next.Def.Args, body.Params[i]) {
+					stepped[i] = nil
+				}
+			}
+		}
+	}
+	return slices.ContainsFunc(body.Ops, func(op *ir.Op) bool {
+		if op.Code != ir.If || !slices.ContainsFunc(op.Regions, func(r *ir.Region) bool { return r.Last().Target != op }) {
+			return false
+		}
+		test := op.Args[0]
+		return (test.Is(ir.Lt) || test.Is(ir.Le)) &&
+			slices.ContainsFunc(test.Def.Args, func(v *ir.Value) bool { return slices.Contains(stepped, v) })
+	})
+}

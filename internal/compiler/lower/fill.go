@@ -1,0 +1,100 @@
+package lower
+
+import (
+	"fmt"
+
+	"github.com/gotile/gotile/internal/compiler/schedule"
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// fill loads a tile into the next stage of a ring. Where TMA can make the load,
+// one warp does all; the producer's other warps run along, to help copy the
+// tiles that TMA cannot.
+func (l *lowerer) fill(slot *schedule.Slot, load *ir.Op) {
+	r := slot.Ring
+	stage := l.cursor(r, next)
+	to, full, waits := l.slotAddress(slot, stage), l.fullBarrier(r, stage), l.Bool(true)
+	if r.ByTMA() {
+		waits = l.is(l.warp, 0)
+	}
+	if slot == r.Slots[0] {
+		l.when(waits, func() { l.await(r, l.emptyBarrier(r, stage)) })
+	}
+	filler := "cp.async"
+	if r.ByTMA() {
+		filler = "TMA"
+		l.either(l.suitsTMA(load, slot.Slabs.Inner), func() values {
+			l.When(waits, func() { l.loadByTMA(slot, load, to, full) })
+			return nil
+		}, func() values {
+			meet := fmt.Sprintf("bar.sync %d, %d;", producerBarrier, producerThreads)
+			l.do(meet)
+			l.copyIn(load, slot.Slabs, to)
+			l.do("cp.async.wait_all;")
+			l.fenceAsync()
+			l.do(meet)
+			l.When(l.is(l.thread, 0), func() { l.arrive(full) })
+			return nil
+		})
+	} else {
+		l.copyIn(load, slot.Slabs, to)
+		l.do("cp.async.mbarrier.arrive.shared.b64 [$0];", full)
+		l.arrive(full)
+	}
+	if slot == r.Slots[len(r.Slots)-1] {
+		l.advance(r, stage)
+	}
+	l.Notes = append(l.Notes, ir.Note{Pos: l.Pos, Text: fmt.Sprintf("%v is loaded ahead by %s, into a ring of %d stages with rows of %d bytes",
+		load.Accessed(), filler, r.Stages, slot.Slabs.Width())})
+}
+
+// finishFills keeps the producer until its copies have landed.
+func (l *lowerer) finishFills() { l.do("cp.async.wait_all;") }
+
+// forRuns deals the runs of a tile, of up to 16 bytes along its inner axis, to
+// some threads, and calls body with the run's window and place. It is a loop, since
+// a producer has few registers. m maps an index of the tile to one of w.
+func (l *lowerer) forRuns(s linear.Slabs, w window, m linear.Map, id *ir.Value, threads, n int, body func(w window, offset *ir.Value)) {
+	runs := s.Shape.Order(s.Inner)[linear.Log2(n):]
+	byThread, byTrip := runs[:min(len(runs), linear.Log2(threads))], runs[min(len(runs), linear.Log2(threads)):]
+	l.when(l.Lt(id, l.u32(runs.Size())), func() {
+		w, offset := l.moved(w, byThread.Then(m), id), l.apply(byThread.Then(s.Offsets()), id)
+		l.count(l.u32(0), l.u32(byTrip.Size()), 1, nil, func(trip *ir.Value, _ values) values {
+			body(l.moved(w, byTrip.Then(m), trip), l.Xor(offset, l.apply(byTrip.Then(s.Offsets()), trip)))
+			return nil
+		})
+	})
+}
+
+// copyIn has the producer's threads copy a tile to shared memory, with its padding.
+func (l *lowerer) copyIn(load *ir.Op, s linear.Slabs, to *ir.Value) {
+	w, pad, always := l.windowOf(load), l.scalar(load.Args[0]), l.Bool(true)
+	n, contiguous := min(16, s.Width())/s.Size, schedule.UnitAxis(load) == s.Inner
+	run := s.Shape.Axis(s.Inner)[:linear.Log2(n)]
+	l.forRuns(s, w, linear.Identity(s.Shape.Len()), l.thread, producerThreads, n, func(w window, offset *ir.Value) {
+		to := l.Add(to, offset)
+		from, firstInside := l.reach(w, 0)
+		_, lastInside := l.reach(w, run.Mask())
+		copyWhole := func(bytes int) func() values {
+			return func() values {
+				for at := 0; at < n*s.Size; at += bytes {
+					cache := map[bool]string{true: "cg", false: "ca"}[bytes == 16]
+					l.do(fmt.Sprintf("cp.async.%s.shared.global [$0+%d], [$1+%d], %d;", cache, at, at, bytes), to, from)
+				}
+				return nil
+			}
+		}
+		copyRun := func() values {
+			l.st("st.shared", to, always, l.loadElements(w, "ld.global", run, 0, pad)...)
+			return nil
+		}
+		whole := l.And(l.Bool(contiguous), l.And(firstInside, lastInside))
+		for _, bytes := range []int{4, 16} {
+			if otherwise := copyRun; bytes <= n*s.Size {
+				copyRun = func() values { return l.either(l.And(whole, l.divides(bytes, from)), copyWhole(bytes), otherwise) }
+			}
+		}
+		copyRun()
+	})
+}

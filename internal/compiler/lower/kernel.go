@@ -1,0 +1,156 @@
+package lower
+
+import (
+	"fmt"
+	"math"
+	"unsafe"
+
+	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/internal/compiler/schedule"
+	"github.com/gotile/gotile/internal/ir"
+)
+
+const (
+	warpSize        = 32
+	allLanes        = math.MaxUint32
+	producerThreads = schedule.ProducerWarps * warpSize
+)
+
+// The hardware barriers. Number 0 is that of the whole CTA.
+const (
+	bodyBarrier = 1 + iota
+	producerBarrier
+	threadsBarrier
+)
+
+// blockIDs identifies the block that is running.
+type blockIDs struct {
+	ids   [3]*ir.Value // I64s
+	index *ir.Value    // U32, as in abi.Status
+}
+
+// kernel builds the entry: set-up, then one branch for the producer and one for the body.
+func (l *lowerer) kernel() {
+	p := l.plan
+	l.setThread(l.below(l.special("%tid.x"), int64(p.Recipe.Threads)), p.Recipe.Threads/warpSize)
+	l.smem = l.Assume(l.special("smem"), ir.Fact{Max: math.MaxUint32, Multiple: 1024})
+	l.declareLocals()
+	for op := range p.Body.All() {
+		l.faults = l.faults || op.Code == ir.Check || schedule.IsMeeting(op)
+	}
+	if p.Producer == nil {
+		l.blocks(p.Body)
+		l.finishStores()
+	} else {
+		l.initRings()
+		thread := l.thread
+		role := func(first, warps, registers int, change string, body *ir.Region, finish func()) func() values {
+			return func() values {
+				if p.ProducerRegisters != 0 {
+					l.do(fmt.Sprintf("setmaxnreg.%s.sync.aligned.u32 %d;", change, registers))
+				}
+				l.setThread(l.masked(l.plus(thread, -first*warpSize), warps*warpSize-1), warps)
+				l.startCursors(body == p.Producer)
+				l.blocks(body)
+				finish()
+				return nil
+			}
+		}
+		l.If(l.Le(l.u32(p.Warps), l.warp),
+			role(p.Warps, schedule.ProducerWarps, p.ProducerRegisters, "dec", p.Producer, l.finishFills),
+			role(0, p.Warps, p.BodyRegisters, "inc", p.Body, l.finishStores))
+	}
+	l.Exit(nil)
+}
+
+// setThread numbers the threads of a role. The warp's id goes through a shuffle,
+// which tells the assembler that it is uniform.
+func (l *lowerer) setThread(thread *ir.Value, warps int) {
+	l.thread, l.lane = thread, l.masked(thread, warpSize-1)
+	l.warp = l.below(l.shuffle("idx", l.Shr(thread, 5), l.u32(0), l.u32(allLanes)), int64(warps))
+}
+
+func (l *lowerer) special(name string) *ir.Value {
+	return l.eval(ir.Pure, ir.U32, "mov.u32 $0, "+name+";")
+}
+
+// header reads a field of the abi.Header.
+func (l *lowerer) header(k ir.Kind, offset uintptr) *ir.Value {
+	return l.eval(ir.Pure, k, fmt.Sprintf("ld.param%s $0, [header+%d];", memoryType(k, 1), offset))
+}
+
+func (l *lowerer) launch() *ir.Value { return l.header(ir.U32, unsafe.Offsetof(abi.Header{}.Launch)) }
+
+func (l *lowerer) blockCount(axis int) *ir.Value {
+	count := l.header(ir.U32, unsafe.Offsetof(abi.Header{}.Counts)+4*uintptr(axis))
+	return l.Assume(count, ir.Fact{Min: 1, Max: math.MaxInt32, Multiple: 1})
+}
+
+// blocks runs body for each block that this CTA is dealt.
+func (l *lowerer) blocks(body *ir.Region) {
+	run := func(turn *ir.Value) {
+		l.block = l.blockAt(l.below(turn, math.MaxInt32))
+		l.scratchBusy = l.plan.Recipe.Persistent
+		l.inScope(&scope{}, body)
+	}
+	first := l.special("%ctaid.x")
+	if !l.plan.Recipe.Persistent {
+		run(first)
+		return
+	}
+	total := l.Mul(l.Mul(l.blockCount(0), l.blockCount(1)), l.blockCount(2))
+	loop := l.Op(ir.Loop, nil, values{first})
+	l.In(loop.AddRegion(), func() {
+		turn := l.AddParam(l.Region, first.Type)
+		l.When(l.Le(total, turn), func() { l.Exit(loop) })
+		run(turn)
+		l.Continue(loop, l.Add(turn, l.special("%nctaid.x")))
+	})
+}
+
+// blockAt returns the block that has the given turn.
+func (l *lowerer) blockAt(turn *ir.Value) blockIDs {
+	nx, ny := l.blockCount(0), l.blockCount(1)
+	divide := func(x, y *ir.Value) (quotient, rest *ir.Value) {
+		quotient = l.Div(x, y)
+		return quotient, l.Sub(x, l.Mul(quotient, y))
+	}
+	split := func() values {
+		z, rest := divide(turn, l.Mul(nx, ny))
+		if l.plan.Group == 0 {
+			y, x := divide(rest, nx)
+			return values{x, y, z}
+		}
+		// Axis 0 is cut into bands, and each band runs through axis 1.
+		group := l.Min(l.u32(l.plan.Group), nx)
+		band, rest := divide(rest, l.Mul(group, ny))
+		first := l.Mul(band, group)
+		y, x := divide(rest, l.Min(group, l.Sub(nx, first)))
+		return values{l.Add(first, x), y, z}
+	}
+	// Short blocks in a grid of one axis would feel the divisions.
+	inFirstRow := l.And(l.Bool(l.plan.Producer == nil), l.Lt(turn, nx))
+	at := l.either(inFirstRow, func() values { return values{turn, l.u32(0), l.u32(0)} }, split)
+	b := blockIDs{index: turn}
+	if l.plan.Group != 0 {
+		b.index = l.Add(at[0], l.Mul(nx, l.Add(at[1], l.Mul(ny, at[2]))))
+	}
+	for axis, id := range at {
+		b.ids[axis] = l.Convert(ir.I64, l.below(id, math.MaxInt32))
+	}
+	return b
+}
+
+// barrier makes the threads of the body wait for each other.
+func (l *lowerer) barrier() {
+	l.do(fmt.Sprintf("bar.sync %d, %d;", bodyBarrier, l.plan.Warps*warpSize))
+	l.scratchBusy = false
+}
+
+// elected is true in one lane of a warp whose lanes all get here together.
+func (l *lowerer) elected() *ir.Value {
+	if l.plan.Hopper {
+		return l.eval(ir.Reads, ir.Bool, "elect.sync _|$0, 0xffffffff;")
+	}
+	return l.is(l.lane, 0)
+}

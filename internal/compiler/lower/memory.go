@@ -1,0 +1,153 @@
+package lower
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gotile/gotile/internal/compiler/schedule"
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// kind is the kind that holds v. A pointer has 32 bits if it can point only to shared memory.
+func (l *lowerer) kind(v *ir.Value) ir.Kind {
+	switch {
+	case v.Kind() != ir.Ptr:
+		return v.Kind()
+	case l.plan.Memory.Space(v) == schedule.Shared:
+		return ir.U32
+	}
+	return ir.U64
+}
+
+// pointer returns ptr as a shared address (U32) or a generic one (U64).
+func (l *lowerer) pointer(ptr *ir.Value, k ir.Kind) *ir.Value {
+	address := l.scalar(ptr)
+	if address.Kind() == k || address.IsConst() {
+		return l.Convert(k, address)
+	}
+	wide := l.Convert(ir.U64, address)
+	return l.Select(l.is(address, 0), wide, l.eval(ir.Pure, ir.U64, "cvta.shared.u64 $0, $1;", wide))
+}
+
+// space is the suffix of instructions that go through ptr.
+func (l *lowerer) space(ptr *ir.Value) string {
+	return [...]string{schedule.Global: ".global", schedule.Shared: ".shared"}[l.plan.Memory.Space(ptr)]
+}
+
+func (l *lowerer) loadOpcode(ptr *ir.Value) string {
+	if l.plan.Memory.Constant(ptr) {
+		return "ld.global.nc"
+	}
+	return "ld" + l.space(ptr)
+}
+
+func (l *lowerer) offset(address, bytes *ir.Value) *ir.Value {
+	return l.Add(address, l.Convert(address.Kind(), bytes))
+}
+
+// arithmetic lowers the scalar operations, which may be on pointers.
+func (l *lowerer) arithmetic(op *ir.Op) *ir.Value {
+	k, args := l.kind(op.Result()), l.scalars(op.Args)
+	if op.Code == ir.Offset {
+		return l.offset(args[0], args[1])
+	}
+	attr, width := op.Attr, ir.U64
+	if op.Result().Kind() == ir.Ptr {
+		width = k
+		if fact, ok := attr.(ir.Fact); ok {
+			// Only the alignment of a pointer is promised.
+			return l.Bitcast(k, l.Assume(l.Bitcast(ir.Signed(k.Size()), args[0]), signedFact(k, fact.Multiple)))
+		}
+	}
+	for i, v := range op.Args {
+		if v.Kind() == ir.Ptr {
+			args[i] = l.pointer(v, width)
+		}
+	}
+	return l.Value(op.Code, attr, ir.Scalar(k), args...)
+}
+
+func signedFact(k ir.Kind, multiple int64) ir.Fact {
+	least, greatest := ir.Signed(k.Size()).Limits()
+	return ir.Fact{Min: least, Max: int64(greatest), Multiple: multiple}
+}
+
+func (l *lowerer) arg(op *ir.Op) {
+	k, offset := l.kind(op.Result()), l.scalar(op.Args[0])
+	load := "ld.param" + memoryType(stored(k), 1)
+	var x *ir.Value
+	if offset.IsConst() {
+		x = l.eval(ir.Pure, stored(k), fmt.Sprintf("%s $0, [args+%d];", load, offset.Int()))
+	} else {
+		x = l.eval(ir.Reads, stored(k), load+" $0, [$1];", l.offset(l.eval(ir.Pure, ir.U64, "mov.u64 $0, args;"), offset))
+	}
+	l.define(op, l.unpack(k, values{x}))
+}
+
+func (l *lowerer) load(op *ir.Op) {
+	opcode := "ld.global.nc"
+	if op.Code == ir.Load {
+		opcode = l.loadOpcode(op.Args[0])
+	}
+	l.define(op, values{l.ldScalar(opcode, l.kind(op.Result()), l.scalar(op.Args[0]))})
+}
+
+func (l *lowerer) store(op *ir.Op) {
+	ptr := op.Args[0]
+	l.st("st"+l.space(ptr), l.scalar(ptr), l.Or(l.leads(), l.isLocal(ptr)), l.scalar(op.Args[1]))
+}
+
+// leads reports whether this thread carries out a scalar effect: in block code, only one does.
+func (l *lowerer) leads() *ir.Value {
+	if l.inBlockCode() {
+		return l.is(l.thread, 0)
+	}
+	return l.Bool(true)
+}
+
+// isLocal reports whether ptr points to a Local, of which each thread has its own.
+func (l *lowerer) isLocal(ptr *ir.Value) *ir.Value {
+	may, must := l.plan.Memory.Local(ptr)
+	if may == must {
+		return l.Bool(may)
+	}
+	return l.eval(ir.Pure, ir.Bool, "isspacep.local $0, $1;", l.scalar(ptr))
+}
+
+// once has the leading thread compute a value, and gives it to all.
+func (l *lowerer) once(k ir.Kind, compute func() *ir.Value) *ir.Value {
+	if !l.inBlockCode() {
+		return compute()
+	}
+	slot := l.takeScratch(8)
+	l.When(l.leads(), func() { l.st("st.shared", slot, l.Bool(true), compute()) })
+	l.publishScratch()
+	return l.ldScalar("ld.shared", k, slot)
+}
+
+// sharedArray zeroes a Shared array, once all are done with what it held.
+func (l *lowerer) sharedArray(op *ir.Op) {
+	address := l.plus(l.smem, l.plan.Shared.Arrays[op])
+	l.barrier()
+	l.count(l.times(l.thread, 16), l.u32(op.Attr.(int)), 16*l.plan.Warps*warpSize, nil, func(at *ir.Value, _ values) values {
+		l.st("st.shared", l.Add(address, at), l.Bool(true), slices.Repeat(values{l.u32(0)}, 4)...)
+		return nil
+	})
+	l.barrier()
+	l.define(op, values{address})
+}
+
+// declareLocals gives all Locals one frame.
+func (l *lowerer) declareLocals() {
+	bytes := 0
+	l.localOffsets = map[*ir.Op]int{}
+	for op := range l.plan.Body.All() {
+		if op.Code == ir.Local {
+			l.localOffsets[op] = bytes
+			bytes += max(8, (op.Attr.(int)+7)&^7)
+		}
+	}
+	if bytes > 0 {
+		l.locals = l.eval(ir.Reads, ir.U64, fmt.Sprintf("{ .local .align 16 .b8 frame[%d]; cvta.local.u64 $0, frame; }", bytes))
+	}
+}

@@ -1,0 +1,60 @@
+package lower
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// print writes a record to the print buffer. The host formats it: a call of
+// vprintf would make the assembler serialise every wgmma of the kernel.
+func (l *lowerer) print(op *ir.Op) {
+	site, known := l.sites[op]
+	if !known {
+		site = len(l.Recipe.Prints)
+		l.sites[op], l.Recipe.Prints = site, append(l.Recipe.Prints, op.Attr.(abi.PrintSite))
+	}
+	words := 1
+	for _, v := range op.Args {
+		words += v.Type.Len()
+	}
+	// reserve returns the address of a new record, or 0 if there is no room.
+	reserve := func() *ir.Value {
+		buffer := l.header(ir.U64, unsafe.Offsetof(abi.Header{}.Prints))
+		first := l.plus(l.eval(ir.Writes, ir.U64, "atom.relaxed.gpu.global.add.u64 $0, [$1], $2;", buffer, l.Int(ir.U64, words)), 1)
+		fits := l.Le(l.plus(first, words), l.Int(ir.U64, abi.PrintWords))
+		return l.Select(fits, l.Add(buffer, l.times(first, 8)), l.Int(ir.U64, 0))
+	}
+	write := func(record *ir.Value) {
+		l.When(l.Not(l.is(record, 0)), func() {
+			l.st("st.global", record, l.leads(), l.u32(site), l.launch())
+			at := l.plus(record, 8)
+			for _, v := range op.Args {
+				l.printOperand(v, at)
+				at = l.plus(at, 8*v.Type.Len())
+			}
+		})
+	}
+	if slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return v.Type.Tile }) {
+		write(l.once(ir.U64, reserve))
+	} else {
+		l.when(l.leads(), func() { write(reserve()) })
+	}
+}
+
+func (l *lowerer) printOperand(v, at *ir.Value) {
+	layout, cond := l.plan.Layouts[v], l.leads()
+	if v.Type.Tile {
+		at = l.Add(at, l.Convert(ir.U64, l.times(l.threadPart(layout, linear.Identity(v.Type.Len())), 8)))
+		cond = l.owns(layout)
+	}
+	l.when(cond, func() {
+		for r, x := range l.get(v) {
+			bits := l.Bitcast(ir.Unsigned(x.Kind().Size()), l.pack(values{x})[0])
+			l.st("st.global", l.plus(at, 8*int(layout.Register.Apply(uint32(r)))), l.Bool(true), l.Convert(ir.U64, bits))
+		}
+	})
+}

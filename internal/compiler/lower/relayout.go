@@ -1,0 +1,67 @@
+package lower
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/gotile/gotile/internal/compiler/schedule"
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// takeScratch returns the address of scratch, once nobody reads what it held.
+func (l *lowerer) takeScratch(bytes int) *ir.Value {
+	if l.scratchBusy {
+		l.barrier()
+	}
+	l.Recipe.SharedBytes = max(l.Recipe.SharedBytes, l.plan.Shared.Scratch+bytes)
+	return l.plus(l.smem, l.plan.Shared.Scratch)
+}
+
+// publishScratch lets all threads read what was written to scratch.
+func (l *lowerer) publishScratch() {
+	l.barrier()
+	l.scratchBusy = true
+}
+
+func (l *lowerer) relayoutOp(op *ir.Op) {
+	from, to := op.Args[0], l.plan.Layouts[op.Result()]
+	if slot := schedule.SlotOf(from); slot != nil {
+		l.define(op, l.readShared(to, from.Kind(), buffer{base: l.scalar(from), offsets: slot.Slabs.Offsets()}, true).registers)
+	} else if f := l.fragment(from); f.layout.SameThreads(to) {
+		l.define(op, f.along(to.Register, 0))
+	} else {
+		l.define(op, l.exchange(f, to, 0))
+	}
+}
+
+// exchange passes a tile through scratch, in as many rounds as it takes. Each
+// register of the result gets the element whose index differs from its own by flip.
+func (l *lowerer) exchange(from fragment, to linear.Layout, flip uint32) values {
+	k, all := from.registers[0].Kind(), to.Register.Mask()|to.Threads().Mask()
+	// Rounds are best told apart by registers, so that every thread works in each.
+	common := from.layout.Register.Mask() & to.Register.Mask()
+	either := (from.layout.Register.Mask() | to.Register.Mask()) &^ common
+	candidates := slices.Concat(linear.Bits(all&^common&^either), linear.Bits(either), linear.Bits(common)).Without(flip)
+	extra := max(0, bits.OnesCount32(all)-(bits.Len(uint(l.plan.Shared.ScratchBytes/k.Size()))-1))
+	rounds := candidates[len(candidates)-extra:]
+	mask := rounds.Mask()
+
+	written, read := without(from.layout, mask), without(to, mask)
+	offsets := linear.Exchange(written, read, 1<<bits.Len32(all), k.Size())
+	result := fragment{to, slices.Repeat(values{l.Const(k, 0)}, to.Register.Size())}
+	for _, round := range images(rounds) {
+		inRound := func(layout linear.Layout) *ir.Value {
+			threads := layout.Threads()
+			return l.is(l.masked(l.thread, int(threads.Preimage(mask))), int(threads.Preimage(round)))
+		}
+		b := buffer{base: l.takeScratch(k.Size() << (bits.OnesCount32(all) - extra)), offsets: offsets}
+		l.writeShared(fragment{written, from.along(written.Register, round)}, b, l.And(l.owns(from.layout), inRound(from.layout)))
+		l.publishScratch()
+		b.first = flip
+		result.put(read.Register, round, l.either(inRound(to),
+			func() values { return l.readShared(read, k, b, to.Lane.Mask()&mask == 0).registers },
+			func() values { return result.along(read.Register, round) }))
+	}
+	return result.registers
+}

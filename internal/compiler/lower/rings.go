@@ -1,0 +1,137 @@
+package lower
+
+import (
+	"fmt"
+
+	"github.com/gotile/gotile/internal/compiler/schedule"
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// A cursor is a bank in which each thread tracks its place in a ring. It lives
+// across loops and blocks, so that a ring never has to drain.
+const (
+	next    = iota // the stage to wait for
+	parity         // of the phase to wait for
+	current        // the stage last waited for
+	held           // a stage to release later, or noStage
+)
+
+const noStage = 1<<32 - 1
+
+func (l *lowerer) cursor(r *schedule.Ring, field int) *ir.Value {
+	if r.Stages == 1 && (field == next || field == current) {
+		return l.u32(0)
+	}
+	return l.read(l.cursors[r], field)
+}
+
+func (l *lowerer) setCursor(r *schedule.Ring, field int, x *ir.Value) { l.set(l.cursors[r], field, x) }
+
+// startCursors puts the producer a phase ahead: at first, every stage is empty.
+func (l *lowerer) startCursors(producer bool) {
+	l.cursors, l.fenced = map[*schedule.Ring]*ir.Value{}, map[*schedule.Slot]*ir.Value{}
+	for _, r := range l.plan.Rings {
+		l.cursors[r] = l.bank(l.u32(0), l.Convert(ir.U32, l.Bool(producer)), l.u32(0), l.u32(noStage))
+		for _, slot := range r.Slots {
+			if producer && slot.Map != nil && l.Recipe.TensorMaps[slot.Map.Map].Listed {
+				l.fenced[slot] = l.bank(l.Int(ir.U64, 0))
+			}
+		}
+	}
+}
+
+func (l *lowerer) fullBarrier(r *schedule.Ring, stage *ir.Value) *ir.Value {
+	return l.plus(l.Add(l.smem, l.times(stage, 8)), r.Barriers)
+}
+
+func (l *lowerer) emptyBarrier(r *schedule.Ring, stage *ir.Value) *ir.Value {
+	return l.plus(l.fullBarrier(r, stage), 8*r.Stages)
+}
+
+func (l *lowerer) slotAddress(s *schedule.Slot, stage *ir.Value) *ir.Value {
+	return l.plus(l.Add(l.smem, l.times(stage, s.Ring.Bytes())), s.Ring.Offset+s.Offset)
+}
+
+// initRings sets up the barriers. A stage is full when each slot's fillers have
+// arrived, and empty when each warp of the body has.
+func (l *lowerer) initRings() {
+	l.When(l.is(l.thread, 0), func() {
+		for i, m := range l.Recipe.TensorMaps {
+			if !m.Listed {
+				l.do("prefetch.tensormap [$0];", l.tensorMap(i, nil))
+			}
+		}
+		for _, r := range l.plan.Rings {
+			fillers := producerThreads
+			if r.ByTMA() {
+				fillers = 1
+			}
+			for stage := range r.Stages {
+				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", fillers*len(r.Slots)), l.fullBarrier(r, l.u32(stage)))
+				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", l.plan.Warps), l.emptyBarrier(r, l.u32(stage)))
+			}
+		}
+		if l.plan.Hopper {
+			l.do("fence.mbarrier_init.release.cluster;")
+		}
+	})
+	l.do("bar.sync 0;")
+}
+
+// await waits for the phase that a ring's cursor expects of a barrier.
+func (l *lowerer) await(r *schedule.Ring, barrier *ir.Value) {
+	test := "mbarrier.test_wait"
+	if l.plan.Hopper {
+		test = "mbarrier.try_wait"
+	}
+	expected := l.cursor(r, parity)
+	l.until(func() *ir.Value {
+		return l.eval(ir.Writes, ir.Bool, test+".parity.shared.b64 $0, [$1], $2;", barrier, expected)
+	})
+}
+
+func (l *lowerer) arrive(barrier *ir.Value) { l.do("mbarrier.arrive.shared.b64 _, [$0];", barrier) }
+
+// advance moves a cursor past the stage that it has waited for.
+func (l *lowerer) advance(r *schedule.Ring, stage *ir.Value) {
+	wraps := l.is(stage, r.Stages-1)
+	l.setCursor(r, current, stage)
+	l.setCursor(r, next, l.Select(wraps, l.u32(0), l.plus(stage, 1)))
+	l.setCursor(r, parity, l.Xor(l.cursor(r, parity), l.Convert(ir.U32, wraps)))
+}
+
+func (l *lowerer) acquire(op *ir.Op, r *schedule.Ring) {
+	stage := l.cursor(r, next)
+	l.await(r, l.fullBarrier(r, stage))
+	if l.plan.Hopper && !r.ByTMA() {
+		l.fenceAsync() // threads wrote what wgmma may read
+	}
+	l.advance(r, stage)
+	l.define(op, each(len(r.Slots), func(i int) values { return values{l.slotAddress(r.Slots[i], stage)} })...)
+}
+
+func (l *lowerer) release(r *schedule.Ring, stage *ir.Value) {
+	l.syncWarp()
+	l.When(l.is(l.lane, 0), func() { l.arrive(l.emptyBarrier(r, stage)) })
+}
+
+func (l *lowerer) releaseHeld(r *schedule.Ring) {
+	stage := l.cursor(r, held)
+	l.syncWarp()
+	l.When(l.And(l.is(l.lane, 0), l.Not(l.is(stage, noStage))), func() { l.arrive(l.emptyBarrier(r, stage)) })
+	l.setCursor(r, held, l.u32(noStage))
+}
+
+func (l *lowerer) syncWarp() { l.do("bar.warp.sync 0xffffffff;") }
+
+// fenceAsync orders threads' writes to shared memory before reads by TMA or wgmma.
+func (l *lowerer) fenceAsync() { l.do("fence.proxy.async.shared::cta;") }
+
+// usesRing reports whether op takes or gives back a stage.
+func usesRing(op *ir.Op) bool {
+	switch op.Attr.(type) {
+	case schedule.Acquire, schedule.Release, schedule.ReleaseHeld:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,111 @@
+package lower
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// buffer is a tile in shared memory. An element lies at base + (offsets(index ^ first) ^ shift).
+type buffer struct {
+	base      *ir.Value
+	offsets   linear.Map
+	first     uint32
+	shift     *ir.Value // or nil
+	shiftMask uint32    // the bits that shift may have
+}
+
+// route is how a warp moves its registers to or from a buffer.
+type route struct {
+	matrix string        // the qualifiers of ldmatrix or stmatrix, or "" for ld and st
+	run    linear.Map    // the elements that one instruction moves
+	rest   linear.Map    // the first element of each instruction
+	places linear.Layout // each thread gives the address of its element in this
+}
+
+// routeOf finds the widest instruction that suits a layout.
+func routeOf(layout linear.Layout, b buffer, size int, matrices bool) route {
+	all := slices.Concat(layout.Register, layout.Threads())
+	// leads reports whether the given index bits, and no others, step through the first bytes of a row.
+	leads := func(bits ...uint32) bool {
+		others := all.Without(linear.Map(bits).Mask()).Then(b.offsets).Mask() | b.shiftMask | b.offsets.Apply(b.first)
+		for i, bit := range bits {
+			if b.offsets.Apply(bit) != uint32(size<<i) {
+				return false
+			}
+		}
+		return others&uint32(size<<len(bits)-1) == 0
+	}
+	var vector linear.Map
+	for size<<len(vector) < 16 {
+		next := slices.IndexFunc(layout.Register, func(bit uint32) bool { return leads(append(slices.Clone(vector), bit)...) })
+		if next < 0 {
+			break
+		}
+		vector = append(vector, layout.Register[next])
+	}
+	// A matrix is 8 rows of 16 bytes. Up to 4 move at once, and each lane names a row.
+	matrix := func(word, rows linear.Map, qualifier string) route {
+		rest := layout.Register.Without(word.Mask())
+		count := min(2, len(rest))
+		places := linear.Layout{Lane: make(linear.Map, linear.LaneBits), Warp: layout.Warp}
+		copy(places.Lane, slices.Concat(rows, rest[:count]))
+		return route{fmt.Sprintf(".sync.aligned.m8n8.x%d%s.shared.b16", 1<<count, qualifier), slices.Concat(word, rest[:count]), rest[count:], places}
+	}
+	lanes := layout.Lane
+	switch {
+	case matrices && size<<len(vector) == 4 && leads(slices.Concat(vector, lanes[:2])...):
+		return matrix(vector, lanes[2:], "")
+	case matrices && size == 2 && len(layout.Register) > 0 && leads(lanes[2:]...):
+		return matrix(layout.Register[:1], slices.Concat(layout.Register[:1], lanes[:2]), ".trans")
+	}
+	return route{"", vector, layout.Register.Without(vector.Mask()), layout}
+}
+
+// addresses returns the address for each instruction of a route. Bits that the
+// thread's own part cannot have are added, so that they become displacements.
+func (l *lowerer) addresses(r route, b buffer) values {
+	own, mask := l.threadPart(r.places, b.offsets), r.places.Threads().Then(b.offsets).Mask()|b.shiftMask
+	if b.shift != nil {
+		own = l.Xor(own, b.shift)
+	}
+	firsts := images(r.rest)
+	return each(len(firsts), func(i int) *ir.Value {
+		offset := b.offsets.Apply(firsts[i] ^ b.first)
+		return l.plus(l.Add(b.base, l.Xor(own, l.u32(int(offset&mask)))), int(offset&^mask))
+	})
+}
+
+// readShared loads a tile. With wholeWarps, all lanes of a warp get here together.
+func (l *lowerer) readShared(layout linear.Layout, k ir.Kind, b buffer, wholeWarps bool) fragment {
+	f, r := emptyFragment(layout), routeOf(layout, b, k.Size(), wholeWarps)
+	for i, address := range l.addresses(r, b) {
+		var words values
+		if word, n := wordsOf(k, r.run.Size()); r.matrix != "" {
+			words = l.asm(ir.Reads, fmt.Sprintf("ldmatrix%s %s, [$%d];", r.matrix, vectorOf(0, n), n), slices.Repeat([]ir.Kind{word}, n), address)
+		} else {
+			words = l.ld("ld.shared", k, r.run.Size(), address, l.Bool(true), nil)
+		}
+		f.put(r.run, r.rest.Apply(uint32(i)), l.unpack(k, words))
+	}
+	return f
+}
+
+// writeShared stores a tile from the threads in which cond holds. That must be
+// all lanes of a warp or none, unless some lanes hold copies.
+func (l *lowerer) writeShared(f fragment, b buffer, cond *ir.Value) {
+	r := routeOf(f.layout, b, f.registers[0].Kind().Size(), l.plan.Hopper && f.layout.Lane.Kernel() == 0)
+	l.when(cond, func() {
+		for i, address := range l.addresses(r, b) {
+			elements := f.along(r.run, r.rest.Apply(uint32(i)))
+			if r.matrix == "" {
+				l.st("st.shared", address, l.Bool(true), elements...)
+				continue
+			}
+			words := l.pack(elements)
+			l.do(fmt.Sprintf("stmatrix%s [$0], %s;", r.matrix, vectorOf(1, len(words))), append(values{address}, words...)...)
+		}
+	})
+}

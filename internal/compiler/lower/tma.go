@@ -1,0 +1,82 @@
+package lower
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gotile/gotile/internal/compiler/schedule"
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// suitsTMA reports whether TMA does to this very tile what the access means. TMA
+// clips at the edge of the argument, not of the view, pads only with zeros, dies
+// on a start that is off 16 bytes, and stores whole runs of 16 bytes.
+func (l *lowerer) suitsTMA(op *ir.Op, inner int) *ir.Value {
+	a, t, ok := op.Access(), op.Accessed(), l.Bool(true)
+	clips, perRun := l.Bool(true), 16/t.Kind.Size()
+	if op.Code == ir.TileLoad {
+		clips = l.is(l.Bitcast(ir.Unsigned(t.Kind.Size()), l.scalar(op.Args[0])), 0)
+	}
+	for axis, of := range a.Window.Axes {
+		offset, dim := l.scalar(a.Offsets[axis]), l.scalar(a.Dims[axis])
+		origin, whole := l.scalar(a.Window.Origin[of]), l.scalar(a.Window.Dims[of])
+		atEdge := l.And(clips, l.Eq(l.Add(origin, dim), whole))
+		if axis == inner {
+			ok = l.And(ok, l.divides(perRun, l.Add(origin, offset)))
+			if op.Code == ir.TileStore {
+				atEdge = l.And(atEdge, l.divides(perRun, whole))
+			}
+		}
+		starts := l.Lt(l.Convert(ir.U64, offset), l.Convert(ir.U64, dim))
+		ends := l.Or(atEdge, l.Le(l.plus(offset, t.Dim(axis)), dim))
+		ok = l.And(l.And(ok, l.Lt(whole, l.Int(ir.I64, math.MaxInt32-ir.MaxTileLen))), l.And(starts, ends))
+	}
+	return ok
+}
+
+// tensorMap returns the address of a tensor map. An array in a list has its own, by ordinal.
+func (l *lowerer) tensorMap(index int, ordinal *ir.Value) *ir.Value {
+	if l.Recipe.TensorMaps[index].Listed {
+		return l.offset(l.eval(ir.Pure, ir.U64, fmt.Sprintf("ld.param.u64 $0, [map%d];", index)), l.times(l.scalar(ordinal), 128))
+	}
+	return l.eval(ir.Pure, ir.U64, "cvta.param.u64 $0, $1;", l.eval(ir.Pure, ir.U64, fmt.Sprintf("mov.u64 $0, map%d;", index)))
+}
+
+// fenceTensorMap drops what TMA remembers of the address of a map that the host wrote.
+func (l *lowerer) fenceTensorMap(address *ir.Value) {
+	l.do("fence.proxy.tensormap::generic.acquire.sys [$0], 128;", address)
+}
+
+// forBoxes calls copy with the coordinates and the offset in the slabs of each
+// box of a transfer. m maps an index of the slabs to one of the tile, which part displaces.
+func (l *lowerer) forBoxes(op *ir.Op, t *schedule.Transfer, s linear.Slabs, m linear.Map, part *ir.Value, copy func(offset int, coordinates values)) {
+	a, shape := op.Access(), linear.Shape(op.Accessed().Shape())
+	for _, box := range images(t.Boxes) {
+		axes := l.Recipe.TensorMaps[t.Map].Axes
+		copy(int(s.Plain().Apply(box)), each(len(axes), func(i int) *ir.Value {
+			at := l.Convert(ir.U32, l.scalar(a.Window.Origin[axes[i]]))
+			if axis := slices.Index(a.Window.Axes, axes[i]); axis >= 0 {
+				at = l.Add(l.Add(at, l.Convert(ir.U32, l.scalar(a.Offsets[axis]))), l.apply(shape.Coordinate(axis), part))
+				at = l.plus(at, int(shape.Coordinate(axis).Apply(m.Apply(box))))
+			}
+			return at
+		}))
+	}
+}
+
+func (l *lowerer) loadByTMA(slot *schedule.Slot, load *ir.Op, to, full *ir.Value) {
+	tensorMap := l.tensorMap(slot.Map.Map, load.Access().Window.Ordinal)
+	if last := l.fenced[slot]; last != nil {
+		l.When(l.Ne(l.read(last, 0), tensorMap), func() { l.fenceTensorMap(tensorMap) })
+		l.set(last, 0, tensorMap)
+	}
+	l.When(l.elected(), func() {
+		l.do(fmt.Sprintf("mbarrier.arrive.expect_tx.shared.b64 _, [$0], %d;", slot.Slabs.Bytes()), full)
+		l.forBoxes(load, slot.Map, slot.Slabs, linear.Identity(slot.Slabs.Shape.Len()), l.u32(0), func(offset int, at values) {
+			l.do(fmt.Sprintf("cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes [$0], [$1, %s], [$2];", len(at), vectorOf(3, len(at))),
+				append(values{l.plus(to, offset), tensorMap, full}, at...)...)
+		})
+	})
+}

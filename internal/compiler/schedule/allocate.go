@@ -1,0 +1,138 @@
+package schedule
+
+import "github.com/gotile/gotile/internal/ir"
+
+// Allocation is the map of shared memory: rings, staging, barriers, Shared arrays and scratch.
+type Allocation struct {
+	Staging, StagingPerWarp int
+	Arrays                  map[*ir.Op]int
+	// Scratch is where tiles pass between threads. Only the part that is used counts
+	// towards the Recipe, and a tile larger than ScratchBytes passes in rounds.
+	Scratch, ScratchBytes int
+}
+
+const (
+	tileAlign    = 1024     // the period of the widest swizzle
+	reserveBytes = 32 << 10 // kept from the rings, for scratch and staging
+	movingBytes  = 16 << 10 // scratch that is enough to move tiles at speed
+	maxRings     = 7
+	maxStages    = 8 // so that all barriers fit in the first tileAlign bytes
+)
+
+func alignUp(n, align int) int { return (n + align - 1) &^ (align - 1) }
+
+// sharedLimit is what a CTA may have if ctas of them share a multiprocessor.
+func (p *Plan) sharedLimit(ctas int) int {
+	total := 100 << 10 // of the smallest GPUs that sm_80 serves
+	if p.Hopper {
+		total = 228 << 10
+	}
+	return total/ctas&^(tileAlign-1) - 1024 // the driver keeps 1 KiB of each CTA's
+}
+
+// sharedRoom is what the barriers and the Shared arrays leave.
+func (p *Plan) sharedRoom() int {
+	arrays := 0
+	for _, op := range p.collect(ir.Shared) {
+		arrays += alignUp(op.Attr.(int), 16)
+	}
+	return p.sharedLimit(1) - tileAlign - alignUp(arrays, tileAlign)
+}
+
+// ringBytes is the size of all rings if those in loops have the given depth.
+func (p *Plan) ringBytes(stages int) (bytes int) {
+	for _, r := range p.Rings {
+		if bytes += r.Bytes(); r.InLoop {
+			bytes += (stages - 1) * r.Bytes()
+		}
+	}
+	return bytes
+}
+
+func (p *Plan) leastStages() int {
+	if p.rotated {
+		return 2
+	}
+	return 1
+}
+
+// scratchNeeds returns the scratch that the kernel must have.
+func (p *Plan) scratchNeeds() int {
+	bytes := tileAlign
+	for _, product := range p.Products {
+		bytes = max(bytes, product.ScratchBytes())
+	}
+	return bytes
+}
+
+func (p *Plan) stagingFits() bool {
+	return p.ringBytes(p.leastStages())+max(p.scratchNeeds(), movingBytes)+p.Warps*chunkBytes <= p.sharedRoom()
+}
+
+// movesTiles reports whether tiles pass between threads other than by shuffles.
+func (p *Plan) movesTiles() bool {
+	for op := range blockOps(p.Body) {
+		if _, ok := scheduled[Relayout](op); ok && SlotOf(op.Args[0]) == nil && !p.Layouts[op.Args[0]].SameThreads(p.Layouts[op.Result()]) {
+			return true
+		}
+		if along, ok := op.Attr.(ir.Along); ok && Shape(op.Args[0]).Axis(along.Axis).Mask()&p.Layouts[op.Args[0]].Warp.Mask() != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// allocateShared makes the rings as deep as the other needs allow.
+func allocateShared(p *Plan) {
+	scratch, staging := p.scratchNeeds(), 0
+	if p.movesTiles() {
+		scratch = max(scratch, movingBytes)
+	}
+	if len(p.Staged) > 0 {
+		staging = p.Warps * chunkBytes
+	}
+	// Occupancy is a wish: it limits only what can shrink.
+	room := p.sharedRoom() - p.sharedLimit(1) + p.sharedLimit(max(1, p.Recipe.Occupancy))
+	stages, wanted := p.leastStages(), maxStages
+	if hint := p.Signature.Hints.Stages; hint > 0 {
+		wanted = min(hint, maxStages)
+	}
+	for stages < wanted && p.ringBytes(stages+1)+scratch+staging <= room {
+		stages++
+	}
+	room -= p.ringBytes(stages) + scratch
+	buffers := 1
+	for _, staged := range p.Staged {
+		staged.Buffers = 1
+	}
+	for op, staged := range p.Staged {
+		chunks := p.Layouts[op.Args[0]].Register.Without(staged.Chunk.Mask()).Size()
+		for staged.Buffers < chunks && 2*staged.Buffers*staging <= room {
+			staged.Buffers *= 2
+		}
+		buffers = max(buffers, staged.Buffers)
+	}
+
+	next := 0
+	take := func(bytes int) int { next += bytes; return next - bytes }
+	for _, r := range p.Rings {
+		if r.InLoop {
+			r.Stages = stages
+		}
+		r.Offset = take(r.Stages * r.Bytes())
+	}
+	a := Allocation{Staging: take(buffers * staging), StagingPerWarp: buffers * chunkBytes, Arrays: map[*ir.Op]int{}}
+	for _, r := range p.Rings {
+		r.Barriers = take(16 * r.Stages)
+	}
+	for _, op := range p.collect(ir.Shared) {
+		next = max(next, 16) // no array has the address of nil
+		a.Arrays[op] = take(alignUp(op.Attr.(int), 16))
+	}
+	p.Recipe.SharedBytes, a.Scratch = next, alignUp(next, tileAlign)
+	a.ScratchBytes = min(max(scratch, reserveBytes), p.sharedLimit(1)-a.Scratch)
+	if p.Producer != nil {
+		a.ScratchBytes = max(scratch, min(a.ScratchBytes, scratch+room-buffers*staging))
+	}
+	p.Shared = a
+}

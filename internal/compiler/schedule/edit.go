@@ -1,0 +1,168 @@
+package schedule
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// blockOps yields the Ops of block code in program order. It does not enter scopes.
+func blockOps(r *ir.Region) iter.Seq[*ir.Op] {
+	return func(yield func(*ir.Op) bool) { walkBlock(r, yield) }
+}
+
+func walkBlock(r *ir.Region, yield func(*ir.Op) bool) bool {
+	for _, op := range r.Ops {
+		if !yield(op) {
+			return false
+		}
+		for _, inner := range controlled(op) {
+			if !walkBlock(inner, yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// controlled returns the regions of a Block, If or Loop.
+func controlled(op *ir.Op) []*ir.Region {
+	if op.IsScope() {
+		return nil
+	}
+	return op.Regions
+}
+
+// blockRegions returns r and the regions of block code inside it, outermost first.
+func blockRegions(r *ir.Region) []*ir.Region {
+	regions := []*ir.Region{r}
+	for op := range blockOps(r) {
+		regions = append(regions, controlled(op)...)
+	}
+	return regions
+}
+
+// collect returns the Ops of block code that have the given code.
+func (p *Plan) collect(code ir.Code) []*ir.Op {
+	var ops []*ir.Op
+	for op := range blockOps(p.Body) {
+		if op.Code == code {
+			ops = append(ops, op)
+		}
+	}
+	return ops
+}
+
+// rebuild empties r and calls edit on each of its Ops, to append whatever takes its place.
+func (p *Plan) rebuild(r *ir.Region, edit func(b *ir.Builder, op *ir.Op)) {
+	ops := r.Ops
+	r.Ops = nil
+	for _, op := range ops {
+		edit(&ir.Builder{Func: p.Func, Region: r, Pos: op.Pos}, op)
+	}
+}
+
+// rewrite rebuilds all block code.
+func (p *Plan) rewrite(edit func(b *ir.Builder, op *ir.Op)) {
+	for _, r := range blockRegions(p.Body) {
+		p.rebuild(r, edit)
+	}
+}
+
+// keep appends an existing Op.
+func keep(b *ir.Builder, op *ir.Op) {
+	op.Parent = b.Region
+	b.Region.Ops = append(b.Region.Ops, op)
+}
+
+// before builds Ops in front of op.
+func (p *Plan) before(op *ir.Op, build func(b *ir.Builder)) {
+	r := op.Parent
+	at := slices.Index(r.Ops, op)
+	rest := slices.Clone(r.Ops[at:])
+	r.Ops = r.Ops[:at]
+	build(&ir.Builder{Func: p.Func, Region: r, Pos: op.Pos})
+	r.Ops = append(r.Ops, rest...)
+}
+
+// uses reports whether op, or an Op inside it, has one of values as an operand.
+func uses(op *ir.Op, values ...*ir.Value) bool {
+	for o := range op.All() {
+		if slices.ContainsFunc(o.Args, func(v *ir.Value) bool { return slices.Contains(values, v) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// inner yields op and the block code inside it.
+func inner(op *ir.Op) iter.Seq[*ir.Op] { return blockOps(&ir.Region{Ops: []*ir.Op{op}}) }
+
+// holds reports whether op, or block code inside it, has the given code.
+func holds(op *ir.Op, code ir.Code) bool {
+	for o := range inner(op) {
+		if o.Code == code {
+			return true
+		}
+	}
+	return false
+}
+
+// escapes returns the jumps and Checks by which control can leave op other than to the next Op.
+func escapes(op *ir.Op) []*ir.Op {
+	var jumps []*ir.Op
+	for o := range inner(op) {
+		stays := o.Target != nil && (o.Target == op || o.Target.Inside(op))
+		if (o.Code.Terminates() || o.Code == ir.Check) && !stays {
+			jumps = append(jumps, o)
+		}
+	}
+	return jumps
+}
+
+// onEscape builds Ops that run just before control leaves by a jump or a failed Check.
+func (p *Plan) onEscape(jump *ir.Op, build func(b *ir.Builder)) {
+	if jump.Code != ir.Check || jump.Args[0].IsConst() {
+		p.before(jump, build)
+		return
+	}
+	ok := jump.Args[0]
+	p.before(jump, func(b *ir.Builder) {
+		b.When(b.Not(ok), func() {
+			build(b)
+			b.Op(ir.Check, jump.Attr, slices.Concat([]*ir.Value{b.Bool(false)}, jump.Args[1:]))
+		})
+	})
+	jump.Parent.Ops = slices.DeleteFunc(jump.Parent.Ops, func(op *ir.Op) bool { return op == jump })
+}
+
+// outermostLoop returns the outermost Loop around op, or nil.
+func outermostLoop(op *ir.Op) (loop *ir.Op) {
+	for o := op.Owner(); o != nil; o = o.Owner() {
+		if o.Code == ir.Loop {
+			loop = o
+		}
+	}
+	return loop
+}
+
+// flows calls edge for each way that a value reaches a parameter or a result of control flow through op.
+func flows(op *ir.Op, edge func(from, to *ir.Value)) {
+	for i, to := range destinations(op) {
+		edge(op.Args[i], to)
+	}
+}
+
+// destinations returns what op's operands become, if it is a Loop or a jump in control flow.
+func destinations(op *ir.Op) []*ir.Value {
+	switch {
+	case op.Code == ir.Loop:
+		return op.Regions[0].Params
+	case op.Code == ir.Continue:
+		return op.Target.Regions[0].Params
+	case op.Code == ir.Exit && op.Target != nil && !op.Target.IsScope():
+		return op.Target.Results
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+package schedule
+
+import (
+	"fmt"
+
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// Plan is a block-level Func with every choice made about how threads carry it out.
+type Plan struct {
+	*ir.Func
+	Hopper bool
+	Warps  int // that run the Func's body
+
+	// Producer is what the producer's warps run beside the body, or nil. It only fills Rings.
+	Producer *ir.Region
+	Rings    []*Ring
+	// BodyRegisters is what each thread of the body may use. Where ProducerRegisters
+	// is not 0, the producer hands over all of its own but that many.
+	BodyRegisters, ProducerRegisters int
+	// Group is how many blocks along axis 0 start before axis 1 moves on, or 0 for all of them.
+	Group int
+
+	Layouts  map[*ir.Value]linear.Layout // of each tile in registers
+	InFlight map[*ir.Value]bool          // loop parameters that a running product owns
+	Products map[*ir.Op]*Product
+	Staged   map[*ir.Op]*StagedStore
+	Memory   Memory
+	Shared   Allocation
+
+	Applied []string // the optional passes that changed something
+
+	entryRegisters int            // of each thread, before any change hands
+	held           map[*Ring]bool // released a trip late, by carryProducts
+	rotated        bool           // some stage is acquired a trip late
+}
+
+// ProducerWarps is the size of the producer: a warpgroup, since registers change hands by warpgroups.
+const ProducerWarps = 4
+
+// The attributes of the ir.Scheduled operations.
+type (
+	// Barrier() makes the body's threads wait for each other, and see each other's writes.
+	Barrier struct{}
+	// tile = Relayout(tile) moves a tile, from registers or a ring, into its result's layout.
+	Relayout struct{}
+	// Fill(pad, access...) is a TileLoad that the producer makes into the ring's next stage.
+	Fill struct {
+		Slot *Slot
+		Load *ir.Op // has the same operands
+	}
+	// tiles = Acquire() waits until the ring's next stage is full. The tiles stay in it.
+	Acquire struct{ Ring *Ring }
+	// Release() hands the stage last acquired back to the producer.
+	Release struct{ Ring *Ring }
+	// Hold() keeps the stage last acquired for a product that is still running,
+	// and ReleaseHeld() releases the stage so kept, if there is one.
+	Hold        struct{ Ring *Ring }
+	ReleaseHeld struct{ Ring *Ring }
+	// tiles = Wait(products...) waits until at most Pending products are running.
+	Wait struct{ Pending int }
+)
+
+// Shape returns the extents of a tile.
+func Shape(v *ir.Value) linear.Shape { return v.Type.Shape() }
+
+// note adds a line to Explain.
+func (p *Plan) note(op *ir.Op, format string, args ...any) {
+	p.Notes = append(p.Notes, ir.Note{Pos: op.Pos, Text: fmt.Sprintf(format, args...)})
+}
+
+// scheduled returns op's attribute if it is a T.
+func scheduled[T any](op *ir.Op) (attr T, ok bool) {
+	if op != nil && op.Code == ir.Scheduled {
+		attr, ok = op.Attr.(T)
+	}
+	return attr, ok
+}

@@ -1,0 +1,185 @@
+package schedule
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// Unit is the hardware that makes a product.
+type Unit uint8
+
+const (
+	Scalar    Unit = iota // fma
+	Warp                  // mma.sync
+	Warpgroup             // wgmma
+)
+
+func (u Unit) String() string { return [...]string{"fma", "mma.sync", "wgmma"}[u] }
+
+// Product says how an MMA is made.
+type Product struct {
+	Unit  Unit
+	Sums  linear.Layout // of the accumulator
+	Width int           // columns of one tensor-core instruction
+	Depth int           // and its extent along K
+	A, B  Factor
+}
+
+// Factor says where an operand of a product is read from.
+type Factor struct {
+	Place  Place
+	Slabs  linear.Slabs  // in a ring or in scratch
+	Layout linear.Layout // in which threads need it, unless wgmma reads it from shared memory
+}
+
+// Place is where a Factor is.
+type Place uint8
+
+const (
+	InScratch Place = iota // copied there from registers
+	InRing
+	InRegisters
+)
+
+func (p Place) String() string { return [...]string{"scratch", "its ring", "registers"}[p] }
+
+// ScratchBytes is the room that a product needs for its factors.
+func (p *Product) ScratchBytes() int { return p.A.ScratchBytes() + p.B.ScratchBytes() }
+
+// ScratchBytes is the room that a factor needs.
+func (f Factor) ScratchBytes() int {
+	if f.Place != InScratch {
+		return 0
+	}
+	return alignUp(f.Slabs.Bytes(), tileAlign)
+}
+
+func extents(op *ir.Op) (m, n, k int) {
+	return op.Args[0].Type.Dim(0), op.Args[1].Type.Dim(1), op.Args[0].Type.Dim(1)
+}
+
+// tensorShape reports whether tensor cores take an MMA's kinds, and K fills an instruction.
+func tensorShape(op *ir.Op) bool {
+	factor, sum := op.Args[0].Kind(), op.Args[2].Kind()
+	_, _, k := extents(op)
+	floats := factor.IsNarrow() && (sum == ir.F32 || sum.IsNarrow())
+	ints := factor.IsInt() && factor.Size() == 1 && (sum == ir.I32 || sum == ir.U32)
+	return (floats || ints) && k*factor.Size() >= 32
+}
+
+func warpgroupShape(op *ir.Op) bool {
+	m, n, _ := extents(op)
+	return tensorShape(op) && m >= 64 && n >= 8
+}
+
+// chooseProducts gives each MMA its instruction, and halves those whose factors do not fit in scratch.
+func chooseProducts(p *Plan) {
+	room := p.sharedRoom() - p.ringBytes(p.leastStages())
+	chained := slices.ContainsFunc(p.collect(ir.MMA), func(op *ir.Op) bool { return !isLoaded(op.Args[0]) })
+	with := map[*ir.Value]*ir.Value{}
+	var build func(b *ir.Builder, x, y, acc *ir.Value) *ir.Value
+	build = func(b *ir.Builder, x, y, acc *ir.Value) *ir.Value {
+		op := &ir.Op{Args: []*ir.Value{x, y, acc}, Pos: b.Pos}
+		product := p.product(op, chained)
+		if product.Unit == Warp && x.Kind().IsNarrow() && x.Kind().Size() == 1 {
+			return build(b, convert(b, x, ir.F16), convert(b, y, ir.F16), acc) // mma.sync has no fp8 on Ampere
+		}
+		if product.ScratchBytes() <= room {
+			sum := mma(b, x, y, acc)
+			p.Products[sum.Def] = product
+			p.note(op, "%v×%v by %v, factors read from %v and %v", x.Type, y.Type, product.Unit, product.A.Place, product.B.Place)
+			return sum
+		}
+		half := func(t *ir.Value, axis, i int) *ir.Value {
+			return extract(b, t, axis, b.Int(ir.I64, i), t.Type.Dim(axis)/2)
+		}
+		switch m, n, k := extents(op); {
+		case 4*k >= max(m, n) && k > 1:
+			return build(b, half(x, 1, 1), half(y, 0, 1), build(b, half(x, 1, 0), half(y, 0, 0), acc))
+		case m > n && product.A.Place == InScratch || product.B.Place != InScratch:
+			return concat(b, build(b, half(x, 0, 0), y, half(acc, 0, 0)), build(b, half(x, 0, 1), y, half(acc, 0, 1)), 0)
+		}
+		return concat(b, build(b, x, half(y, 1, 0), half(acc, 1, 0)), build(b, x, half(y, 1, 1), half(acc, 1, 1)), 1)
+	}
+	p.rewrite(func(b *ir.Builder, op *ir.Op) {
+		if op.Code == ir.MMA {
+			with[op.Result()] = build(b, op.Args[0], op.Args[1], op.Args[2])
+		} else {
+			keep(b, op)
+		}
+	})
+	p.Replace(with)
+}
+
+// isLoaded reports whether v is a load or a view of one, and so has no layout of its own to keep.
+func isLoaded(v *ir.Value) bool {
+	root, _ := trace(v)
+	return SlotOf(root) != nil || root.Is(ir.TileLoad)
+}
+
+// product plans an MMA. In a kernel that chains products, warps keep whole rows,
+// so that the sums of one are the factor of the next without moving.
+func (p *Plan) product(op *ir.Op, chained bool) *Product {
+	x, y := op.Args[0], op.Args[1]
+	planned := func(unit Unit, sums linear.Layout, width int) *Product {
+		product := &Product{Unit: unit, Sums: sums, Width: width, Depth: 32 / x.Kind().Size()}
+		product.A, product.B = product.factor(x, 0), product.factor(y, 1)
+		return product
+	}
+	shape := Shape(op.Args[2])
+	if p.Hopper && p.Warps >= 4 && warpgroupShape(op) {
+		// wgmma cannot work on spilled registers, and one instruction must fit in those that a thread starts with.
+		sums := warpgroupSums(shape, p.Warps)
+		widest := 1 << (bits.Len(uint(2*(p.entryRegisters-spareRegisters))) - 1)
+		product := planned(Warpgroup, sums, 8*sums.Vector(shape.Axis(1)[3:], min(widest, 256)/8))
+		held := product.registers() + spareRegisters
+		if held <= p.BodyRegisters {
+			return product
+		}
+		p.note(op, "no wgmma: it would need %d registers a thread, and there are %d", held, p.BodyRegisters)
+	}
+	if tensorShape(op) {
+		return planned(Warp, warpSums(shape, p.Warps, chained), 8)
+	}
+	return planned(Scalar, scalarSums(shape, p.Warps), 0)
+}
+
+// spareRegisters is what a thread needs beside those that wgmma works on.
+const spareRegisters = 32
+
+// registers is how many a thread lends to a wgmma while it runs.
+func (p *Product) registers() int {
+	n := p.Sums.Register.Size()
+	if p.A.Place == InRegisters {
+		n += p.A.Layout.Register.Size() * p.A.Slabs.Size / 4
+	}
+	return n
+}
+
+// factor plans the operand whose axis outer is that of the sums; its other axis is K.
+func (p *Product) factor(v *ir.Value, outer int) Factor {
+	f := Factor{Slabs: linear.Slabs{Shape: Shape(v), Size: v.Kind().Size(), Inner: 1 - outer}}
+	if p.Unit != Scalar {
+		f.Layout = fragments(Shape(v), f.Slabs.Size, outer, p.Sums)
+	}
+	root, view := trace(v)
+	if slot := SlotOf(root); slot != nil {
+		for _, inner := range []int{1 - outer, outer} {
+			s := linear.Slabs{Shape: Shape(v), Size: f.Slabs.Size, Inner: inner}
+			// Along M or N, wgmma reads only 16-bit elements, in whole rows.
+			readable := p.Unit != Warpgroup || inner != outer ||
+				s.Size == 2 && s.Width() >= 32 && (outer == 0 || s.Width() <= 2*p.Width)
+			if readable && slices.Equal(view.Then(slot.Slabs.Offsets()), s.Offsets()) {
+				f.Place, f.Slabs = InRing, s
+				return f
+			}
+		}
+	}
+	if outer == 0 && p.Unit != Scalar && !root.Is(ir.TileLoad) {
+		f.Place = InRegisters
+	}
+	return f
+}

@@ -1,0 +1,115 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// Limits of the tensor memory accelerator.
+const (
+	maxTMARank    = 5
+	maxBoxSide    = 256
+	maxTensorMaps = 24 // keeps a launch's parameters small
+)
+
+// Transfer says how TMA copies between an argument and Slabs.
+type Transfer struct {
+	Map   int        // in the Recipe's TensorMaps
+	Boxes linear.Map // from the number of a copy to the index of its first element
+}
+
+// UnitAxis returns the axis along which a tile access is known to be contiguous, or -1.
+func UnitAxis(op *ir.Op) int {
+	t, strides := op.Accessed(), op.Access().Strides
+	for axis, stride := range slices.Backward(strides) {
+		if stride.IsInt(t.Kind.Size()) && t.Dim(axis) > 1 {
+			return axis
+		}
+	}
+	return -1
+}
+
+// InnerAxis is the UnitAxis, or else the axis most likely to be contiguous.
+func InnerAxis(op *ir.Op) int {
+	if axis := UnitAxis(op); axis >= 0 {
+		return axis
+	}
+	return lastAxis(op.Accessed())
+}
+
+// lastAxis returns the last axis that is longer than 1, if there is one.
+func lastAxis(t ir.Type) int {
+	axis := t.Rank() - 1
+	for axis > 0 && t.Dim(axis) == 1 {
+		axis--
+	}
+	return axis
+}
+
+// transfer plans TMA copies for an access, or notes why there can be none.
+func (p *Plan) transfer(op *ir.Op, s linear.Slabs) *Transfer {
+	if !p.Hopper {
+		return nil
+	}
+	w := op.Access().Window
+	if why := whyNotTMA(w, s); why != "" {
+		p.note(op, "no TMA: %s", why)
+		return nil
+	}
+	m := abi.TensorMap{Array: w.Array.Index, Listed: w.Array.Listed}
+	if s.Width() > 16 {
+		m.Swizzle = s.Width()
+	}
+	var boxed uint32
+	box := func(axis, side int) {
+		m.Axes, m.Box = append(m.Axes, w.Axes[axis]), append(m.Box, side)
+		boxed |= s.Shape.Axis(axis)[:linear.Log2(side)].Mask()
+	}
+	box(s.Inner, s.Width()/s.Size)
+	longest := maxBoxSide
+	for axis, extent := range slices.Backward(s.Shape) {
+		if axis != s.Inner {
+			if box(axis, min(extent, longest)); extent > longest {
+				longest = 1 // a box must be one run of the slab
+			}
+		}
+	}
+	for axis := w.Array.Rank - 1; axis >= 0; axis-- {
+		if !slices.Contains(m.Axes, axis) {
+			m.Axes, m.Box = append(m.Axes, axis), append(m.Box, 1)
+		}
+	}
+	maps := p.Recipe.TensorMaps
+	index := slices.IndexFunc(maps, func(n abi.TensorMap) bool {
+		return n.Array == m.Array && slices.Equal(n.Axes, m.Axes) && slices.Equal(n.Box, m.Box)
+	})
+	if index < 0 {
+		if index = len(maps); index == maxTensorMaps {
+			p.note(op, "no TMA: the kernel already has %d tensor maps", maxTensorMaps)
+			return nil
+		}
+		p.Recipe.TensorMaps = append(maps, m)
+	}
+	return &Transfer{index, linear.Identity(s.Shape.Len()).Without(boxed)}
+}
+
+func whyNotTMA(w *ir.Window, s linear.Slabs) string {
+	switch {
+	case w == nil:
+		return "the view is not a box in one argument; Step, Reshape, Broadcast and Reinterpret are free on the host"
+	case w.Array.Rank > maxTMARank:
+		return "the argument has more than 5 axes"
+	case w.Array.Unit != w.Axes[s.Inner]:
+		return "the tile has no axis of stride 1"
+	case w.Array.Align < 16:
+		return "the address or a stride is not a multiple of 16 bytes"
+	case !w.Array.Small || !w.Array.Forward:
+		return "a stride is not positive, or an extent or stride is 2³¹ or more"
+	case s.Width() < 16 || s.Rows() < 8 && s.Bytes() > s.Rows()*s.Width():
+		return "the tile is too small"
+	}
+	return ""
+}

@@ -1,0 +1,75 @@
+package linear
+
+import (
+	"fmt"
+	"slices"
+)
+
+// LaneBits is the number of bits in a lane's id.
+const LaneBits = 5
+
+// Layout shares a tile out among threads: register r of a lane of a warp holds
+// the element Register(r) ^ Lane(lane) ^ Warp(warp). Each bit of the index is
+// the image of exactly one input bit. A Lane or Warp bit whose image is zero
+// makes copies; no Register bit does.
+type Layout struct {
+	Register, Lane, Warp Map
+}
+
+// Blocked deals the bits of an index, in the given order, first to a vector of
+// registers, then to lanes, to warps and to more registers.
+func Blocked(order Map, vector, warps int) Layout {
+	take := func(n int) Map {
+		taken := make(Map, n)
+		order = order[copy(taken, order):]
+		return taken
+	}
+	l := Layout{Register: take(min(Log2(vector), len(order)))}
+	l.Lane, l.Warp = take(LaneBits), take(Log2(warps))
+	l.Register = append(l.Register, order...)
+	return l
+}
+
+// Threads maps a thread's id to its part of the index.
+func (l Layout) Threads() Map { return slices.Concat(l.Lane, l.Warp) }
+
+// Through returns the layout of the tile that m maps this one's indices to.
+func (l Layout) Through(m Map) Layout {
+	return Layout{l.Register.Then(m).Without(0), l.Lane.Then(m), l.Warp.Then(m)}
+}
+
+// Filled gives the bits of mask that l lacks to more registers.
+func (l Layout) Filled(mask uint32) Layout {
+	l.Register = slices.Concat(l.Register, Bits(mask&^l.Register.Mask()&^l.Threads().Mask()))
+	return l
+}
+
+// Equal reports whether l and m put each element in the same register of the same threads.
+func (l Layout) Equal(m Layout) bool {
+	return slices.Equal(l.Register, m.Register) && slices.Equal(l.Threads(), m.Threads())
+}
+
+// SameThreads reports whether l and m differ at most in the order of registers.
+func (l Layout) SameThreads(m Layout) bool { return slices.Equal(l.Threads(), m.Threads()) }
+
+// Vector returns how many elements, up to limit, each thread holds in a row along the given bits.
+func (l Layout) Vector(along Map, limit int) int {
+	n := 0
+	for n < len(along) && 2<<n <= limit && along[n]&l.Register.Mask() != 0 {
+		n++
+	}
+	return 1 << n
+}
+
+// String lists the index bits that each level holds, with a dot where it makes copies.
+func (l Layout) String() string {
+	list := func(m Map) (names []any) {
+		for _, image := range m {
+			if names = append(names, any(Log2(int(image)))); image == 0 {
+				names[len(names)-1] = "."
+			}
+		}
+		return names
+	}
+	return fmt.Sprintf("registers %v, lanes %v, warps %v", list(l.Register), list(l.Lane), list(l.Warp))
+}

@@ -1,0 +1,71 @@
+package linear
+
+import "slices"
+
+// bankBytes is what shared memory serves at once: 32 banks of 4 bytes.
+const bankBytes = 128
+
+// Slabs places a tile in shared memory as TMA writes it and wgmma reads it. The
+// Inner axis is cut into rows of Width bytes; a slab holds one such row for each
+// coordinate of the other axes, swizzled so that columns spread over the banks.
+type Slabs struct {
+	Shape Shape
+	Size  int // of an element, in bytes
+	Inner int
+}
+
+// Width is the length of a row in bytes.
+func (s Slabs) Width() int { return min(bankBytes, s.Shape[s.Inner]*s.Size) }
+
+// Rows is the number of rows in a slab.
+func (s Slabs) Rows() int { return s.Shape.Len() / s.Shape[s.Inner] }
+
+// Bytes is the size of the tile.
+func (s Slabs) Bytes() int { return s.Shape.Len() * s.Size }
+
+// Plain maps an index to its byte offset before the swizzle, which is how hardware is told of it.
+func (s Slabs) Plain() Map {
+	order, row := s.Shape.Order(s.Inner), Log2(s.Width()/s.Size)
+	inner := len(s.Shape.Axis(s.Inner))
+	return scaled(slices.Concat(order[:row], order[inner:], order[row:inner]).Inverse(), s.Size)
+}
+
+// Offsets maps an index to its byte offset in a buffer aligned to 1024 bytes.
+func (s Slabs) Offsets() Map {
+	offsets := s.Plain()
+	for i, offset := range offsets {
+		offsets[i] ^= offset >> 7 & uint32(max(s.Width()/16, 1)-1) << 4
+	}
+	return offsets
+}
+
+func scaled(m Map, size int) Map {
+	for i := range m {
+		m[i] *= uint32(size)
+	}
+	return m
+}
+
+// Exchange places the elements that threads write in one layout and read in
+// another, with the widest vectors that both allow and no bank conflict. It maps
+// an index below n to a byte offset, and ignores the bits that neither layout has.
+func Exchange(from, to Layout, n, size int) Map {
+	vector := Bits(from.Register.Mask() & to.Register.Mask())
+	vector = vector[:min(len(vector), Log2(16/size))]
+	// The lanes that are served together must differ in the bits that choose the bank.
+	together := min(LaneBits, Log2(bankBytes/size)-len(vector))
+	writers, readers := from.Lane[:together].Without(0), to.Lane[:together].Without(0)
+	onlyWriters, onlyReaders := writers.Without(readers.Mask()), readers.Without(writers.Mask())
+
+	order := slices.Concat(vector, writers, onlyReaders)
+	order = append(order, Bits((from.Register.Mask()|from.Threads().Mask())&^order.Mask())...)
+	offsets := make(Map, Log2(n))
+	for i := range offsets {
+		offsets[i] = order.Preimage(1 << i)
+	}
+	spare := together - len(writers) // readers that found a bank bit of their own
+	for i, bit := range onlyReaders[min(spare, len(onlyReaders)):] {
+		offsets[Log2(int(bit))] ^= order.Preimage(onlyWriters[i])
+	}
+	return scaled(offsets, size)
+}
