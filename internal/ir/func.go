@@ -127,6 +127,13 @@ func (f *Func) AddParam(r *Region, t Type) *Value {
 	return v
 }
 
+// Twin returns a Value of type t to take the place of the result or parameter v.
+func (f *Func) Twin(v *Value, t Type) *Value {
+	twin := f.newValue(t)
+	twin.Def, twin.Region, twin.Index = v.Def, v.Region, v.Index
+	return twin
+}
+
 // AddRegion gives op one more region, empty.
 func (op *Op) AddRegion() *Region {
 	r := &Region{Owner: op}

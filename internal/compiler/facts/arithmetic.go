@@ -111,9 +111,9 @@ func bitwise(code ir.Code, x, y Fact) Fact {
 	}
 	if x.Exact() && y.Exact() {
 		if code == ir.Xor {
-			return exactly(x.Lo ^ y.Lo)
+			return Exactly(x.Lo ^ y.Lo)
 		}
-		return exactly(int64(r.Bits))
+		return Exactly(int64(r.Bits))
 	}
 	return r
 }

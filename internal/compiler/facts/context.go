@@ -91,9 +91,9 @@ func (w *walker) refine(v *ir.Value, fact Fact) {
 // learn notes the value of a condition.
 func (w *walker) learn(cond *ir.Value, value bool, depth int) {
 	if value {
-		w.refine(cond, exactly(1))
+		w.refine(cond, Exactly(1))
 	} else {
-		w.refine(cond, exactly(0))
+		w.refine(cond, Exactly(0))
 	}
 	if cond.Def == nil || depth == 0 {
 		return
@@ -180,7 +180,7 @@ func (w *walker) below(x, y *ir.Value, gap int64, depth int) bool {
 	case ir.Shr, ir.And:
 		return fa.Natural() && w.below(a, y, gap, depth)
 	case ir.Sub:
-		return fa.Natural() && fb.Natural() && w.below(a, y, max(gap-fb.Lo, 0), depth)
+		return x.Kind().IsSigned() && fa.Natural() && fb.Natural() && w.below(a, y, max(gap-fb.Lo, 0), depth)
 	case ir.Add:
 		return fb.Hi <= 1-gap && AddsWithin(x.Kind(), fa, fb) && w.below(a, y, max(gap+fb.Hi, 0), depth)
 	}

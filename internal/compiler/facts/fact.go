@@ -16,7 +16,8 @@ type Fact struct {
 
 var anything = Fact{math.MinInt64, math.MaxInt64, math.MaxUint64}
 
-func exactly(n int64) Fact { return Fact{n, n, uint64(n)} }
+// Exactly returns the Fact that holds of n alone.
+func Exactly(n int64) Fact { return Fact{n, n, uint64(n)} }
 
 func between(lo, hi int64) Fact { return Fact{lo, hi, math.MaxUint64}.tight() }
 

@@ -41,7 +41,7 @@ func Of(f *ir.Func) *Facts {
 func (f *Facts) Value(v *ir.Value) Fact {
 	switch {
 	case v.IsConst() && tracked(v):
-		return exactly(v.Int())
+		return Exactly(v.Int())
 	case v.ID < len(f.known) && f.known[v.ID]:
 		return f.defined[v.ID]
 	}

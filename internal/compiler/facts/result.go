@@ -115,9 +115,9 @@ func (w *walker) compare(code ir.Code, x, y *ir.Value) Fact {
 	}
 	switch {
 	case holds:
-		return exactly(1)
+		return Exactly(1)
 	case fails:
-		return exactly(0)
+		return Exactly(0)
 	}
 	return Any(ir.Bool)
 }

@@ -139,7 +139,7 @@ func (w *walker) compound(op *ir.Op) {
 	for i, v := range op.Results {
 		fact := w.arrival(op, i)
 		if op.IsScope() && w.faults > faults {
-			fact = fact.or(exactly(0))
+			fact = fact.or(Exactly(0))
 		}
 		w.define(v, fact)
 	}
