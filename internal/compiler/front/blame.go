@@ -1,0 +1,135 @@
+package front
+
+import (
+	"fmt"
+	"go/ast"
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// constant returns the integer x, which comes from n and is needed as what.
+func (c *compiler) constant(x *ir.Value, n ast.Node, what string) int {
+	if !x.IsConst() {
+		c.failBecause(conflict{choice: x}, n, "%s must be a constant, and %s is known only at run time%s", what, textOf(n), c.adviceFor(x))
+	}
+	return int(x.Int())
+}
+
+// adviceFor says how x could become a constant.
+func (c *compiler) adviceFor(x *ir.Value) string {
+	advice := `; compute it from Go constants and fields tagged tile:"const"`
+	c.traceBack(conflict{choice: x}, func(op *ir.Op) {
+		if origin, ok := c.origins[op]; ok {
+			advice = origin
+		}
+	})
+	return advice
+}
+
+// blame asks for the unrolling that might cure a mistake: of the loops that its
+// cause depends on, or else of the innermost loop around it. It returns a remark
+// on a loop that could not be unrolled.
+func (c *compiler) blame(cause conflict) (remark string) {
+	asked := false
+	c.traceBack(cause, func(op *ir.Op) {
+		switch l := c.loopOf[op]; {
+		case l == nil:
+		case l.ask(mustUnroll):
+			asked = true
+		case l.plan.tooLong:
+			remark = fmt.Sprintf(" (unrolling the loop at line %d exceeds the limit of %d trips or %d operations)", op.Pos.Line, maxUnrolled, budgets[mustUnroll].cost)
+		}
+	})
+	for op := c.Region.Owner; op != nil && !asked && c.failures == 0; op = op.Owner() {
+		asked = c.loopOf[op] != nil && c.loopOf[op].ask(mustUnroll)
+	}
+	return remark
+}
+
+// traceBack visits each Op that cause depends on, through data or through control.
+func (c *compiler) traceBack(cause conflict, visit func(*ir.Op)) {
+	seen := map[any]bool{}
+	var pending []*ir.Value
+	// arrivals queues what the jumps to op pass at index, and the conditions that lead to them.
+	arrivals := func(op *ir.Op, code ir.Code, index int) {
+		for inner := range op.All() {
+			c.steps++
+			if inner.Target != op || inner.Code != code {
+				continue
+			}
+			if index >= 0 && index < len(inner.Args) {
+				pending = append(pending, inner.Args[index])
+			}
+			for around := inner; around != op && around.Owner() != nil; {
+				if around = around.Owner(); around.Code == ir.If {
+					pending = append(pending, around.Args[0])
+				}
+			}
+		}
+	}
+	if cause.choice != nil {
+		pending = append(pending, cause.choice)
+	}
+	if cause.join != nil {
+		visit(cause.join)
+		arrivals(cause.join, ir.Exit, -1)
+	}
+	for len(pending) > 0 {
+		x := take(&pending, 1)[0]
+		if seen[x] || x.IsConst() {
+			continue
+		}
+		seen[x] = true
+		op := x.Def
+		if op == nil {
+			op = x.Region.Owner
+		}
+		visit(op)
+		switch {
+		case op.Code == ir.Loop && x.Def == nil:
+			pending = append(pending, op.Args[x.Index])
+			arrivals(op, ir.Continue, x.Index)
+			arrivals(op, ir.Exit, -1)
+		case op.Code == ir.Loop || op.Code == ir.If || op.Code == ir.Block:
+			arrivals(op, ir.Exit, x.Index)
+		case op.Code.IsArithmetic():
+			pending = append(pending, op.Args...)
+		}
+	}
+}
+
+// wantConstant asks for the unrolling that would make index a constant, if it is
+// arithmetic on loop counters alone. It reports whether that may yet happen.
+func (c *compiler) wantConstant(index *ir.Value, optional bool) bool {
+	var loops []*rolledLoop
+	budget := 32
+	var fromCounters func(x *ir.Value) bool
+	fromCounters = func(x *ir.Value) bool {
+		switch budget--; {
+		case x.IsConst():
+			return true
+		case budget < 0:
+			return false
+		case x.Def == nil:
+			l := c.loopOf[x.Region.Owner]
+			loops = append(loops, l)
+			return l != nil && l.counted && fromCounters(x.Region.Owner.Args[x.Index])
+		}
+		return x.Def.Code.IsArithmetic() && !slices.ContainsFunc(x.Def.Args, func(x *ir.Value) bool { return !fromCounters(x) })
+	}
+	if !fromCounters(index) {
+		return false
+	}
+	want := mustUnroll
+	if optional {
+		want = shouldUnroll
+	}
+	if slices.ContainsFunc(loops, func(l *rolledLoop) bool { return l.tried >= want }) {
+		return false
+	}
+	for _, l := range loops {
+		l.ask(want)
+	}
+	return true
+}

@@ -1,0 +1,129 @@
+package front
+
+import (
+	"go/ast"
+	"go/types"
+	"strings"
+
+	"github.com/gotile/gotile/internal/diag"
+	"github.com/gotile/gotile/internal/ir"
+)
+
+func (c *compiler) builtin(e *ast.CallExpr) value {
+	id, ok := ast.Unparen(e.Fun).(*ast.Ident)
+	if !ok || c.frame.Info.Uses[id].Pkg() == types.Unsafe {
+		c.fail(noUnsafe)
+	}
+	switch id.Name {
+	case "len", "cap":
+		return c.length(e.Args[0], id.Name == "cap")
+	case "min":
+		return c.extreme(e, ir.Min)
+	case "max":
+		return c.extreme(e, ir.Max)
+	case "new":
+		t := elemOf(c.typeOf(e))
+		if c.frame.Info.Types[e.Args[0]].IsType() {
+			return c.temporary(t, e.Lparen, c.zero(t))
+		}
+		return c.temporary(t, e.Lparen, c.expr(e.Args[0]))
+	case "panic":
+		c.panicCall(e)
+	case "copy":
+		return c.copySlice(e)
+	case "clear":
+		t := c.typeOf(e.Args[0])
+		s := c.full(e.Args[0]).(*slice)
+		for i := range c.constant(s.length, e.Args[0], "the length of this slice") {
+			c.work(1)
+			c.store(c.sliceElement(s, t, c.int(i)), elemOf(t), c.zero(elemOf(t)))
+		}
+		return tuple()
+	case "make":
+		if !is[*types.Slice](c.typeOf(e)) {
+			c.mustBeSupported(c.typeOf(e))
+		}
+		c.fail("kernel code cannot use make; declare a fixed array and slice it, or use tile.Shared")
+	case "append":
+		c.fail("kernel code cannot use append; declare a fixed array, and keep a count of the elements in use")
+	case "print", "println":
+		c.fail("kernel code cannot use %s; use fmt.Printf", id.Name)
+	case "recover":
+		c.fail("kernel code cannot use recover; a panic ends the launch, and Sync returns it as a Fault")
+	case "complex", "real", "imag":
+		c.mustBeSupported(types.Typ[types.Complex128])
+	case "close", "delete":
+		c.mustBeSupported(c.typeOf(e.Args[0]))
+	}
+	c.fail("kernel code cannot use %s", id.Name)
+	return nil
+}
+
+func (c *compiler) length(e ast.Expr, capacity bool) value {
+	t := c.typeOf(e)
+	if is[*types.Pointer](t) {
+		t = elemOf(t)
+	}
+	if is[*types.Array](t) {
+		if c.hasCall(e) {
+			c.expr(e)
+		}
+		return c.int(itemCount(t))
+	}
+	c.mustBeSupported(t)
+	x := c.expr(e)
+	if s, ok := x.(text); ok {
+		return c.int(len(s))
+	} else if capacity {
+		return x.(*slice).capacity
+	}
+	return x.(*slice).length
+}
+
+func (c *compiler) extreme(e *ast.CallExpr, code ir.Code) value {
+	operands, _ := c.operands(e.Args)
+	c.moveTo(e.Lparen)
+	best := operands[0]
+	for _, x := range operands[1:] {
+		if s, ok := x.(text); !ok {
+			best = c.Binary(code, scalarOf(best), scalarOf(x))
+		} else if s < best.(text) == (code == ir.Min) {
+			best = s
+		}
+	}
+	return best
+}
+
+func (c *compiler) panicCall(e *ast.CallExpr) {
+	x, t := c.expr(e.Args[0]), c.typeOf(e.Args[0])
+	if b, ok := x.(*boxed); ok {
+		x, t = b.value, b.typ
+	}
+	message, ok := x.(text)
+	if !ok || !types.Identical(t, types.Typ[types.String]) {
+		c.failAt(e.Args[0], "panic takes a constant string in kernel code; print the values with fmt.Printf first")
+	}
+	c.moveTo(e.Lparen)
+	format := strings.ReplaceAll(string(message), "%", "%%")
+	// The library's own panics stand for run-time errors of the functions that it copies.
+	if plain, ok := strings.CutPrefix(format, "runtime error: "); ok && c.frame.Library {
+		c.fault(plain)
+	}
+	c.fault(diag.Panic + format)
+}
+
+func (c *compiler) copySlice(e *ast.CallExpr) value {
+	var operands []value
+	var from []types.Type
+	c.sequenced(func() { operands, from = c.operands(e.Args) })
+	dst := operands[0].(*slice)
+	src, ok := operands[1].(*slice)
+	if !ok {
+		c.failAt(e.Args[1], "kernel code cannot copy from a string; index it in a loop")
+	}
+	n := c.Min(dst.length, src.length)
+	for i, item := range c.elements(&slice{src.of, src.start, n, n}, from[1], e) {
+		c.store(c.sliceElement(dst, from[0], c.int(i)), elemOf(from[0]), item)
+	}
+	return n
+}

@@ -1,0 +1,101 @@
+package front
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+func (c *compiler) forStmt(s *ast.ForStmt, name string) {
+	if s.Init != nil {
+		c.stmt(s.Init, "")
+		c.mustGoOn()
+	}
+	// Each trip has its own copy of the variables that the loop declares. Between
+	// trips their values are kept in others, to which nothing can point.
+	var declared []*types.Var
+	var initial []value
+	if init, ok := s.Init.(*ast.AssignStmt); ok && init.Tok == token.DEFINE {
+		for _, lhs := range init.Lhs {
+			if obj, ok := c.frame.Info.Defs[lhs.(*ast.Ident)].(*types.Var); ok && obj.Name() != "_" {
+				declared, initial = append(declared, obj), append(initial, c.valueOf(obj))
+			}
+		}
+	}
+	kept := make([]*variable, len(declared))
+	both, _ := ast.Unparen(s.Cond).(*ast.BinaryExpr)
+	c.loop(&loop{
+		stmt: s, mayEnd: both != nil && both.Op == token.LAND,
+		start: func() {
+			for i := range kept {
+				kept[i] = c.newVariable(anyType, s.For+token.Pos(i), initial[i])
+			}
+		},
+		test: func() *ir.Value {
+			for i, obj := range declared {
+				c.declare(obj, kept[i].value)
+			}
+			if s.Cond == nil {
+				return c.Bool(true)
+			}
+			return scalarOf(c.full(s.Cond))
+		},
+		body: func(exit *label) {
+			if c.loopBody(s.Body, name, exit); c.Done() {
+				return
+			}
+			for _, obj := range declared {
+				c.declare(obj, c.valueOf(obj))
+			}
+			if s.Post != nil {
+				c.stmt(s.Post, "")
+				c.mustGoOn()
+			}
+			for i, obj := range declared {
+				c.set(kept[i], c.valueOf(obj))
+			}
+		},
+	})
+}
+
+func (c *compiler) valueOf(obj *types.Var) value {
+	return c.load(c.frame.variables[obj], c.frame.concrete(obj.Type()))
+}
+
+// A breakable is a statement that break, and continue if it is a loop, can name.
+type breakable struct {
+	name       string
+	exit, next *label
+}
+
+func (c *compiler) within(b breakable, body func()) {
+	f := c.frame
+	f.breakables = append(f.breakables, b)
+	defer func() { f.breakables = f.breakables[:len(f.breakables)-1] }()
+	body()
+}
+
+func (c *compiler) loopBody(body *ast.BlockStmt, name string, exit *label) {
+	c.block(func(next *label) {
+		c.within(breakable{name, exit, next}, func() { c.stmts(body.List) })
+	})
+}
+
+func (c *compiler) branchStmt(s *ast.BranchStmt) {
+	if s.Tok == token.GOTO {
+		c.fail("kernel code cannot use goto; use a labelled break or continue")
+	}
+	for i := len(c.frame.breakables) - 1; s.Tok != token.FALLTHROUGH; i-- {
+		b := c.frame.breakables[i]
+		target := b.exit
+		if s.Tok == token.CONTINUE {
+			target = b.next
+		}
+		if target != nil && (s.Label == nil || s.Label.Name == b.name) {
+			c.leave(target)
+			return
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package front
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+
+	"github.com/gotile/gotile/internal/diag"
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/signature"
+	"github.com/gotile/gotile/internal/source"
+)
+
+// Limits on kernel code, beside those of package ir.
+const (
+	maxDepth     = 256       // calls within calls
+	maxSteps     = 2_000_000 // expressions and statements evaluated, all told
+	maxValues    = 200_000   // IR values made
+	maxUnrolled  = 1 << 14   // trips of a loop that must be unrolled
+	maxScalars   = 1 << 14   // numbers in one Go value
+	maxInScalars = 32        // numbers in an array that stays out of memory though indexed at run time
+	maxErrors    = 10        // mistakes reported at once
+)
+
+// Compile returns the IR of a kernel. Any error is a *diag.CompileError.
+func Compile(sig *signature.Signature) (*ir.Func, error) {
+	kernelType, err := source.TypeOf(sig.Root.Type)
+	if err != nil {
+		return nil, err
+	}
+	known := &knowledge{typeTable: newTypeTable(), plans: map[site]*plan{}, inMemory: map[site]bool{}}
+	for {
+		c := newCompiler(sig, known)
+		c.kernel(kernelType)
+		if c.steps > maxSteps || !c.stale && !c.replanned(0) {
+			return c.result()
+		}
+	}
+}
+
+// knowledge is what one evaluation of the kernel hands to the next.
+type knowledge struct {
+	*typeTable
+	plans    map[site]*plan
+	inMemory map[site]bool // variables that need an address
+	eager    bool          // large array arguments must be read whole
+	steps    int
+}
+
+// compiler is one evaluation of a kernel.
+type compiler struct {
+	*ir.Builder
+	*knowledge
+	context
+	stale bool // knowledge has changed, so that the kernel must be evaluated again
+
+	variables []*variable // by id
+	latest    map[site]*variable
+	targetIDs map[string]int
+	zeros     map[types.Type]value
+	tables    map[*aggregate]*ir.Value
+	origins   map[*ir.Op]string // advice on making what an Op reads a constant
+	order     order
+
+	loops       []*rolledLoop
+	loopOf      map[*ir.Op]*rolledLoop
+	histories   map[site]*history
+	sharedBytes int
+
+	errors   []*diag.CompileError
+	failures int // statements given up, whether or not an error was reported
+}
+
+// context says where the evaluator is. It is restored when a statement is given up.
+type context struct {
+	frame  *frame
+	label  *label
+	scope  *scope
+	yields []*yield // of the iterators being evaluated
+	depth  int      // of calls
+	site   site     // the chain of calls
+	trace  site     // the same, with the trips of unrolled loops
+}
+
+// A site names a place in the inlined program, alike in every evaluation. Sites
+// guide choices that are all correct, so a collision of hashes does no harm.
+type site uint64
+
+func (s site) at(n token.Pos) site {
+	s = (s ^ site(n)) * 0x9e3779b97f4a7c15
+	return s ^ s>>29
+}
+
+func newCompiler(sig *signature.Signature, known *knowledge) *compiler {
+	t := sig.Root.Type
+	if sig.Root.Kind == signature.Pointer {
+		t = t.Elem()
+	}
+	return &compiler{
+		Builder: ir.NewBuilder(ir.NewFunc(t.String(), sig)), knowledge: known,
+		latest: map[site]*variable{}, targetIDs: map[string]int{}, zeros: map[types.Type]value{},
+		tables: map[*aggregate]*ir.Value{}, origins: map[*ir.Op]string{},
+		loopOf: map[*ir.Op]*rolledLoop{}, histories: map[site]*history{},
+	}
+}
+
+// kernel evaluates the Run method of a kernel of type t.
+func (c *compiler) kernel(t types.Type) {
+	defer c.recoverAbandoned()
+	run, _, _ := types.LookupFieldOrMethod(t, true, nil, "Run")
+	c.frame = &frame{at: &ast.Ident{NamePos: run.Pos(), Name: "Run"}}
+	c.Pos = source.Position(run.Pos())
+	c.inScope(c.Body, blockCode, "", func() []*ir.Value {
+		receiver := c.argument(c.Signature.Root, t, record{})
+		c.call(c.method(receiver, t, run), &call{args: []value{&aggregate{}}})
+		return nil
+	})
+}
+
+// work accounts for n steps of evaluation.
+func (c *compiler) work(n int) {
+	switch c.steps += n; {
+	case c.steps > maxSteps:
+		c.abandon("the kernel takes more than the limit of %d steps to inline and unroll; use run-time loops for the repetition", maxSteps)
+	case c.NumValues() > maxValues:
+		c.abandon("the kernel has more than the limit of %d operations once inlined and unrolled; use run-time loops for the repetition", maxValues)
+	}
+}
+
+func (c *compiler) int(n int) *ir.Value { return c.Int(ir.I64, n) }

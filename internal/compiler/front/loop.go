@@ -1,0 +1,283 @@
+package front
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// A loop is any of Go's loops but range over a function.
+type loop struct {
+	stmt ast.Stmt
+	// start declares the loop's own state. It is called anew for each try.
+	start func()
+	// test says whether to make another trip.
+	test func() *ir.Value
+	// mayEnd says that a test known only at run time may be a constant on a later trip.
+	mayEnd bool
+	body   func(exit *label)
+}
+
+// urge is how much is to be gained by unrolling a loop.
+type urge uint8
+
+const (
+	mayUnroll    urge = iota // if it is tiny
+	shouldUnroll             // it indexes an array that could stay in registers
+	mustUnroll               // the kernel is refused otherwise
+)
+
+// budgets bound unrolling. Trips that leave no code behind count only as steps.
+var budgets = [...]struct{ trips, cost, steps int }{
+	mayUnroll:    {16, 160, 3000},
+	shouldUnroll: {128, 8000, 100_000},
+	mustUnroll:   {maxUnrolled, 50_000, maxSteps / 3},
+}
+
+// plan is what has been decided about a loop.
+type plan struct {
+	urge    urge
+	tooLong bool // it exceeded the budget of mustUnroll
+}
+
+// history is what earlier tries at a loop found, in this evaluation of the kernel.
+// Without it, a nest of loops would take exponential time.
+type history struct {
+	overBudget [len(budgets)]bool
+	carried    []carried
+}
+
+// carried is a variable that changes from trip to trip.
+type carried struct {
+	id       int
+	trace    site
+	template value
+}
+
+// rolledLoop is a loop that was left a loop.
+type rolledLoop struct {
+	plan    *plan
+	tried   urge
+	counted bool // its first test was a constant
+}
+
+// ask raises the urge to unroll, and reports whether that has yet to be tried.
+func (l *rolledLoop) ask(u urge) bool {
+	l.plan.urge = max(l.plan.urge, u)
+	return l.tried < u
+}
+
+// replanned reports whether any loop from the given one on is worth another try.
+func (c *compiler) replanned(from int) bool {
+	return slices.ContainsFunc(c.loops[from:], func(l *rolledLoop) bool { return l.tried < l.plan.urge })
+}
+
+func (c *compiler) loop(l *loop) {
+	site, trace := c.site.at(l.stmt.Pos()), c.trace.at(l.stmt.Pos())
+	if c.plans[site] == nil {
+		c.plans[site] = &plan{}
+	}
+	if c.histories[trace] == nil {
+		c.histories[trace] = &history{}
+	}
+	p, h := c.plans[site], c.histories[trace]
+	for {
+		r := &rolledLoop{plan: p, tried: p.urge, counted: true}
+		if !h.overBudget[p.urge] && !p.tooLong && c.unroll(l, r, h) || c.roll(l, r, h) {
+			return
+		}
+	}
+}
+
+// unroll evaluates l trip by trip. If that will not do, it leaves no trace and returns false.
+func (c *compiler) unroll(l *loop, r *rolledLoop, h *history) bool {
+	point, trace, steps := c.checkpoint(), c.trace, c.steps
+	budget, over := budgets[r.tried], false
+	c.moveTo(l.stmt.Pos())
+	c.block(func(exit *label) {
+		l.start()
+		for trip, trips, cost := 0, 0, 0; !c.Done() && c.failures == point.failures; trip++ {
+			// The first trip of a mere try shares what it learns with the rolled loop.
+			if trip > 0 || r.tried > mayUnroll {
+				c.trace = trace.at(l.stmt.Pos()).at(token.Pos(trip + 1))
+			}
+			start := len(c.Region.Ops)
+			more := l.test()
+			if r.counted = more.IsConst() || l.mayEnd; !r.counted {
+				return
+			}
+			c.branch(more, nil, func() { c.jump(exit) })
+			if c.Done() {
+				return
+			}
+			l.body(exit)
+			if added := c.Region.Ops[start:]; len(added) > 0 {
+				trips, cost = trips+1, cost+costOf(added, r.tried, budget.cost)
+			}
+			c.work(1)
+			// A body that never repeats is no loop, whatever its size.
+			if over = !c.Done() && (trips > budget.trips || cost > budget.cost || c.steps-steps > budget.steps); over {
+				return
+			}
+		}
+	})
+	c.trace = trace
+	if failed := c.failures > point.failures; r.counted && !over || failed {
+		if failed {
+			c.poisonChanges(point.label)
+		}
+		c.commit(point)
+		return true
+	}
+	h.overBudget[r.tried] = over
+	r.plan.tooLong = over && r.tried == mustUnroll
+	c.rollBack(point)
+	return false
+}
+
+// costOf estimates the code that ops stand for. It stops counting past limit.
+func costOf(ops []*ir.Op, u urge, limit int) (cost int) {
+	for _, top := range ops {
+		for op := range top.All() {
+			cost++
+			switch {
+			case u == mustUnroll:
+			case op.Code == ir.MMA, u == mayUnroll && (op.Code == ir.Loop || op.Code == ir.Threads || op.Code == ir.Shared):
+				return limit + 1
+			case len(op.Results) > 0 && op.Result().Type.Tile:
+				cost += op.Result().Type.Len() / 128
+			}
+			if cost > limit {
+				return cost
+			}
+		}
+	}
+	return cost
+}
+
+// poisonChanges keeps the variables of a loop with a mistake from causing more.
+func (c *compiler) poisonChanges(l *label) {
+	for _, v := range l.changed {
+		v.value = poison
+	}
+}
+
+// roll makes an IR loop of l. It assumes that no variable changes from trip to
+// trip, and tries again with those that did, until none is left. It returns false,
+// and leaves no trace, if l turns out to want unrolling.
+func (c *compiler) roll(l *loop, r *rolledLoop, h *history) bool {
+	var known []carried
+	for pass := 0; ; pass++ {
+		point := c.checkpoint()
+		c.moveTo(l.stmt.Pos())
+		exit := c.open(ir.Loop)
+		l.start()
+		if pass == 0 {
+			known = c.recalled(h.carried)
+		}
+		op, stable := exit.op, true
+		c.Region.Ops = append(c.Region.Ops, op)
+		c.loops, c.loopOf[op] = append(c.loops, r), r
+		c.In(op.AddRegion(), func() {
+			for _, k := range known {
+				v := c.variables[k.id]
+				op.Args = c.match(op.Args, k.template, v.value)
+				c.set(v, fill(k.template, func(t ir.Type) *ir.Value { return c.AddParam(c.Region, t) }))
+			}
+			head := c.open(ir.Block)
+			c.attempt(func() {
+				c.branch(l.test(), nil, func() { c.jump(exit) })
+				c.mustGoOn()
+				l.body(exit)
+			})
+			if !c.Done() {
+				known, stable = c.repeat(exit, head, known, pass)
+			}
+		})
+		c.label = exit.outer
+		h.carried = known
+		switch {
+		case r.tried < r.plan.urge:
+			c.rollBack(point)
+			return false
+		case c.failures > point.failures:
+			c.poisonChanges(point.label)
+		case stable:
+			c.join(exit)
+		default:
+			c.rollBack(point)
+			continue
+		}
+		c.commit(point)
+		return true
+	}
+}
+
+// recalled applies an earlier evaluation's templates to the variables of this one.
+func (c *compiler) recalled(earlier []carried) (known []carried) {
+	for _, k := range earlier {
+		v := c.latest[k.trace]
+		if v != nil && v.id < len(c.variables) && c.variables[v.id] == v && !slices.ContainsFunc(known, func(k carried) bool { return k.id == v.id }) {
+			known = append(known, carried{v.id, v.trace, recall(k.template, v.value)})
+		}
+	}
+	return known
+}
+
+// repeat ends a trip with a Continue, if the templates fit the values that it passes. If not it widens them.
+func (c *compiler) repeat(exit, head *label, known []carried, pass int) (_ []carried, stable bool) {
+	m := c.newMerger(fmt.Sprintf("the loop at line %d", exit.op.Pos.Line), conflict{join: exit.op})
+	m.firstHidden, m.firstGone = exit.firstValue, head.firstVariable
+	places := map[int]int{}
+	for i, k := range known {
+		places[k.id] = i
+	}
+	stable = true
+	for _, v := range head.changed {
+		i, ok := places[v.id]
+		old := head.before[v]
+		if ok {
+			old = known[i].template
+		}
+		t := m.widen(old, v.value)
+		if pass >= patience {
+			t = loosen(t, pass >= 4*patience)
+		}
+		if t == old {
+			continue
+		}
+		if stable = false; ok {
+			known[i].template = t
+		} else {
+			known = append(known, carried{v.id, v.trace, t})
+		}
+	}
+	if stable {
+		var next []*ir.Value
+		for _, k := range known {
+			next = c.match(next, k.template, c.variables[k.id].value)
+		}
+		c.Continue(exit.op, next...)
+	}
+	return known, stable
+}
+
+// patience is the number of passes over a loop after which more is carried than is
+// known to change, so that a long chain of assignments does not take a pass a link.
+const patience = 4
+
+// loosen makes holes of the numbers in t. Ints may be shapes, so they are left unless all is set.
+func loosen(t value, all bool) value {
+	switch x := t.(type) {
+	case *ir.Value:
+		if !isHole(x) && (all || x.Kind() != ir.I64 && x.Kind() != ir.Bool) {
+			return newHole(x.Type)
+		}
+	case *aggregate:
+		return rebuild(t, func(_ int, part value) value { return loosen(part, all) })
+	}
+	return t
+}

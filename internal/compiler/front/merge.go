@@ -1,0 +1,288 @@
+package front
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// Where control flow joins, the values that arrive are merged into a template: a
+// value with a hole wherever they differ. Each hole becomes one result of the IR
+// operation, or one parameter of the loop.
+
+func newHole(t ir.Type) *ir.Value { return &ir.Value{ID: -1, Type: t} }
+
+func isHole(x *ir.Value) bool { return x.ID < 0 }
+
+// A conflict stands where unlike values met. It is an error only if it is used.
+type conflict struct {
+	problem string    // "" for the outcome of a mistake that has been reported
+	join    *ir.Op    // where they met
+	choice  *ir.Value // or what chose between them
+}
+
+var poison = &conflict{}
+
+// merger holds what is known of one join.
+type merger struct {
+	*compiler
+	at          conflict
+	where       string // for messages
+	firstHidden int    // IR values from this ID on are not visible after the join
+	firstGone   int    // variables from this id on do not exist after it
+}
+
+func (c *compiler) newMerger(where string, at conflict) *merger {
+	const none = 1 << 60
+	return &merger{c, at, where, none, none}
+}
+
+// widen returns a template that fits v and all that t fits. That is t itself, if it will do.
+func (m *merger) widen(t, v value) value {
+	m.steps++
+	switch {
+	case t == v || v == nil:
+		return t
+	case t == nil:
+		return m.hide(v)
+	}
+	for _, x := range []value{t, v} {
+		if _, ok := x.(*conflict); ok {
+			return x
+		}
+	}
+	if x, ok := t.(*ir.Value); ok {
+		if isHole(x) {
+			return x
+		}
+		return m.holeFor(x)
+	}
+	if !sameForm(t, v) {
+		general := m.generalize(t, v)
+		if general == nil {
+			return m.refuse(t, v)
+		}
+		t, v = general, m.conform(general, v)
+	}
+	parts := v.(composite).parts()
+	return rebuild(t, func(i int, part value) value { return m.widen(part, parts[i]) })
+}
+
+func (m *merger) holeFor(x *ir.Value) value {
+	if x.Type.Tile && m.scope.kind != blockCode {
+		return m.conflictOf(fmt.Sprintf("it is one of two tiles, and %s holds no tiles; choose between them outside it", m.scope.name))
+	}
+	return newHole(x.Type)
+}
+
+// hide returns v with holes for all that cannot be seen after the join.
+func (m *merger) hide(v value) value {
+	m.steps++
+	switch v := v.(type) {
+	case *ir.Value:
+		if !v.IsConst() && v.ID >= m.firstHidden {
+			return newHole(v.Type)
+		}
+	case *pointer:
+		if v.variable.id >= m.firstGone {
+			return m.conflictOf(fmt.Sprintf("it refers to a variable of an earlier trip of %s; declare that variable before the loop, or keep its value instead", m.where))
+		}
+	}
+	return rebuild(v, func(_ int, part value) value { return m.hide(part) })
+}
+
+// rebuild applies f to the parts of v. It returns v itself if none changes, and
+// the conflict if one arises in what is a single thing to the user.
+func rebuild(v value, f func(i int, part value) value) value {
+	whole, ok := v.(composite)
+	if !ok {
+		return v
+	}
+	parts, changed := whole.parts(), false
+	_, divisible := v.(*aggregate)
+	for i, old := range parts {
+		part := f(i, old)
+		if part == old {
+			continue
+		}
+		if _, bad := part.(*conflict); bad && !divisible {
+			return part
+		}
+		if !changed {
+			parts, changed = slices.Clone(parts), true
+		}
+		parts[i] = part
+	}
+	if !changed {
+		return v
+	}
+	return whole.with(parts)
+}
+
+func sameForm(a, b value) bool {
+	whole, ok := a.(composite)
+	return a == b || ok && whole.hasFormOf(b)
+}
+
+// generalize returns t in a form that v can take too, or nil.
+func (m *merger) generalize(t, v value) value {
+	switch a := t.(type) {
+	case *view:
+		if b, ok := v.(*view); ok && a.rank() == b.rank() {
+			return a.unplaced()
+		}
+	case *unread:
+		m.readEagerly()
+	default:
+		if _, ok := v.(*unread); ok {
+			m.readEagerly()
+		} else if isReference(t) && isReference(v) {
+			return m.widenChoice(t, v)
+		}
+	}
+	return nil
+}
+
+// conform returns v in the form of t, which generalize made for it.
+func (c *compiler) conform(t, v value) value {
+	switch t := t.(type) {
+	case *view:
+		return v.(*view).unplaced()
+	case *choice:
+		return c.asChoiceAmong(t, v)
+	}
+	return v
+}
+
+func (m *merger) conflictOf(problem string) *conflict {
+	return &conflict{problem, m.at.join, m.at.choice}
+}
+
+func (m *merger) refuse(a, b value) *conflict {
+	advice := "let constants choose, or use each in its own branch"
+	switch a.(type) {
+	case *tileValue, *view, unset:
+		advice = "a variable keeps its shape across run-time branches and loops, so give it one shape beforehand"
+	case text:
+		advice = "strings are constants in kernel code, so use each in its own branch"
+	}
+	first, second := describe(a), describe(b)
+	if first == second {
+		second = "another"
+	}
+	return m.conflictOf(fmt.Sprintf("it is %s or %s, depending on %s; %s", first, second, m.where, advice))
+}
+
+func describe(v value) string {
+	switch v := v.(type) {
+	case *tileValue:
+		return fmt.Sprintf("a tile of shape %v", v.shape())
+	case *view:
+		return fmt.Sprintf("an array of rank %d", v.rank())
+	case *tiled:
+		return fmt.Sprintf("cut into tiles of shape %v", v.shape)
+	case *boxed:
+		return "a " + typeName(v.typ)
+	case text:
+		return fmt.Sprintf("%q", v)
+	case unset:
+		return "not yet set"
+	case null:
+		return "nil"
+	}
+	return "one function"
+}
+
+// fill returns t with each hole replaced by what next returns.
+func fill(t value, next func(ir.Type) *ir.Value) value {
+	if x, ok := t.(*ir.Value); ok && isHole(x) {
+		return next(x.Type)
+	}
+	return rebuild(t, func(_ int, part value) value { return fill(part, next) })
+}
+
+// match appends to found what v has at each hole of t, in the order of fill.
+func (c *compiler) match(found []*ir.Value, t, v value) []*ir.Value {
+	c.steps++
+	switch t := t.(type) {
+	case *ir.Value:
+		if !isHole(t) {
+			return found
+		}
+		if v == nil {
+			v = c.anyValue(t.Type)
+		}
+		return append(found, scalarOf(v))
+	case composite:
+		if t == v {
+			return found
+		}
+		parts := t.parts()
+		given := make([]value, len(parts))
+		if v != nil && t.hasFormOf(v) {
+			given = v.(composite).parts()
+		} else if v != nil {
+			given = c.conform(t, v).(composite).parts()
+		}
+		for i, part := range parts {
+			found = c.match(found, part, given[i])
+		}
+	}
+	return found
+}
+
+// anyValue returns something of type t that is visible throughout the kernel.
+func (c *compiler) anyValue(t ir.Type) (x *ir.Value) {
+	x = c.Const(t.Kind, 0)
+	if t.Tile {
+		c.atStartOf(c.scope.outermost(), func() { x = c.Value(ir.Splat, nil, t, x) })
+	}
+	return x
+}
+
+// recall returns v with holes where an earlier template t of the same variable had them.
+func recall(t, v value) value {
+	if x, ok := v.(*ir.Value); ok {
+		if old, ok := t.(*ir.Value); ok && isHole(old) {
+			return newHole(x.Type)
+		}
+		return v
+	}
+	old, ok := t.(composite)
+	if !ok || reflect.TypeOf(t) != reflect.TypeOf(v) {
+		return v
+	}
+	if a, ok := t.(*view); ok && a.window == nil {
+		v = v.(*view).unplaced()
+	}
+	parts := old.parts()
+	if len(parts) != len(v.(composite).parts()) {
+		return v
+	}
+	return rebuild(v, func(i int, part value) value { return recall(parts[i], part) })
+}
+
+// choose returns a if cond holds, and otherwise b.
+func (c *compiler) choose(cond *ir.Value, a, b value) value {
+	if x, ok := a.(*ir.Value); ok && !x.Type.Tile {
+		if y, ok := b.(*ir.Value); ok {
+			return c.Select(cond, x, y)
+		}
+	}
+	if isTrue(cond) {
+		return a
+	} else if isFalse(cond) {
+		return b
+	}
+	t := c.newMerger("a run-time index", conflict{choice: cond}).widen(a, b)
+	xs, ys := c.match(nil, t, a), c.match(nil, t, b)
+	return fill(t, func(t ir.Type) *ir.Value {
+		x, y := take(&xs, 1), take(&ys, 1)
+		if t.Tile {
+			return c.If(cond, func() []*ir.Value { return x }, func() []*ir.Value { return y })[0]
+		}
+		return c.Select(cond, x[0], y[0])
+	})
+}

@@ -1,0 +1,202 @@
+package front
+
+import (
+	"fmt"
+	"go/types"
+	"slices"
+
+	"github.com/gotile/gotile/internal/diag"
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// A reference is the value of a Go pointer, or what a slice is a slice of: a
+// *pointer, an *address, a *list, null, or a *choice among those.
+func isReference(v value) bool {
+	switch v.(type) {
+	case *pointer, *address, *list, null, *choice:
+		return true
+	}
+	return false
+}
+
+// pointer refers to a variable or a part of one.
+type pointer struct {
+	variable *variable
+	path     []step
+}
+
+func (p *pointer) parts() []value { return mapped(p.path, func(s step) value { return s.index }) }
+
+func (p *pointer) with(parts []value) value {
+	path := slices.Clone(p.path)
+	for i := range path {
+		path[i].index = scalarOf(parts[i])
+	}
+	return &pointer{p.variable, path}
+}
+
+func (p *pointer) hasFormOf(v value) bool {
+	q, ok := v.(*pointer)
+	return ok && p.variable == q.variable && slices.EqualFunc(p.path, q.path, func(a, b step) bool { return a == b || !a.field && !b.field })
+}
+
+// address refers to an element of a tile.Array, or a part of one.
+type address struct{ *ir.Value }
+
+func (a *address) parts() []value           { return []value{a.Value} }
+func (a *address) with(parts []value) value { return &address{scalarOf(parts[0])} }
+func (a *address) hasFormOf(v value) bool {
+	_, ok := v.(*address)
+	return ok
+}
+
+// choice is one of several references of unlike forms, chosen at run time.
+type choice struct {
+	which   *ir.Value
+	ids     []int // what which is for each option
+	options []value
+}
+
+func (ch *choice) parts() []value { return append([]value{ch.which}, ch.options...) }
+
+func (ch *choice) with(parts []value) value { return &choice{scalarOf(parts[0]), ch.ids, parts[1:]} }
+
+func (ch *choice) hasFormOf(v value) bool {
+	other, ok := v.(*choice)
+	return ok && slices.Equal(ch.ids, other.ids)
+}
+
+// asChoice numbers the forms of references across the kernel, so that choices merge without renumbering.
+func (c *compiler) asChoice(v value) *choice {
+	key := fmt.Sprintf("%T", v)
+	switch v := v.(type) {
+	case *choice:
+		return v
+	case *list:
+		key += v.node.Name
+	case *pointer:
+		key += fmt.Sprint(v.variable.id, v.variable.trace)
+		for _, s := range v.path {
+			if key += "/"; s.field {
+				key += fmt.Sprint(s.index.Bits)
+			}
+		}
+	}
+	id, ok := c.targetIDs[key]
+	if !ok {
+		id = len(c.targetIDs)
+		c.targetIDs[key] = id
+	}
+	return &choice{c.Int(ir.I32, id), []int{id}, []value{v}}
+}
+
+// widenChoice returns t as a choice that has room for the options of v.
+func (c *compiler) widenChoice(t, v value) value {
+	old := c.asChoice(t)
+	wide := &choice{old.which, slices.Clone(old.ids), slices.Clone(old.options)}
+	for _, id := range c.asChoice(v).ids {
+		if !slices.Contains(wide.ids, id) {
+			wide.ids, wide.options = append(wide.ids, id), append(wide.options, nil)
+		}
+	}
+	if len(wide.ids) == len(old.ids) {
+		return old
+	}
+	return wide
+}
+
+// asChoiceAmong returns v as a choice with the options of t.
+func (c *compiler) asChoiceAmong(t *choice, v value) *choice {
+	old := c.asChoice(v)
+	return &choice{old.which, t.ids, mapped(t.ids, func(id int) value {
+		if i := slices.Index(old.ids, id); i >= 0 {
+			return old.options[i]
+		}
+		return nil
+	})}
+}
+
+// forOptions returns f of whichever option ref is.
+func (c *compiler) forOptions(ref value, f func(option value) value) value {
+	ch, ok := c.usable(ref).(*choice)
+	if !ok {
+		return f(ref)
+	}
+	var from func(i int) value
+	from = func(i int) value {
+		if i == len(ch.ids)-1 {
+			return f(ch.options[i])
+		}
+		return c.branchValue(c.Eq(ch.which, c.Int(ir.I32, ch.ids[i])),
+			func() value { return f(ch.options[i]) }, func() value { return from(i + 1) })
+	}
+	return from(0)
+}
+
+// through returns f of whatever ref refers to, and faults if that is nothing.
+func (c *compiler) through(ref value, f func(target value) value) value {
+	return c.forOptions(ref, func(option value) value {
+		if option == (null{}) {
+			c.fault(diag.NilPointer)
+		}
+		return f(option)
+	})
+}
+
+// into returns a reference to a field or element of what ref refers to, which has type t.
+func (c *compiler) into(ref value, t types.Type, s step) value {
+	return c.through(ref, func(target value) value {
+		switch target := target.(type) {
+		case *pointer:
+			return &pointer{target.variable, append(slices.Clip(target.path), s)}
+		case *list:
+			return c.listElement(target, elemOf(t), s.index)
+		}
+		addr, _ := c.follow(target.(*address).Value, t, []step{s})
+		return &address{addr}
+	})
+}
+
+func (c *compiler) field(i int) step { return step{c.int(i), true} }
+
+// load returns the value of type t that ref refers to.
+func (c *compiler) load(ref value, t types.Type) value {
+	return c.through(ref, func(target value) value {
+		if p, ok := target.(*pointer); ok {
+			return c.read(p.variable, p.path)
+		}
+		return c.loadAt(target.(*address).Value, t)
+	})
+}
+
+func (c *compiler) store(ref value, t types.Type, x value) {
+	c.through(ref, func(target value) value {
+		if p, ok := target.(*pointer); ok {
+			c.write(p.variable, p.path, x)
+		} else {
+			c.mustAllowEffects("writing to an array")
+			c.noteMemoryWrite(target.(*address).Value)
+			c.storeAt(target.(*address).Value, t, x)
+		}
+		return null{}
+	})
+}
+
+// samePointer compares two references.
+func (c *compiler) samePointer(x, y value) *ir.Value {
+	return scalarOf(c.forOptions(x, func(x value) value {
+		return c.forOptions(y, func(y value) value {
+			p, _ := x.(*pointer)
+			if q, _ := y.(*pointer); p != nil && q != nil && p.variable.copied && q.variable.copied {
+				c.fail("kernel code cannot compare pointers into lists; compare the indices")
+			}
+			same := c.Bool(sameForm(x, y))
+			if whole, ok := x.(composite); ok && isTrue(same) {
+				for i, part := range y.(composite).parts() {
+					same = c.And(same, c.Eq(scalarOf(whole.parts()[i]), scalarOf(part)))
+				}
+			}
+			return same
+		})
+	}))
+}

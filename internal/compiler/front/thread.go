@@ -1,0 +1,114 @@
+package front
+
+import (
+	"slices"
+
+	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/internal/diag"
+	"github.com/gotile/gotile/internal/ir"
+)
+
+const warpSize = 32
+
+func init() {
+	ofBlock := func(code ir.Code) intrinsic {
+		return func(c *compiler, in *invocation) value {
+			axis := in.constant(0, "an axis")
+			if axis < 0 || axis > 2 {
+				c.failAt(in.node(0), "a grid has no axis %d; its axes are 0, 1 and 2", axis)
+			}
+			return c.Value(code, axis, ir.Scalar(ir.I64))
+		}
+	}
+	define("tile", map[string]intrinsic{
+		"Block.ID": ofBlock(ir.BlockID), "Block.Count": ofBlock(ir.BlockCount), "Block.Threads": (*compiler).threads,
+		"Shared": (*compiler).shared,
+		"Shuffle": func(c *compiler, in *invocation) value {
+			c.mustBePlain(in.result)
+			leaves := c.flatten(in.arg(1))
+			shuffled := c.meet(in, 0, ir.Shuffle, append([]*ir.Value{in.scalar(2)}, leaves...), mapped(leaves, func(x *ir.Value) ir.Type { return x.Type })...)
+			return c.unflatten(in.result, &shuffled)
+		},
+	})
+	define("tile.Thread", map[string]intrinsic{
+		"ID":   func(c *compiler, in *invocation) value { return in.threadID(self) },
+		"Lane": func(c *compiler, in *invocation) value { return c.And(in.threadID(self), c.int(warpSize-1)) },
+		"Warp": func(c *compiler, in *invocation) value { return c.Div(in.threadID(self), c.int(warpSize)) },
+		"Count": func(c *compiler, in *invocation) value {
+			in.threadID(self)
+			return c.scope.threads
+		},
+		"Sync":     func(c *compiler, in *invocation) value { return tuple(asValues(c.meet(in, self, ir.Sync, nil))...) },
+		"SyncWarp": func(c *compiler, in *invocation) value { return tuple(asValues(c.meet(in, self, ir.SyncWarp, nil))...) },
+		"Ballot": func(c *compiler, in *invocation) value {
+			return c.meet(in, self, ir.Ballot, []*ir.Value{in.scalar(0)}, ir.Scalar(ir.U32))[0]
+		},
+	})
+}
+
+// threadID returns the id of the Thread that is argument i. A Thread is a tuple of that alone.
+func (in *invocation) threadID(i int) *ir.Value {
+	items := in.c.items(in.arg(i))
+	if len(items) == 0 {
+		in.c.failAt(in.node(i), "this Thread is a zero value; use the one that b.Threads passes to its body")
+	}
+	return scalarOf(items[0])
+}
+
+func (c *compiler) threads(in *invocation) value {
+	if c.scope.kind == threadCode {
+		c.fail("a Threads body cannot call Threads; use a loop, or one call with more threads")
+	}
+	c.mustBeBlockCode(in.name)
+	n := in.scalar(0)
+	c.check(c.Le(c.int(0), n), diag.ThreadCount, n)
+	if c.Signature.Hints.Unchecked {
+		n = c.Max(n, c.int(0))
+	}
+	r := c.Op(ir.Threads, nil, []*ir.Value{n}).AddRegion()
+	c.inScope(r, threadCode, "a Threads body", func() []*ir.Value {
+		c.scope.threads = n
+		c.call(in.arg(1), &call{pos: in.pos, args: []value{tuple(c.AddParam(r, n.Type))}})
+		return nil
+	})
+	return nil
+}
+
+// meet makes an operation at which threads wait for each other.
+func (c *compiler) meet(in *invocation, thread int, code ir.Code, args []*ir.Value, results ...ir.Type) []*ir.Value {
+	in.threadID(thread)
+	n := c.scope.threads
+	if !n.IsConst() {
+		c.failBecause(conflict{choice: n}, c.frame.at, "a body that calls %s needs a constant number of threads, and this one is known only at run time%s", in.name, c.adviceFor(n))
+	}
+	if n.Int() > ir.MaxSyncThreads {
+		c.fail("a body that calls %s has a limit of %d threads, and this one has %d; let each thread loop over several elements", in.name, ir.MaxSyncThreads, n.Int())
+	}
+	return c.Op(code, abi.FaultSite{Pos: c.Pos, Format: diag.Rendezvous}, args, results...).Results
+}
+
+func (c *compiler) shared(in *invocation) value {
+	if c.scope.kind == threadCode {
+		c.fail("Shared makes memory for the whole block; call it before Threads, and use the array in the body")
+	}
+	c.mustBeBlockCode(in.name)
+	c.mustBePlain(in.typeArgs[0])
+	shape := in.constants(1, "an extent of a Shared array")
+	c.mustFitRank(len(shape))
+	a := &view{dims: mapped(shape, c.int), strides: make([]*ir.Value, len(shape))}
+	stride, bytes := 1, min(in.elemSize(), ir.MaxSharedBytes+1)
+	for axis, extent := range slices.Backward(shape) {
+		if extent < 0 {
+			c.failAt(in.node(1+axis), "an extent of a Shared array must not be negative, and this is %d", extent)
+		}
+		a.strides[axis], stride = c.int(stride), stride*extent
+		bytes = min(bytes*min(extent, ir.MaxSharedBytes+1), 1<<40)
+	}
+	if c.sharedBytes += (bytes + 15) &^ 15; c.sharedBytes > ir.MaxSharedBytes {
+		before := c.sharedBytes - (bytes+15)&^15
+		c.sharedBytes = before
+		c.fail("a Shared array of shape %v, after %d bytes of others, exceeds the limit of %d bytes for a kernel; make it smaller, or reuse an earlier one", shape, before, ir.MaxSharedBytes)
+	}
+	a.base = c.Value(ir.Shared, bytes, ir.Scalar(ir.Ptr))
+	return a
+}
