@@ -40,7 +40,7 @@ func Div(hi, lo, y uint) (quo, rem uint) {
 func Div32(hi, lo, y uint32) (quo, rem uint32) {
 	q := (uint64(hi)<<32 | uint64(lo)) / uint64(y)
 	if hi >= y {
-		panic("integer overflow")
+		panic("runtime error: integer overflow")
 	}
 	return uint32(q), lo - uint32(q)*y
 }
@@ -50,7 +50,7 @@ func Div64(hi, lo, y uint64) (quo, rem uint64) {
 		return lo / y, lo % y
 	}
 	if hi >= y {
-		panic("integer overflow")
+		panic("runtime error: integer overflow")
 	}
 	// Long division. Each step moves a bit of lo into rem, and one of the quotient into quo.
 	rem = hi
