@@ -1,0 +1,87 @@
+package alu
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Refusal is the panic with which decoding gives up on an instruction.
+type Refusal string
+
+// Require refuses the instruction unless ok.
+func Require(ok bool, format string, args ...any) {
+	if !ok {
+		panic(Refusal(fmt.Sprintf(format, args...)))
+	}
+}
+
+// Opcode is an opcode being decoded. Each qualifier is taken once, so that one
+// that nothing understood is left over.
+type Opcode struct {
+	Name   string
+	Hopper bool // something taken needs sm_90
+	rest   []string
+}
+
+// Split cuts "ld.global.u32" into its name and qualifiers.
+func Split(text string) *Opcode {
+	parts := strings.Split(text, ".")
+	return &Opcode{Name: parts[0], rest: parts[1:]}
+}
+
+// TakeFunc takes the first qualifier that matches, and returns it or "".
+func (o *Opcode) TakeFunc(matches func(string) bool) string {
+	i := slices.IndexFunc(o.rest, matches)
+	if i < 0 {
+		return ""
+	}
+	q := o.rest[i]
+	o.rest = slices.Delete(o.rest, i, i+1)
+	return q
+}
+
+// Take takes the first qualifier that is among the choices, and returns it or "".
+func (o *Opcode) Take(choices ...string) string {
+	return o.TakeFunc(func(q string) bool { return slices.Contains(choices, q) })
+}
+
+// Has takes the qualifier if it is there.
+func (o *Opcode) Has(qualifier string) bool { return o.Take(qualifier) != "" }
+
+// Need is like Take, for a qualifier that must be there.
+func (o *Opcode) Need(choices ...string) string {
+	q := o.Take(choices...)
+	if q == "" {
+		Require(false, "it needs .%s", strings.Join(choices, " or ."))
+	}
+	return q
+}
+
+// NeedsHopper notes, if so, that the instruction needs sm_90.
+func (o *Opcode) NeedsHopper(so bool) { o.Hopper = o.Hopper || so }
+
+// PeekType returns the first type among the qualifiers.
+func (o *Opcode) PeekType() (Type, bool) {
+	for _, q := range o.rest {
+		if t, ok := Types[q]; ok {
+			return t, true
+		}
+	}
+	return Type{}, false
+}
+
+// Type takes the first type among the qualifiers.
+func (o *Opcode) Type() Type {
+	t, ok := o.PeekType()
+	Require(ok, "it needs a type")
+	o.Has(t.Name)
+	return t
+}
+
+// Done refuses the qualifiers that are left.
+func (o *Opcode) Done() {
+	if len(o.rest) > 0 {
+		Require(false, "the qualifier .%s is unknown here", o.rest[0])
+	}
+}

@@ -1,0 +1,47 @@
+package alu
+
+// Update computes what an atomic or a reduction leaves, from what was there and its operands.
+type Update func(old, b, c uint64) uint64
+
+// DecodeUpdate returns the operation of the given name, as in atom.add.u32.
+func DecodeUpdate(o *Opcode, name string, t Type, flushes bool) Update {
+	w := t.Width()
+	switch {
+	case t.Kind == Float:
+		Require(name == "add" && t.Format.bits >= 16, "it has no type .%s", t.Name)
+		if t.Format.bits == 16 {
+			o.Need("noftz")
+		}
+		o.NeedsHopper(t.Format == bf16)
+		m := floatMode{Type: t, ftz: flushes && t == F32}
+		sum := func(a, b uint64) uint64 { return m.write(m.read(a) + m.read(b)) }
+		if t.Packed {
+			return func(old, b, _ uint64) uint64 { return sum(old, b) | sum(old>>16, b>>16)<<16 }
+		}
+		return func(old, b, _ uint64) uint64 { return sum(old, b) }
+	case t.Kind == Untyped && name == "cas" && t.Bits >= 16:
+		return func(old, b, c uint64) uint64 {
+			if (old^b)&w.mask == 0 {
+				return c
+			}
+			return old
+		}
+	}
+	updates := map[string]Update{
+		"and":  func(old, b, _ uint64) uint64 { return old & b },
+		"or":   func(old, b, _ uint64) uint64 { return old | b },
+		"xor":  func(old, b, _ uint64) uint64 { return old ^ b },
+		"exch": func(_, b, _ uint64) uint64 { return b },
+	}
+	if t.Kind != Untyped {
+		updates = map[string]Update{
+			"add": func(old, b, _ uint64) uint64 { return old + b },
+			"min": func(old, b, _ uint64) uint64 { return min(w.rank(old), w.rank(b)) ^ w.sign },
+			"max": func(old, b, _ uint64) uint64 { return max(w.rank(old), w.rank(b)) ^ w.sign },
+			"inc": func(old, b, _ uint64) uint64 { return bit(uint32(old) < uint32(b)) * (old + 1) },
+			"dec": func(old, b, _ uint64) uint64 { return uint64(min(uint32(old)-1, uint32(b))) },
+		}
+	}
+	Require(updates[name] != nil && t.Bits >= 32 && (name != "add" || t.Name != "s64"), "it has no type .%s", t.Name)
+	return updates[name]
+}
