@@ -4,22 +4,31 @@ package alu
 type Update func(old, b, c uint64) uint64
 
 // DecodeUpdate returns the operation of the given name, as in atom.add.u32.
-func DecodeUpdate(o *Opcode, name string, t Type, flushes bool) Update {
+// In global memory, but not in shared, a float32 sum flushes subnormals.
+func DecodeUpdate(o *Opcode, name string, t Type) (inShared, inGlobal Update) {
+	if t.Kind != Float {
+		update := integerUpdate(name, t)
+		return update, update
+	}
+	Require(name == "add" && t.Format.bits >= 16, "it has no type .%s", t.Name)
+	if t.Format.bits == 16 {
+		o.Need("noftz")
+	}
+	o.NeedsHopper(t.Format == bf16)
+	return floatSum(floatMode{Type: t}), floatSum(floatMode{Type: t, ftz: t == F32})
+}
+
+func floatSum(m floatMode) Update {
+	sum := func(a, b, _ uint64) uint64 { return m.write(m.read(a) + m.read(b)) }
+	if m.Packed {
+		return func(old, b, _ uint64) uint64 { return sum(old, b, 0) | sum(old>>16, b>>16, 0)<<16 }
+	}
+	return sum
+}
+
+func integerUpdate(name string, t Type) Update {
 	w := t.Width()
-	switch {
-	case t.Kind == Float:
-		Require(name == "add" && t.Format.bits >= 16, "it has no type .%s", t.Name)
-		if t.Format.bits == 16 {
-			o.Need("noftz")
-		}
-		o.NeedsHopper(t.Format == bf16)
-		m := floatMode{Type: t, ftz: flushes && t == F32}
-		sum := func(a, b uint64) uint64 { return m.write(m.read(a) + m.read(b)) }
-		if t.Packed {
-			return func(old, b, _ uint64) uint64 { return sum(old, b) | sum(old>>16, b>>16)<<16 }
-		}
-		return func(old, b, _ uint64) uint64 { return sum(old, b) }
-	case t.Kind == Untyped && name == "cas" && t.Bits >= 16:
+	if t.Kind == Untyped && name == "cas" && t.Bits >= 16 {
 		return func(old, b, c uint64) uint64 {
 			if (old^b)&w.mask == 0 {
 				return c

@@ -1,0 +1,96 @@
+package sim
+
+import (
+	"fmt"
+	"go/token"
+
+	"github.com/gotile/gotile/internal/device/sim/race"
+)
+
+// Check names a kind of Finding.
+type Check string
+
+const (
+	OutOfBounds   Check = "out-of-bounds access"
+	Misaligned    Check = "misaligned access"
+	Uninitialized Check = "read of shared memory never written"
+	Race          Check = "race"
+	MissingWait   Check = "missing wait"
+	MissingFence  Check = "missing fence"
+	Deadlock      Check = "deadlock"
+	Illegal       Check = "illegal use of an instruction"
+)
+
+// Finding is something in a running kernel whose outcome on a GPU is undefined.
+type Finding struct {
+	Check       Check
+	Detail      string
+	Pos         token.Position // the Go line, if the PTX gives one
+	Instruction string
+	Line        int // in the PTX
+	CTA, Thread int
+}
+
+func (f *Finding) Error() string {
+	s := fmt.Sprintf("sim: %s: %s\n\tin CTA %d, thread %d, PTX line %d: %s", f.Check, f.Detail, f.CTA, f.Thread, f.Line, f.Instruction)
+	if f.Pos.IsValid() {
+		s = f.Pos.String() + ": " + s
+	}
+	return s
+}
+
+// fail ends the launch with a finding about the first of lanes at the current instruction.
+func (w *warp) fail(lanes uint32, check Check, format string, args ...any) {
+	p := w.cta.launch.program
+	panic(&Finding{
+		Check: check, Detail: fmt.Sprintf(format, args...),
+		Pos: p.position(w.pc), Instruction: p.text(w.pc), Line: p.code[w.pc].source.Line,
+		CTA: w.cta.id, Thread: w.thread(first(lanes)),
+	})
+}
+
+func (w *warp) failConflict(lanes uint32, at place, c *race.Conflict) {
+	if c.Hazard == race.Unwritten {
+		w.fail(lanes, Uninitialized, "%v", at)
+	}
+	verb, by := "read", w.cta.cluster.agents[c.Event.Agent]
+	if c.Kind&race.Write != 0 {
+		verb = "write"
+	}
+	other := fmt.Sprintf("the %s of %v by %s, at\n\t%s", verb, at, by.describe(c.Event.Lanes), w.cta.launch.program.describe(c.Site))
+	switch {
+	case c.Hazard == race.Unfenced:
+		w.fail(lanes, MissingFence, "no fence.proxy.async comes between this and %s", other)
+	case c.Hazard == race.Stale:
+		w.fail(lanes, Race, "this read through the read-only cache follows %s", other)
+	case by.engine != "":
+		w.fail(lanes, MissingWait, "nothing shows this thread the end of %s", other)
+	}
+	w.fail(lanes, Race, "nothing orders this after %s", other)
+}
+
+func (p *program) position(pc int32) token.Position {
+	loc := p.code[pc].source.Loc
+	if loc.File < 1 || loc.File > len(p.files) {
+		return token.Position{}
+	}
+	return token.Position{Filename: p.files[loc.File-1], Line: loc.Line}
+}
+
+// text is an instruction, less the middle of a long list of registers.
+func (p *program) text(pc int32) string {
+	const kept = 90
+	s := p.code[pc].source.String()
+	if len(s) > 2*kept {
+		s = s[:kept] + " ... " + s[len(s)-kept:]
+	}
+	return s
+}
+
+func (p *program) describe(pc int32) string {
+	s := fmt.Sprintf("PTX line %d: %s", p.code[pc].source.Line, p.text(pc))
+	if pos := p.position(pc); pos.IsValid() {
+		s = pos.String() + ", " + s
+	}
+	return s
+}

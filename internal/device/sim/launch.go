@@ -1,0 +1,92 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/gotile/gotile/internal/device"
+)
+
+// launch is one run of a program.
+type launch struct {
+	*program
+	ctas        int
+	param       []byte
+	clusters    []*cluster // the resident ones
+	executed    []bool     // by opcode
+	globalRaces bool
+	regions     [4]region // the allocations used last
+	product     *product
+
+	// A wait on an mbarrier has a time limit. Here it runs out in impatient rounds.
+	impatient bool
+	watchdog
+}
+
+// Run executes a grid. Its error is a *Finding, unless the arguments do not suit the program.
+func (p *program) Run(ctas int, params [][]byte) (err error) {
+	if ctas%p.clusterSize != 0 {
+		return fmt.Errorf("sim: %d CTAs are no whole number of clusters of %d", ctas, p.clusterSize)
+	}
+	if len(params) != len(p.params) {
+		return fmt.Errorf("sim: the kernel takes %d parameters, not %d", len(p.params), len(params))
+	}
+	l := &launch{
+		program: p, ctas: ctas, param: device.Aligned(p.paramBytes),
+		executed: make([]bool, len(p.opcodes)), globalRaces: GlobalRaces.Load(),
+	}
+	for i, param := range p.params {
+		if len(params[i]) != param.bytes {
+			return fmt.Errorf("sim: parameter %d has %d bytes, not %d", i, param.bytes, len(params[i]))
+		}
+		copy(l.param[param.offset:], params[i])
+	}
+	for range min(ctas, p.Resident()) / p.clusterSize {
+		l.clusters = append(l.clusters, l.newCluster())
+	}
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case *Finding:
+			err = r
+		default:
+			panic(r)
+		}
+		for _, c := range l.clusters {
+			c.forget()
+		}
+		noteCoverage(p.opcodes, l.executed)
+	}()
+	l.run()
+	return nil
+}
+
+const roundsPerTimeout = 64
+
+// run gives each resident warp a turn, round after round. CTAs start in order.
+func (l *launch) run() {
+	for next := 0; ; {
+		running, moved := false, false
+		for _, c := range l.clusters {
+			if c.running == 0 && next < l.ctas {
+				c.start(next)
+				next += l.clusterSize
+			}
+			running = running || c.running > 0
+			for _, t := range c.ctas {
+				for _, w := range t.warps {
+					if w.live != 0 && w.takeTurn() {
+						moved = true
+					}
+				}
+			}
+		}
+		if !running {
+			return
+		}
+		if !moved && l.impatient {
+			l.failDeadlock()
+		}
+		l.watch()
+		l.impatient = !moved || l.quiet%roundsPerTimeout == 0
+	}
+}

@@ -1,0 +1,172 @@
+package sim
+
+import (
+	"github.com/gotile/gotile/internal/device/sim/alu"
+	"github.com/gotile/gotile/internal/device/sim/race"
+)
+
+// mbarrier is the state of a barrier in shared memory. The memory itself holds
+// mbarrierMark plus an index in cta.mbarriers, so that overwriting it shows.
+type mbarrier struct {
+	owner             *cta
+	address           uint64
+	expected, pending int
+	bytes             int    // expected, less delivered
+	phase             uint32 // how many are complete
+	arrivals          race.Clock
+	completed         race.Clock // the arrivals up to the last complete phase
+
+	// The copies that signal an mbarrier are an engine, whose time is the phase.
+	engine   race.Agent
+	lastCopy visit
+}
+
+const mbarrierMark, mbarrierLimit = 0xba221e2 << 32, 1<<20 - 1
+
+func (w *warp) mbarrier(a *address, lane int) *mbarrier {
+	return w.mbarrierAt(w.find(a, lane, 8), 1<<lane)
+}
+
+func (w *warp) mbarrierAt(at place, lanes uint32) *mbarrier {
+	if at.owner == nil {
+		w.fail(lanes, Illegal, "an mbarrier must be in shared memory")
+	}
+	a := w.access(race.Read|race.Atomic, lanes)
+	w.touch(&a, at, nil)
+	index, all := read(at.data)-mbarrierMark, at.owner.mbarriers
+	if index >= uint64(len(all)) || all[index].address != at.address {
+		w.fail(lanes, Illegal, "the %v hold no initialised mbarrier", at)
+	}
+	return all[index]
+}
+
+// copyAccess describes a write that is over when the current phase is.
+func (m *mbarrier) copyAccess(w *warp, lane int) race.Access {
+	if m.engine == 0 {
+		m.engine = m.owner.cluster.newAgent(m.owner.warps[0], "bulk copy")
+	}
+	a := w.access(race.Write|race.Async, 1<<lane)
+	a.Event = race.Event{Lanes: allLanes, Time: m.phase + 1, Agent: m.engine}
+	m.arrivals.Add(a.Event)
+	m.lastCopy = visit{a.Event, w.pc}
+	return a
+}
+
+func (m *mbarrier) transact(w *warp, lane, bytes int) {
+	if m.bytes += bytes; max(m.bytes, -m.bytes) > mbarrierLimit {
+		w.fail(1<<lane, Illegal, "an mbarrier cannot count %d bytes", m.bytes)
+	}
+	m.arrive(w, lane, 0)
+}
+
+func (m *mbarrier) arrive(w *warp, lane, count int) {
+	if m.pending -= count; m.pending < 0 {
+		w.fail(1<<lane, Illegal, "the mbarrier gets more than its %d arrivals, while it still expects %d bytes", m.expected, m.bytes)
+	}
+	if m.pending == 0 && m.bytes == 0 {
+		m.pending = m.expected
+		m.phase++
+		m.completed.Set(m.arrivals)
+		m.owner.cluster.events++
+	}
+}
+
+func (d *decoder) mbarrier() {
+	verb, s := d.Need("init", "inval", "arrive", "expect_tx", "complete_tx", "test_wait", "try_wait"), d.space()
+	d.Need("b64")
+	order := d.Take("release", "acquire", "relaxed")
+	d.NeedsHopper(d.Take("cta", "cluster") == "cluster" || order == "relaxed")
+	switch verb {
+	case "init", "inval":
+		d.mbarrierInit(s, verb == "init")
+	case "arrive":
+		d.mbarrierArrive(s)
+	case "test_wait", "try_wait":
+		d.NeedsHopper(verb == "try_wait")
+		d.mbarrierWait(s, verb == "try_wait")
+	default:
+		d.NeedsHopper(true)
+		args, sign := d.args(2), map[string]int{"expect_tx": 1, "complete_tx": -1}[verb]
+		target, bytes := d.address(args[0], s), d.source(args[1], alu.U32, exact)
+		d.byLane(func(w *warp, lane int) {
+			w.mbarrier(target, lane).transact(w, lane, sign*int(uint32(w.at(bytes)[lane])))
+		})
+	}
+}
+
+func (d *decoder) mbarrierInit(s space, valid bool) {
+	count := d.constant(1)
+	if valid {
+		count = d.source(d.args(2)[1], alu.U32, exact)
+	} else {
+		d.args(1)
+	}
+	target := d.address(d.instr.source.Args[0], s)
+	d.byLane(func(w *warp, lane int) {
+		at, n, a := w.find(target, lane, 8), int(uint32(w.at(count)[lane])), w.access(race.Write, 1<<lane)
+		if at.owner != w.cta || n < 1 || n > mbarrierLimit {
+			w.fail(1<<lane, Illegal, "the %v cannot be an mbarrier for %d arrivals", at, n)
+		}
+		w.touch(&a, at, nil)
+		if write(at.data, poison); valid {
+			write(at.data, mbarrierMark+uint64(len(w.cta.mbarriers)))
+			w.cta.mbarriers = append(w.cta.mbarriers, &mbarrier{owner: w.cta, address: at.address, expected: n, pending: n})
+		}
+	})
+}
+
+func (d *decoder) mbarrierArrive(s space) {
+	expects, args, operand := d.Has("expect_tx"), d.someArgs(2, 3), d.constant(1)
+	if expects || len(args) == 3 {
+		d.NeedsHopper(expects || !d.Has("noComplete"))
+		operand = d.source(d.args(3)[2], alu.U32, exact)
+	}
+	state, target := d.dest(args[0], alu.B64, exact), d.address(args[1], s)
+	alu.Require(s != clusterSpace || state == sink, "an arrival in another CTA has no result")
+	d.byLane(func(w *warp, lane int) {
+		m, count := w.mbarrier(target, lane), int(uint32(w.at(operand)[lane]))
+		if expects {
+			m.transact(w, lane, count)
+			count = 1
+		}
+		w.order.Release(1<<lane, &m.arrivals)
+		w.at(state)[lane] = uint64(m.phase)
+		m.arrive(w, lane, count)
+	})
+}
+
+// mbarrierWait holds lanes back instead of letting them spin, until the launch grows impatient.
+func (d *decoder) mbarrierWait(s space, timed bool) {
+	args, t := d.someArgs(3, 4), alu.B64
+	if len(args) == 4 {
+		alu.Require(timed, "it has no time limit")
+		d.source(args[3], alu.U32, exact)
+	}
+	if d.Has("parity") {
+		t = alu.U32
+	}
+	done, target, phase := d.destPredicate(args[0]), d.address(args[1], s), d.source(args[2], t, exact)
+	alu.Require(s != clusterSpace, "it cannot wait in another CTA")
+	d.instr.try = func(w *warp, lanes uint32) (passed uint32) {
+		for rest, bases, phases := lanes, w.at(target.base), w.at(phase); rest != 0; {
+			lane, group := first(rest), uint32(0)
+			for ; rest != 0 && bases[first(rest)] == bases[lane] && uint32(phases[first(rest)]) == uint32(phases[lane]); rest &= rest - 1 {
+				group |= rest & -rest
+			}
+			if t == alu.U32 && uint32(phases[lane]) > 1 {
+				w.fail(group, Illegal, "a parity is 0 or 1, not %d", uint32(phases[lane]))
+			}
+			if m := w.mbarrierAt(w.find(target, lane, 8), group); (m.phase^uint32(phases[lane]))&1 != 0 {
+				w.order.Acquire(group, m.completed)
+				passed |= group
+			}
+		}
+		if w.cta.launch.impatient && passed != lanes {
+			w.polled = true
+			w.setPredicate(done, lanes, passed)
+			return lanes
+		}
+		w.setPredicate(done, passed, passed)
+		return passed
+	}
+}
