@@ -70,6 +70,7 @@ type Stream interface {
 	Handle() uintptr
 	// Close waits for the queued work.
 	Close() error
+	Closed() bool
 }
 
 // MailboxBytes is the size of a Stream's Mailbox.

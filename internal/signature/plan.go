@@ -6,8 +6,6 @@ import (
 	"strings"
 	"sync"
 	"unsafe"
-
-	"github.com/gotile/gotile/internal/view"
 )
 
 // FieldError is a refusal of a kernel's field.
@@ -159,8 +157,7 @@ func appendPieces(pieces []piece, t reflect.Type, offset uintptr) []piece {
 }
 
 func isArray(t reflect.Type) bool {
-	return t.PkgPath() == "github.com/gotile/gotile/tile" && strings.HasPrefix(t.Name(), "Array[") &&
-		t.ConvertibleTo(reflect.TypeFor[view.View]())
+	return t.PkgPath() == "github.com/gotile/gotile/tile" && strings.HasPrefix(t.Name(), "Array[")
 }
 
 // Plain reports whether t is plain data: a number, a bool, or an array or struct of those.

@@ -88,6 +88,9 @@ func (g *gpu) Wrap(p unsafe.Pointer, bytes int) (device.Memory, error) {
 // Pin registers Go memory, which does not move, so that a slice of it stays valid whatever is closed.
 func (g *gpu) Pin(bytes int) (device.Memory, error) {
 	const portable = 1
+	if int64(bytes) > device.HostMemory() {
+		return device.Memory{}, device.ErrOutOfMemory
+	}
 	page := os.Getpagesize()
 	pages := (bytes/page + 1) * page
 	room := make([]byte, pages+page)

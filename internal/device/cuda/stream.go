@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -18,7 +19,7 @@ type stream struct {
 	mailbox []byte
 
 	life   sync.RWMutex // held by waiters, whom the owner's Close does not know of
-	closed bool
+	closed atomic.Bool
 }
 
 // Flags of cuStreamCreate and cuEventCreate.
@@ -53,13 +54,14 @@ func (s *stream) equip() (_ device.Stream, err error) {
 
 func (s *stream) Handle() uintptr { return s.handle }
 func (s *stream) Mailbox() []byte { return s.mailbox }
+func (s *stream) Closed() bool    { return s.closed.Load() }
 func (s *stream) Failure() error  { return nil }
 
 func (s *stream) Close() error {
 	err := s.Wait()
 	s.life.Lock()
 	defer s.life.Unlock()
-	s.closed = true
+	s.closed.Store(true)
 	if s.event != 0 {
 		s.call(cuEventDestroy, s.event)
 	}
@@ -75,7 +77,7 @@ func (s *stream) Close() error {
 func (s *stream) Wait() error {
 	s.life.RLock()
 	defer s.life.RUnlock()
-	if s.closed {
+	if s.Closed() {
 		return nil
 	}
 	v := s.enter()
@@ -90,7 +92,7 @@ func (s *stream) WaitFor(other device.Stream) error {
 	}
 	o.life.RLock()
 	defer o.life.RUnlock()
-	if o.closed {
+	if o.Closed() {
 		return nil
 	}
 	// Another waiter may record again in between, which only makes the wait longer.

@@ -20,14 +20,14 @@ type Device struct {
 
 // Native returns a device that takes Native commands in place of PTX.
 func Native() *Device {
-	return &Device{info: device.Info{Name: "cpu", Multiprocessors: runtime.GOMAXPROCS(0), Memory: physicalMemory()}}
+	return &Device{info: device.Info{Name: "cpu", Multiprocessors: runtime.GOMAXPROCS(0), Memory: device.HostMemory()}}
 }
 
 // Simulated returns a device around a loader of device.HostModules.
 func Simulated(l device.Loader) *Device {
 	d := &Device{Loader: l, info: l.Info()}
-	if d.info.Memory == 0 || d.info.Memory > physicalMemory() {
-		d.info.Memory = physicalMemory()
+	if d.info.Memory == 0 || d.info.Memory > device.HostMemory() {
+		d.info.Memory = device.HostMemory()
 	}
 	return d
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gotile/gotile/internal/device"
@@ -17,6 +18,7 @@ const depth = 1024
 type stream struct {
 	device  *Device
 	mailbox [device.MailboxBytes]byte
+	closed  atomic.Bool
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -77,7 +79,8 @@ func (s *stream) mark() step {
 }
 
 func (s *stream) Wait() error     { return s.mark()() }
-func (s *stream) Close() error    { return s.Wait() }
+func (s *stream) Close() error    { defer s.closed.Store(true); return s.Wait() }
+func (s *stream) Closed() bool    { return s.closed.Load() }
 func (s *stream) Mailbox() []byte { return s.mailbox[:] }
 func (s *stream) Handle() uintptr { return 0 }
 

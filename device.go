@@ -1,0 +1,92 @@
+package gotile
+
+import (
+	"sync"
+	"time"
+
+	"github.com/gotile/gotile/internal/engine"
+	"github.com/gotile/gotile/tile"
+)
+
+// Device is a place where arrays live and kernels run. It is also a [Queue],
+// which is ordered with its [Stream]s only through [Stream.WaitFor].
+type Device engine.Device
+
+func (d *Device) inner() *engine.Device { return (*engine.Device)(d) }
+
+// Open opens a device:
+//
+//	cuda, cuda:1, ...   a GPU; a last part ":sm_80" runs that target's code on Hopper too
+//	cpu                 the kernel's own Run method, on all cores
+//	sim, sim:sm_80      a simulator that checks the GPU's code, for sm_90a or sm_80
+//
+// Each call gives a new Device, with arrays of its own.
+func Open(name string) (*Device, error) {
+	d, err := engine.Open(name)
+	return (*Device)(d), err
+}
+
+var openDefault = sync.OnceValues(engine.OpenDefault)
+
+// Default opens $GOTILE_DEVICE, else "cuda", else "cpu" where there is no driver
+// or no GPU. A driver that is broken or too old is an error. It opens once.
+func Default() (*Device, error) {
+	d, err := openDefault()
+	return (*Device)(d), err
+}
+
+// Launch compiles k if needed, queues a deep copy of it, and returns.
+func (d *Device) Launch(k tile.Kernel) error { return d.inner().Main().Launch(k) }
+
+// Sync waits for the work queued on d itself, and returns a [*Fault] of the first
+// launch since the last Sync that had one. What the kernels printed is then written.
+func (d *Device) Sync() error { return d.inner().Main().Sync() }
+
+// Run is Launch, then Sync. No other goroutine's Sync or Run comes in between.
+func (d *Device) Run(k tile.Kernel) error { return d.inner().Main().Run(k) }
+
+// Device returns d, as a [Queue].
+func (d *Device) Device() *Device { return d }
+
+// WaitFor holds back the work queued on d from now on, until that queued on other so far is done.
+func (d *Device) WaitFor(other Queue) error { return d.inner().Main().WaitFor(queueOf(other)) }
+
+// Handle returns the CUstream on which d queues its work, or 0 if it is no GPU.
+func (d *Device) Handle() uintptr { return d.inner().Main().Handle() }
+
+func (d *Device) queue() engine.Queue { return d.inner().Main() }
+
+// Close waits for all work, and releases the device with its arrays, streams and
+// graphs. It returns any fault that no Sync has returned. A second Close does nothing.
+func (d *Device) Close() error { return d.inner().Close() }
+
+// Info describes a device.
+type Info struct {
+	Name            string // such as "NVIDIA H100 80GB HBM3"
+	Target          string // "sm_90a" or "sm_80"; empty for the cpu device
+	Multiprocessors int
+	Memory          int64 // in bytes
+}
+
+// Info describes d.
+func (d *Device) Info() Info { return Info(d.inner().Info()) }
+
+// Stats counts what a device has done since it was opened.
+type Stats struct {
+	Compiles   int   // kernels that went through the compiler
+	CacheHits  int   // launches that found their code, in memory or on disk
+	Launches   int   // those in graphs count at each replay
+	BytesInUse int64 // of arrays that are neither freed nor collected
+}
+
+// Stats returns d's counts.
+func (d *Device) Stats() Stats { return Stats(d.inner().Stats()) }
+
+// Time returns the median time that k takes on d, by the device's own clock and
+// with warm caches. It runs k many times, on k's own arrays, after all queued work.
+func Time(d *Device, k tile.Kernel) (time.Duration, error) { return d.inner().Time(k) }
+
+// Tune returns the index of the fastest candidate. It times them on copies, so
+// arrays keep their contents. One that does not compile is skipped, with a
+// warning through [log/slog]. The choice is kept on disk, by kernels, shapes and card.
+func Tune(d *Device, candidates ...tile.Kernel) (int, error) { return d.inner().Tune(candidates) }

@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"unsafe"
+
+	"github.com/gotile/gotile/internal/device"
+	"github.com/gotile/gotile/internal/signature"
+	"github.com/gotile/gotile/internal/view"
+	"github.com/gotile/gotile/tile"
+)
+
+// ViewOf shows what is inside an array.
+func ViewOf[T any](a tile.Array[T]) view.View { return *(*view.View)(unsafe.Pointer(&a)) }
+
+// ArrayOf undoes ViewOf.
+func ArrayOf[T any](v view.View) tile.Array[T] { return *(*tile.Array[T])(unsafe.Pointer(&v)) }
+
+// Bytes returns the memory of plain data.
+func Bytes[T any](data []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*SizeOf[T]())
+}
+
+// SizeOf is the size of an element.
+func SizeOf[T any]() int { return int(reflect.TypeFor[T]().Size()) }
+
+// RowMajor returns a view with no Buffer yet, and the bytes that it needs.
+func RowMajor(elem reflect.Type, shape []int) (v view.View, bytes int, err error) {
+	if !signature.Plain(elem) {
+		return v, 0, fmt.Errorf("gotile: device memory cannot hold %v: use numbers, bools, or arrays and structs of those", elem)
+	} else if len(shape) > view.MaxRank {
+		return v, 0, fmt.Errorf("gotile: shape %v has %d axes, and the limit is %d", shape, len(shape), view.MaxRank)
+	}
+	v.Axes, bytes = len(shape), int(elem.Size())
+	stride := 1
+	for axis := len(shape) - 1; axis >= 0; axis-- {
+		extent := shape[axis]
+		if extent < 0 {
+			return v, 0, fmt.Errorf("gotile: shape %v has a negative extent", shape)
+		} else if extent > math.MaxInt/2/max(int(elem.Size()), 1)/stride {
+			return v, 0, fmt.Errorf("gotile: shape %v of %v is too large for any memory", shape, elem)
+		}
+		v.Dims[axis], v.Strides[axis] = extent, stride
+		stride, bytes = stride*max(extent, 1), bytes*extent
+	}
+	return v, bytes, nil
+}
+
+// New allocates a row-major array.
+func (d *Device) New(elem reflect.Type, shape []int, zero bool) (view.View, error) {
+	v, bytes, err := RowMajor(elem, shape)
+	if err == nil {
+		v.Buffer, err = d.newBuffer(bytes, nil, func() (device.Memory, error) { return d.allocs.Alloc(bytes, zero) })
+	}
+	if err != nil {
+		return view.View{}, err
+	}
+	return v, nil
+}
+
+// Pin allocates host memory for copies on streams.
+func (d *Device) Pin(elem reflect.Type, count int) (b *view.Buffer, data unsafe.Pointer, err error) {
+	_, bytes, err := RowMajor(elem, []int{count})
+	if err != nil {
+		return nil, nil, err
+	}
+	b, err = d.newBuffer(bytes, nil, func() (device.Memory, error) {
+		m, err := d.backend.Pin(bytes)
+		data = unsafe.Pointer(unsafe.SliceData(m.Host))
+		return m, err
+	})
+	return b, data, err
+}
+
+func (d *Device) newBuffer(bytes int, peers []*Device, alloc func() (device.Memory, error)) (*view.Buffer, error) {
+	if err := d.enter(); err != nil {
+		return nil, err
+	}
+	defer d.leave()
+	m, err := d.retrying(bytes, alloc)
+	if err != nil {
+		return nil, err
+	}
+	return d.adopt(m, peers), nil
+}
+
+// Wrap makes an array of another library's memory. With nil strides it is row-major.
+func (d *Device) Wrap(elem reflect.Type, first unsafe.Pointer, shape, strides []int) (view.View, error) {
+	v, bytes, err := RowMajor(elem, shape)
+	size := int(elem.Size())
+	switch {
+	case err != nil:
+		return view.View{}, err
+	case strides != nil && len(strides) != len(shape):
+		return view.View{}, fmt.Errorf("gotile: shape %v needs %d strides, not %v", shape, len(shape), strides)
+	case first == nil && bytes > 0:
+		return view.View{}, fmt.Errorf("gotile: cannot wrap a nil pointer as shape %v", shape)
+	case uintptr(first)%uintptr(elem.Align()) != 0:
+		return view.View{}, fmt.Errorf("gotile: cannot wrap address %p: %v needs a multiple of %d", first, elem, elem.Align())
+	}
+	for axis, stride := range strides {
+		if limit := math.MaxInt / 32 / max(size, 1) / max(shape[axis], 1); stride > limit || stride < -limit {
+			return view.View{}, fmt.Errorf("gotile: strides %v reach too far for any memory", strides)
+		}
+		v.Strides[axis] = stride
+	}
+	lo, hi := signature.Span(&v, size)
+	v.Offset = -lo
+	if v.Buffer, err = d.newBuffer(0, nil, func() (device.Memory, error) { return d.backend.Wrap(unsafe.Add(first, lo), hi-lo) }); err != nil {
+		return view.View{}, err
+	}
+	return v, nil
+}
+
+// holding calls f with b's device open and its memory held.
+func holding(b *view.Buffer, f func(a *allocation) error) error {
+	a := allocationOf(b)
+	if a.device == nil {
+		return branded(errZeroArray)
+	} else if err := a.device.enter(); err != nil {
+		return err
+	}
+	defer a.device.leave()
+	if err := a.hold(nil); err != nil {
+		return branded(err)
+	}
+	err := f(a)
+	if dropped := a.drop(); err == nil {
+		return dropped
+	}
+	return err
+}
+
+// Free gives up a buffer, and with it all its views.
+func Free(b *view.Buffer) error {
+	return holding(b, func(a *allocation) error {
+		if a.freed.Swap(true) {
+			return branded(errFreed)
+		}
+		return nil
+	})
+}
+
+// Expose returns the address of v's first element, for another library.
+func Expose(v *view.View) (p unsafe.Pointer, err error) {
+	err = holding(v.Buffer, func(a *allocation) error {
+		a.mu.Lock()
+		known := a.exposed
+		a.exposed = true
+		a.mu.Unlock()
+		address := uintptr(a.memory.Address) + uintptr(v.Offset)
+		p = *(*unsafe.Pointer)(unsafe.Pointer(&address)) // Go's heap, which does not move, or the GPU's
+		if known {
+			return nil
+		}
+		return branded(a.device.allocs.Wait()) // the other library cannot wait for the allocation itself
+	})
+	return p, err
+}

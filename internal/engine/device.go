@@ -1,0 +1,195 @@
+// Package engine is the runtime behind package gotile, which gives it types and
+// documents it. It turns kernel values into commands for a device.Device.
+//
+//	device.go  opening and closing
+//	kernel.go  the compile cache
+//	launch.go  a kernel value, checked and encoded as a command
+//	stream.go  queues
+//	report.go  faults and prints, read back at Sync
+//	graph.go   captured work
+//	memory.go  who may still use an allocation
+//	array.go, copy.go, time.go, tune.go
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gotile/gotile/internal/cache"
+	"github.com/gotile/gotile/internal/compiler"
+	"github.com/gotile/gotile/internal/device"
+	"github.com/gotile/gotile/internal/device/cuda"
+	"github.com/gotile/gotile/internal/device/host"
+	"github.com/gotile/gotile/internal/device/sim"
+)
+
+// Device has no exported field, since gotile.Device is declared as one.
+type Device struct {
+	name    string
+	backend device.Device
+	info    device.Info
+	main    *Stream
+	// Memory is allocated and freed on streams of its own, which wait for no kernel that does not use it.
+	allocs, frees device.Stream
+
+	life   sync.RWMutex
+	closed bool
+	calls  sync.WaitGroup // in progress
+
+	compiled sync.RWMutex
+	kernels  map[string]*kernel // by signature.Arguments.Key
+	options  *compiler.Options  // nil but in tests
+	disk     cache.Dir
+	tuned    sync.Map // of cache.Key to the index that Tune chose
+
+	mu          sync.Mutex
+	streams     map[*Stream]bool
+	allocations map[*allocation]bool
+
+	allocated                       atomic.Uint64 // counts allocations queued on allocs
+	compiles, hits, launches, bytes atomic.Int64
+}
+
+// Stats mirrors gotile.Stats.
+type Stats struct {
+	Compiles, CacheHits, Launches int
+	BytesInUse                    int64
+}
+
+var deviceName = regexp.MustCompile(`^(?:cpu|sim(?::(sm_80|sm_90a))?|(cuda)(?::(\d{1,6}))?(?::(sm_80|sm_90a))?)$`)
+
+func openBackend(name string) (device.Device, error) {
+	parts := deviceName.FindStringSubmatch(name)
+	switch {
+	case parts == nil:
+		return nil, errors.New(`the names are "cuda", "cuda:1" and so on, "cpu", "sim" and "sim:sm_80"`)
+	case name == "cpu":
+		return host.Native(), nil
+	case parts[2] == "cuda":
+		ordinal, _ := strconv.Atoi(parts[3])
+		return cuda.Open(ordinal, parts[4])
+	case parts[1] == "":
+		parts[1] = "sm_90a"
+	}
+	loader, err := sim.New(parts[1])
+	if err != nil {
+		return nil, err
+	}
+	return host.Simulated(loader), nil
+}
+
+// Open opens a device by name.
+func Open(name string) (*Device, error) {
+	d := &Device{
+		name: name, disk: cache.Default(),
+		kernels: map[string]*kernel{}, streams: map[*Stream]bool{}, allocations: map[*allocation]bool{},
+	}
+	if err := d.open(); err != nil {
+		return nil, fmt.Errorf("gotile: cannot open device %q: %w", name, err)
+	}
+	return d, nil
+}
+
+func (d *Device) open() (err error) {
+	if d.backend, err = openBackend(d.name); err != nil {
+		return err
+	}
+	d.info = d.backend.Info()
+	if d.allocs, err = d.backend.NewStream(); err != nil {
+		return err
+	}
+	if d.frees, err = d.backend.NewStream(); err == nil {
+		if d.main, err = d.NewStream(); err == nil {
+			return nil
+		}
+		d.frees.Close()
+	}
+	d.allocs.Close()
+	return err
+}
+
+// OpenDefault opens $GOTILE_DEVICE, else the GPU, else, where there is none, the cpu.
+func OpenDefault() (*Device, error) {
+	if name := os.Getenv("GOTILE_DEVICE"); name != "" {
+		d, err := Open(name)
+		if err != nil {
+			return nil, fmt.Errorf("%w (GOTILE_DEVICE names it)", err)
+		}
+		return d, nil
+	}
+	d, err := Open("cuda")
+	if errors.Is(err, device.ErrAbsent) {
+		return Open("cpu")
+	}
+	return d, err
+}
+
+// enter keeps d open until leave.
+func (d *Device) enter() error {
+	if d == nil || d.backend == nil {
+		return errors.New("gotile: the device was not opened: get one from gotile.Default or gotile.Open")
+	}
+	d.life.RLock()
+	defer d.life.RUnlock()
+	if d.closed {
+		return fmt.Errorf("gotile: device %s is closed", d.name)
+	}
+	d.calls.Add(1)
+	return nil
+}
+
+func (d *Device) leave() { d.calls.Done() }
+
+// Close waits for all work, returns any fault that no Sync has, and releases everything.
+func (d *Device) Close() error {
+	if d == nil || d.backend == nil {
+		return nil
+	}
+	d.life.Lock()
+	closed := d.closed
+	d.closed = true
+	d.life.Unlock()
+	if closed {
+		return nil
+	}
+	d.calls.Wait()
+	var errs []error
+	for _, s := range d.openStreams() {
+		errs = append(errs, s.close())
+	}
+	for _, a := range d.liveAllocations() {
+		errs = append(errs, a.free())
+	}
+	d.compiled.Lock()
+	clear(d.kernels)
+	d.compiled.Unlock()
+	return errors.Join(append(errs, d.allocs.Close(), d.frees.Close(), d.backend.Trim(), d.backend.Close())...)
+}
+
+func (d *Device) openStreams() []*Stream {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.streams))
+}
+
+// Main is the stream that the device itself stands for. That of a Device that was never opened only returns errors.
+func (d *Device) Main() *Stream {
+	if d == nil || d.main == nil {
+		return new(Stream)
+	}
+	return d.main
+}
+
+func (d *Device) Info() device.Info      { return d.info }
+func (d *Device) Backend() device.Device { return d.backend }
+
+func (d *Device) Stats() Stats {
+	return Stats{int(d.compiles.Load()), int(d.hits.Load()), int(d.launches.Load()), d.bytes.Load()}
+}

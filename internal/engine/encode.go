@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/internal/device"
+	"github.com/gotile/gotile/internal/signature"
+	"github.com/gotile/gotile/internal/view"
+)
+
+// An encoder turns a launch into a command and its table: the device memory that
+// holds its lists, then their tensor maps. It reuses its room for the next launch.
+type encoder struct {
+	command device.Launch
+	table   []byte
+
+	header abi.Header
+	record []byte
+	maps   [][device.TensorMapBytes]byte // one a parameter; a table's address takes the first 8 bytes
+}
+
+// tableBytes is the size of l's table.
+func (l *launch) tableBytes() int {
+	bytes := roundUp(l.args.TableBytes(), device.TensorMapBytes)
+	for _, m := range l.recipe.TensorMaps {
+		if _, views := l.args.Array(m.Array); m.Listed {
+			bytes += len(views) * device.TensorMapBytes
+		}
+	}
+	return bytes
+}
+
+// encode prepares l for stream s, under the given id and with its table at the given address.
+func (e *encoder) encode(s *Stream, l *launch, id uint32, table uint64) error {
+	if len(l.recipe.Prints) > 0 && s.prints.Address == 0 {
+		prints, err := s.device.alloc(s.queue, 8*(abi.PrintWords+1), true)
+		if err != nil {
+			return err
+		}
+		s.prints = prints
+	}
+	e.header = abi.Header{Launch: id, Status: s.status.Address, Prints: s.prints.Address}
+	for axis, count := range l.counts {
+		e.header.Counts[axis] = uint32(count)
+	}
+	e.record, e.table = l.args.AppendRecords(e.record[:0], e.table[:0], table)
+	e.table = append(e.table, make([]byte, -len(e.table)&(device.TensorMapBytes-1))...)
+	e.command = device.Launch{Module: l.module, CTAs: l.ctas(), Params: append(e.command.Params[:0], bytesOf(&e.header), e.record)}
+
+	e.maps = slices.Grow(e.maps[:0], len(l.recipe.TensorMaps))[:len(l.recipe.TensorMaps)]
+	for i := range e.maps {
+		m, param := &l.recipe.TensorMaps[i], e.maps[i][:]
+		layout, views := l.args.Array(m.Array)
+		if m.Listed {
+			address := table + uint64(len(e.table))
+			param = param[:copy(param, bytesOf(&address))]
+		}
+		for _, v := range views {
+			encoded, err := s.maps.encode(s.device.backend, m, layout, v)
+			if err != nil {
+				return fmt.Errorf("gotile: internal error: no tensor map for %s of %T: %w", l.signature.Arrays[m.Array].Name, l.value, err)
+			} else if m.Listed {
+				e.table = append(e.table, encoded...)
+			} else {
+				copy(param, encoded)
+			}
+		}
+		e.command.Params = append(e.command.Params, param)
+	}
+	return nil
+}
+
+func (l *launch) ctas() int {
+	ctas := l.blocks()
+	if l.recipe.Persistent {
+		ctas = min(ctas, l.module.Resident())
+	}
+	return roundUp(ctas, max(l.recipe.Cluster, 1))
+}
+
+// tensorMaps remembers recent encodings, since each costs a call into the driver.
+type tensorMaps [32]struct {
+	device.TensorMap
+	encoded [device.TensorMapBytes]byte
+}
+
+var unusedMap [device.TensorMapBytes]byte
+
+func (t *tensorMaps) encode(loader device.Loader, m *abi.TensorMap, l *signature.Layout, v *view.View) ([]byte, error) {
+	if slices.Contains(v.Dims[:v.Axes], 0) {
+		return unusedMap[:], nil
+	}
+	want := device.TensorMap{Address: v.Buffer.Address + uint64(v.Offset), ElemSize: l.ElemSize, Rank: len(m.Axes), Swizzle: m.Swizzle}
+	for i, axis := range m.Axes {
+		want.Dims[i], want.Strides[i], want.Box[i] = uint64(v.Dims[axis]), uint64(v.Strides[axis]*l.ElemSize), uint32(m.Box[i])
+	}
+	const goldenRatio = 0x9e3779b97f4a7c15 // mixes into the top bits
+	slot := &t[(want.Address+uint64(want.Box[1]))*goldenRatio>>59]
+	if slot.TensorMap != want {
+		slot.TensorMap = want
+		if err := loader.EncodeTensorMap(slot.encoded[:], &slot.TensorMap); err != nil {
+			slot.TensorMap = device.TensorMap{}
+			return nil, err
+		}
+	}
+	return slot.encoded[:], nil
+}
+
+func bytesOf[T any](p *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p)) }
+
+func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }

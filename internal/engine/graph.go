@@ -1,0 +1,248 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/internal/device"
+	"github.com/gotile/gotile/internal/signature"
+	"github.com/gotile/gotile/internal/view"
+	"github.com/gotile/gotile/tile"
+)
+
+// Graph has no exported field, since gotile.Graph is declared as one.
+type Graph struct {
+	device *Device
+
+	mu       sync.RWMutex
+	closed   bool
+	steps    []step
+	buffers  []*view.Buffer // each once; the graph keeps them reachable
+	launches int
+}
+
+// step is a launch, whose value is a private copy and whose args are gone, or else a command.
+type step struct {
+	launch
+	command device.Command
+}
+
+// Recorder is the Queue that Capture hands out.
+type Recorder struct {
+	device *Device
+
+	mu    sync.Mutex
+	graph *Graph // nil once Capture has returned
+	has   map[*view.Buffer]bool
+}
+
+// Capture records the work that record queues, and runs none of it.
+func (d *Device) Capture(record func(r *Recorder) error) (*Graph, error) {
+	if err := d.enter(); err != nil {
+		return nil, err
+	}
+	d.leave() // record is the user's, and may do anything
+	g := &Graph{device: d}
+	r := &Recorder{device: d, graph: g, has: map[*view.Buffer]bool{}}
+	defer func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.graph, r.has = nil, nil
+	}()
+	if err := record(r); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+func (r *Recorder) Device() *Device { return r.device }
+
+func (r *Recorder) Sync() error {
+	return errors.New("gotile: captured work does not run until the graph is launched, so there is nothing to Sync")
+}
+
+func (r *Recorder) Launch(k tile.Kernel) error {
+	if err := r.device.enter(); err != nil {
+		return err
+	}
+	defer r.device.leave()
+	l, err := r.device.prepare(k)
+	if err != nil {
+		return err
+	}
+	l.args.Release()
+	if l.blocks() == 0 {
+		return r.add(nil, nil, 1)
+	}
+	var buffers []*view.Buffer
+	l.args = nil
+	l.value = signature.Clone(k, func(v *view.View, _ int) { buffers = append(buffers, v.Buffer) }).(tile.Kernel)
+	return r.add([]step{{launch: l}}, buffers, 1)
+}
+
+func (r *Recorder) do(c device.Command, buffers ...*view.Buffer) error {
+	return r.add([]step{{command: c}}, buffers, 0)
+}
+
+func (r *Recorder) replay(g *Graph) error { return r.add(g.steps, g.buffers, g.launches) }
+
+func (r *Recorder) add(steps []step, buffers []*view.Buffer, launches int) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	g := r.graph
+	if g == nil {
+		return errors.New("gotile: the capture is over: use its queue only inside the function given to Capture")
+	}
+	g.steps, g.launches = append(g.steps, steps...), g.launches+launches
+	for _, b := range buffers {
+		if !r.has[b] {
+			r.has[b], g.buffers = true, append(g.buffers, b)
+		}
+	}
+	return nil
+}
+
+// Launch queues the graph's work on q.
+func (g *Graph) Launch(q Queue) error {
+	if g == nil || g.device == nil {
+		return errors.New("gotile: the graph was not captured: get one from Device.Capture")
+	}
+	if err := g.device.enter(); err != nil {
+		return err
+	}
+	defer g.device.leave()
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	if g.closed {
+		return errors.New("gotile: the graph is closed")
+	} else if q.Device() != g.device {
+		return errors.New("gotile: the graph was captured on another device: launch it on a queue of that one")
+	}
+	return q.replay(g)
+}
+
+// Close releases the graph. Launches of it that are queued still run.
+func (g *Graph) Close() error {
+	if g == nil || g.device.enter() != nil {
+		return nil
+	}
+	defer g.device.leave()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.closed, g.steps, g.buffers = true, nil, nil
+	for _, s := range g.device.openStreams() {
+		s.mu.Lock()
+		s.forget(g)
+		s.mu.Unlock()
+	}
+	return nil
+}
+
+// An instance is a Graph built for one Stream, so that its faults and prints
+// go to that stream's memory, in order with those of direct launches.
+type instance struct {
+	graph   device.Graph
+	table   device.Memory
+	firstID uint32
+	origins []origin
+	reports
+	logged bool
+}
+
+func (s *Stream) replay(g *Graph) error {
+	s.boundLog()
+	return s.withGraph(g, s.queue.Do)
+}
+
+// withGraph has run queue the command that is g on s.
+func (s *Stream) withGraph(g *Graph, run func(device.Command) error) error {
+	return s.using(g.buffers, func() (err error) {
+		s.device.launches.Add(int64(g.launches))
+		if len(g.steps) == 0 {
+			return nil
+		}
+		in := s.graphs[g]
+		if in == nil {
+			if in, err = s.instantiate(g); err != nil {
+				return err
+			}
+			s.graphs[g] = in
+		}
+		if !in.logged {
+			in.logged, s.log.graphs = true, append(s.log.graphs, in)
+			s.log.include(in.reports)
+			s.logged.Add(1)
+		}
+		return branded(run(in.graph))
+	})
+}
+
+func (s *Stream) instantiate(g *Graph) (_ *instance, err error) {
+	steps, tableBytes := slices.Clone(g.steps), 0
+	for i := range steps {
+		if l := &steps[i].launch; l.kernel != nil && l.recipe != nil {
+			if l.args, err = signature.Pack(l.value, signature.Hints{}); err != nil {
+				return nil, err
+			}
+			defer l.args.Release()
+			tableBytes += l.tableBytes()
+		}
+	}
+	in := &instance{firstID: s.graphIDs}
+	if tableBytes > 0 {
+		if in.table, err = s.device.alloc(s.queue, tableBytes, false); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.build(in, steps); err != nil {
+		s.free(in.table)
+		return nil, err
+	}
+	return in, nil
+}
+
+func (s *Stream) build(in *instance, steps []step) (err error) {
+	var commands []device.Command
+	var table []byte
+	for i := range steps {
+		switch l := &steps[i].launch; {
+		case l.kernel == nil:
+			commands = append(commands, steps[i].command)
+		case l.recipe == nil:
+			commands = append(commands, l.native())
+		default:
+			e := new(encoder)
+			if err := e.encode(s, l, graphBit|s.graphIDs, in.table.Address+uint64(len(table))); err != nil {
+				return err
+			}
+			s.graphIDs++
+			in.origins = append(in.origins, origin{l.recipe, l.counts})
+			in.include(reportsOf(l.recipe))
+			commands, table = append(commands, &e.command), append(table, e.table...)
+		}
+	}
+	if in.faults {
+		// Ids repeat in each replay, which must not take an earlier one's fault for its own.
+		aborted := s.status.Slice(int(unsafe.Offsetof(abi.Status{}.Aborted)), 4)
+		commands = slices.Insert(commands, 0, device.Command((*device.Zero)(&aborted)))
+	}
+	if len(table) > 0 {
+		err = s.queue.Do(&device.Upload{To: in.table, Data: table})
+	}
+	if err == nil {
+		in.graph, err = s.device.backend.NewGraph(commands)
+	}
+	return branded(err)
+}
+
+// forget releases s's instance of g, if it has one. It needs s.mu.
+func (s *Stream) forget(g *Graph) {
+	if in := s.graphs[g]; in != nil {
+		in.graph.Close()
+		s.free(in.table)
+		delete(s.graphs, g)
+	}
+}

@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"weak"
+
+	"github.com/gotile/gotile/internal/device"
+	"github.com/gotile/gotile/internal/view"
+)
+
+// allocation is the Owner of a view.Buffer. Its memory goes back once it is
+// freed, no call holds it, and the streams that used it have come that far.
+type allocation struct {
+	device   *Device
+	memory   device.Memory // read it only while holding
+	buffer   weak.Pointer[view.Buffer]
+	serial   uint64    // a stream must wait for this much of Device.allocs; 0 if ready at once
+	peers    []*Device // the other devices that can reach it
+	freed    atomic.Bool
+	released sync.WaitGroup
+
+	mu      sync.Mutex
+	holds   int
+	users   []device.Stream
+	exposed bool // others know its address, so that work on any stream may use it
+}
+
+var (
+	errFreed     = errors.New("the array was freed: call Free only after the last use of all its views")
+	errZeroArray = errors.New("the array is a zero value: make one with gotile.New or gotile.FromSlice")
+)
+
+// unowned stands for a Buffer that no device made, which serves only to compile.
+var unowned allocation
+
+func allocationOf(b *view.Buffer) *allocation {
+	if b != nil {
+		if a, ok := b.Owner.(*allocation); ok {
+			return a
+		}
+	}
+	return &unowned
+}
+
+// adopt makes a Buffer of memory.
+func (d *Device) adopt(m device.Memory, peers []*Device) *view.Buffer {
+	a := &allocation{device: d, memory: m, peers: peers, exposed: m.Origin == device.Foreign || m.Origin == device.Imported}
+	b := &view.Buffer{Address: m.Address, Bytes: m.Bytes, Owner: a}
+	a.buffer = weak.Make(b)
+	a.released.Add(1)
+	if m.Origin == device.Pooled {
+		a.serial, a.users = d.allocated.Add(1), []device.Stream{d.allocs}
+	}
+	d.bytes.Add(counted(m))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.allocations[a] = true
+	runtime.AddCleanup(b, (*allocation).unreachable, a)
+	return b
+}
+
+// counted is m's share of Stats.BytesInUse.
+func counted(m device.Memory) int64 {
+	if m.Origin == device.Pooled || m.Origin == device.Shared {
+		return int64(m.Bytes)
+	}
+	return 0
+}
+
+func (a *allocation) unreachable() {
+	if a.freed.Load() {
+		return
+	}
+	go func() { // freeing may wait, and cleanups share one goroutine
+		if a.device.enter() == nil {
+			defer a.device.leave()
+			a.free()
+		}
+	}()
+}
+
+func (a *allocation) usableOn(d *Device) error {
+	switch {
+	case a.device == nil:
+		return errZeroArray
+	case a.device != d && !slices.Contains(a.peers, d):
+		return fmt.Errorf("the array belongs to another device (%s), not to this one (%s): copy it over with gotile.ToSlice and gotile.FromSlice", a.device.name, d.name)
+	case a.freed.Load():
+		return errFreed
+	}
+	return nil
+}
+
+// hold keeps the memory until drop, for work on user, if that is not nil.
+func (a *allocation) hold(user device.Stream) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.freed.Load() {
+		return errFreed
+	}
+	a.holds++
+	if user != nil && !slices.Contains(a.users, user) {
+		a.users = append(slices.DeleteFunc(slices.Clone(a.users), device.Stream.Closed), user)
+	}
+	return nil
+}
+
+func (a *allocation) drop() error {
+	a.mu.Lock()
+	a.holds--
+	last := a.holds == 0 && a.freed.Load()
+	a.mu.Unlock()
+	if last {
+		return a.release()
+	}
+	return nil
+}
+
+// free does nothing the second time.
+func (a *allocation) free() error {
+	if a.hold(nil) != nil {
+		return nil
+	}
+	a.freed.Store(true)
+	return a.drop()
+}
+
+// streams returns those on which work may use a.
+func (a *allocation) streams() []device.Stream {
+	a.mu.Lock()
+	users, exposed := slices.Clip(a.users), a.exposed
+	a.mu.Unlock()
+	if exposed {
+		for _, s := range a.device.openStreams() {
+			users = append(users, s.queue)
+		}
+	}
+	return users
+}
+
+// settle waits for the work queued so far that may use a.
+func (a *allocation) settle() (err error) {
+	for _, s := range a.streams() {
+		err = errors.Join(err, s.Wait())
+	}
+	return err
+}
+
+func (a *allocation) release() (err error) {
+	defer a.released.Done()
+	d, m := a.device, a.memory
+	switch {
+	case m.Origin == device.Pooled:
+		for _, s := range a.streams() {
+			err = errors.Join(err, d.frees.WaitFor(s))
+		}
+		if err == nil {
+			err = d.frees.Free(m)
+		}
+	case m.Origin != device.Foreign || m.Host != nil: // nothing is kept of a foreign address on a GPU
+		err = errors.Join(a.settle(), d.backend.Release(m))
+	}
+	a.memory.Host = nil // a freed array may stay reachable
+	d.bytes.Add(-counted(m))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.allocations, a)
+	return branded(err)
+}
+
+func (d *Device) liveAllocations() []*allocation {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.allocations))
+}
+
+func (d *Device) alloc(on device.Stream, bytes int, zero bool) (device.Memory, error) {
+	return d.retrying(bytes, func() (device.Memory, error) { return on.Alloc(bytes, zero) })
+}
+
+// retrying collects unreachable arrays and tries once more if memory runs out:
+// Go's collector feels no pressure from device memory.
+func (d *Device) retrying(bytes int, alloc func() (device.Memory, error)) (device.Memory, error) {
+	m, err := alloc()
+	if errors.Is(err, device.ErrOutOfMemory) && int64(bytes) <= d.info.Memory {
+		runtime.GC()
+		for _, a := range d.liveAllocations() {
+			if a.buffer.Value() == nil {
+				a.free()
+				a.released.Wait() // its cleanup may have come first
+			}
+		}
+		if err = errors.Join(d.frees.Wait(), d.backend.Trim()); err == nil {
+			m, err = alloc()
+		}
+	}
+	if errors.Is(err, device.ErrOutOfMemory) {
+		return m, fmt.Errorf("gotile: %w on %s: cannot allocate %d bytes, with %d of its %d in arrays of this Device",
+			device.ErrOutOfMemory, d.name, bytes, d.bytes.Load(), d.info.Memory)
+	}
+	return m, branded(err)
+}
