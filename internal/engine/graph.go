@@ -106,7 +106,10 @@ func (r *Recorder) add(steps []step, buffers []*view.Buffer, launches int) error
 }
 
 // Launch queues the graph's work on q.
-func (g *Graph) Launch(q Queue) error {
+func (g *Graph) Launch(q Queue) error { return g.on(q, func() error { return q.replay(g) }) }
+
+// on calls f, if g can run on q, and keeps g open meanwhile.
+func (g *Graph) on(q Queue, f func() error) error {
 	if g == nil || g.device == nil {
 		return errors.New("gotile: the graph was not captured: get one from Device.Capture")
 	}
@@ -121,7 +124,7 @@ func (g *Graph) Launch(q Queue) error {
 	} else if q.Device() != g.device {
 		return errors.New("gotile: the graph was captured on another device: launch it on a queue of that one")
 	}
-	return q.replay(g)
+	return f()
 }
 
 // Close releases the graph. Launches of it that are queued still run.

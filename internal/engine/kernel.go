@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"runtime/debug"
 	"strings"
 	"sync"
 
@@ -64,7 +63,6 @@ func (d *Device) kernelFor(args *signature.Arguments) (*kernel, error) {
 }
 
 func (d *Device) build(k *kernel, args *signature.Arguments, options *compiler.Options) (fromDisk bool, err error) {
-	defer recoverCompiler(&err)
 	if k.signature, err = describe(args); err != nil {
 		return false, err
 	} else if d.info.Target == "" {
@@ -87,12 +85,6 @@ func (d *Device) build(k *kernel, args *signature.Arguments, options *compiler.O
 	return fromDisk, nil
 }
 
-func recoverCompiler(err *error) {
-	if r := recover(); r != nil {
-		*err = fmt.Errorf("gotile: internal error, please report it with the kernel: %v\n%s", r, debug.Stack())
-	}
-}
-
 type hinted interface{ Hints() tile.Hints }
 
 func describe(args *signature.Arguments) (*signature.Signature, error) {
@@ -109,7 +101,7 @@ func describe(args *signature.Arguments) (*signature.Signature, error) {
 
 func compile(sig *signature.Signature, target string, options *compiler.Options, disk cache.Dir) (p *abi.Program, fromDisk bool, err error) {
 	// Whoever changes or watches the compiler wants it to run.
-	if options != nil || os.Getenv("GOTILE_DUMP")+os.Getenv("GOTILE_VERIFY")+os.Getenv("GOTILE_DISABLE") != "" {
+	if options != nil || os.Getenv("GOTILE_DUMP") != "" || !reflect.ValueOf(compiler.Options{}.WithEnvironment()).IsZero() {
 		disk = ""
 	}
 	if options == nil {
@@ -136,16 +128,12 @@ func diskKey(parts ...string) cache.Key {
 }
 
 // Compile compiles k with no device.
-func Compile(k tile.Kernel, target string) (_ *abi.Program, err error) {
-	if target != "sm_90a" && target != "sm_80" {
-		return nil, fmt.Errorf(`gotile: there is no target %q: use "sm_90a" or "sm_80"`, target)
-	}
+func Compile(k tile.Kernel, target string) (*abi.Program, error) {
 	args, err := pack(k)
 	if err != nil {
 		return nil, err
 	}
 	defer args.Release()
-	defer recoverCompiler(&err)
 	sig, err := describe(args)
 	if err != nil {
 		return nil, err

@@ -36,6 +36,23 @@ func (d *Device) Time(k tile.Kernel) (median time.Duration, err error) {
 	return median, err
 }
 
+// Time returns the device time of one replay of g, queued on its device after the work that is there.
+func (g *Graph) Time() (took time.Duration, err error) {
+	err = g.on(g.device.main, func() error {
+		took, err = g.device.main.timeGraph(g)
+		return err
+	})
+	return took, err
+}
+
+func (s *Stream) timeGraph(g *Graph) (took time.Duration, err error) {
+	err = s.withGraph(g, func(c device.Command) error {
+		took, err = s.queue.Time(c)
+		return err
+	})
+	return took, err
+}
+
 // timing calls f with a stream of its own, after all the work queued so far.
 func (d *Device) timing(f func(s *Stream) error) error {
 	if err := d.enter(); err != nil {
@@ -73,13 +90,8 @@ func (s *Stream) measure(k tile.Kernel, repeats, samples int, before func(*Graph
 				return 0, err
 			}
 		}
-		var took time.Duration
-		if err := s.withGraph(g, func(c device.Command) (err error) {
-			took, err = s.queue.Time(c)
-			return err
-		}); err != nil {
-			return 0, err
-		} else if err := s.Sync(); err != nil {
+		took, err := s.timeGraph(g)
+		if err := cmp.Or(err, s.Sync()); err != nil {
 			return 0, err
 		}
 		times = append(times, took/time.Duration(repeats))

@@ -74,6 +74,8 @@ func makePlan(t reflect.Type) *plan {
 	case isArray(t):
 		ptr, _ := t.MethodByName("Ptr")
 		p.kind, p.elemSize = Array, int(ptr.Type.Out(0).Elem().Size())
+	case t.PkgPath() == module+"/layout" && !Plain(t):
+		p.refusal = fmt.Sprintf("a %v cannot be a run-time value: tag the field `tile:\"const\"`", t)
 	case t.Kind() == reflect.Struct:
 		planStruct(p)
 	case t.Kind() == reflect.Array:
@@ -156,8 +158,10 @@ func appendPieces(pieces []piece, t reflect.Type, offset uintptr) []piece {
 	return pieces
 }
 
+const module = "github.com/gotile/gotile"
+
 func isArray(t reflect.Type) bool {
-	return t.PkgPath() == "github.com/gotile/gotile/tile" && strings.HasPrefix(t.Name(), "Array[")
+	return t.PkgPath() == module+"/tile" && strings.HasPrefix(t.Name(), "Array[")
 }
 
 // Plain reports whether t is plain data: a number, a bool, or an array or struct of those.
