@@ -27,6 +27,7 @@ import (
 	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/device/cuda"
 	"github.com/gotile/gotile/internal/device/host"
+	"github.com/gotile/gotile/internal/device/sim"
 )
 
 // Device has no exported field, since gotile.Device is declared as one.
@@ -77,7 +78,7 @@ func openBackend(name string) (device.Device, error) {
 	case parts[1] == "":
 		parts[1] = "sm_90a"
 	}
-	loader, err := device.Loader(nil), errors.New("the simulator is not built yet")
+	loader, err := sim.New(parts[1])
 	if err != nil {
 		return nil, err
 	}
