@@ -49,6 +49,7 @@ var (
 	selects   = pass{"selects", opt.Selects}
 	hoist     = pass{"hoist", opt.Hoist}
 	fuse      = pass{"fuse", opt.Fuse}
+	masks     = pass{"masks", opt.Masks}
 	narrow    = pass{"narrow", opt.Narrow}
 	divide    = pass{"divide", opt.Divide}
 	addresses = pass{"addresses", opt.Addresses}
@@ -62,7 +63,7 @@ var (
 		fuse, dce,
 	}
 	threadPasses = []pass{
-		prove, simplify, selects,
+		masks, cse, prove, simplify, selects, dce,
 		fuse, narrow, dce, divide, cse,
 		addresses,
 	}

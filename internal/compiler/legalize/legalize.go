@@ -4,6 +4,7 @@ package legalize
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/gotile/gotile/internal/ir"
 )
@@ -102,6 +103,10 @@ func (l legalizer) integer(op *ir.Op) *ir.Value {
 			count = l.Min(count, l.Int(ir.U64, 64))
 		}
 		return l.Binary(op.Code, op.Args[0], l.Convert(ir.U32, count))
+	case ir.Mul:
+		if c := op.Args[1]; k.Size() == 8 && c.IsConst() && bits.OnesCount64(c.Bits) == 1 {
+			return l.Shl(op.Args[0], bits.TrailingZeros64(c.Bits))
+		}
 	case ir.Div, ir.Rem:
 		// PTX does not say what the least integer over -1 is.
 		x, y := op.Args[0], op.Args[1]
@@ -133,6 +138,6 @@ func (l legalizer) bits(x *ir.Value) *ir.Value {
 }
 
 // fromBits is the inverse of bits.
-func (l legalizer) fromBits(k ir.Kind, bits *ir.Value) *ir.Value {
-	return l.Bitcast(k, l.Convert(ir.Unsigned(k.Size()), bits))
+func (l legalizer) fromBits(k ir.Kind, x *ir.Value) *ir.Value {
+	return l.Bitcast(k, l.Convert(ir.Unsigned(k.Size()), x))
 }

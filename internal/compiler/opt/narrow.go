@@ -28,7 +28,7 @@ func isWide(v *ir.Value) bool { return v.Kind() == ir.I64 || v.Kind() == ir.U64 
 
 // half returns a 32-bit kind in which values of the wide kind keep their order, or Invalid.
 func half(wide ir.Kind, all ...facts.Fact) ir.Kind {
-	for _, k := range []ir.Kind{ir.I32, ir.U32} {
+	for _, k := range []ir.Kind{ir.U32, ir.I32} { // extending by zeros is free
 		if !slices.ContainsFunc(all, func(f facts.Fact) bool { return !f.Fits(k) || wide == ir.U64 && !f.Natural() }) {
 			return k
 		}
@@ -43,8 +43,16 @@ func (n *narrower) region(r *ir.Region) {
 		n.extend(r.Params)
 		for _, op := range ops {
 			n.Pos = op.Pos
-			k := n.kindFor(op)
+			k, factors := n.kindFor(op), ir.Invalid
+			if op.Code == ir.Mul && isWide(op.Result()) {
+				factors = half(ir.I64, n.known.Operand(op, 0), n.known.Operand(op, 1))
+			}
 			n.with.apply(op)
+			if k == ir.Invalid && factors != ir.Invalid { // one instruction makes a wide product of narrow factors
+				for i, v := range op.Args {
+					op.Args[i] = n.Convert(v.Kind(), n.Convert(factors, v))
+				}
+			}
 			if k != ir.Invalid {
 				n.with[op.Result()], n.changed = n.compute(op, k), true
 			} else {

@@ -23,15 +23,39 @@ var effort = flag.Uint64("effort", 1, "multiplies the number of random Funcs")
 // Seeds returns how many Funcs to try, for a test that usually tries n.
 func Seeds(n uint64) uint64 { return n * *effort }
 
-// Random returns a Func of one thread that always ends, and whose every output is defined.
-func Random(r *rand.Rand, target string) *ir.Func {
+func newGenerator(r *rand.Rand, target string) *generator {
 	f := ir.NewFunc("random", nil)
 	f.Recipe = abi.Recipe{Entry: "random", Target: target, Threads: 1, ArgBytes: 8}
 	g := &generator{Builder: ir.NewBuilder(f), r: r, next: map[*ir.Op][]*ir.Value{}}
 	g.base = g.Compute(argument, ir.U64)
+	return g
+}
+
+// Random returns a Func of one thread that always ends, and whose every output is defined.
+func Random(r *rand.Rand, target string) *ir.Func {
+	g := newGenerator(r, target)
 	g.statements(8, 3)
 	g.Exit(nil)
-	return f
+	return g.Func
+}
+
+// Conversions returns a Func that converts inputs of one kind to every other, alone and through packed words.
+func Conversions(from ir.Kind, target string) *ir.Func {
+	g := newGenerator(rand.New(rand.NewPCG(0, 0)), target)
+	n := 0
+	input := func(k ir.Kind) *ir.Value { n++; return g.input(k, n%inputs) }
+	for to := ir.I8; to <= ir.E5M2; to++ {
+		convert := func(to ir.Kind) *ir.Value { return g.Convert(to, input(from)) }
+		g.store(g.hide(convert(to)))
+		if to.Size() <= 2 {
+			word := g.hide(g.packed(to, convert))
+			for i := range 4 / to.Size() {
+				g.store(g.Value(ir.Unpack, i, ir.Scalar(to), word))
+			}
+		}
+	}
+	g.Exit(nil)
+	return g.Func
 }
 
 func (g *generator) statements(n, depth int) {
@@ -43,7 +67,18 @@ func (g *generator) statements(n, depth int) {
 			g.When(g.value(ir.Bool, 2), func() { g.jump(pick(g.r, g.open...)) })
 		case choice < 7:
 			g.store(g.value(g.kind(), 3))
+		case g.r.IntN(4) == 0:
+			g.masks()
 		}
+	}
+}
+
+// masks stores comparisons that differ only in a constant.
+func (g *generator) masks() {
+	k, code := pick(g.r, integers...), pick(g.r, ir.Eq, ir.Lt, ir.Le)
+	x, y := g.value(pick(g.r, k, ir.U8, ir.U32), 1), g.value(k, 1)
+	for range 5 {
+		g.store(g.Binary(code, g.Convert(k, g.Binary(pick(g.r, ir.Add, ir.Add, ir.Xor), x, g.Int(x.Kind(), g.r.IntN(40)-8))), y))
 	}
 }
 

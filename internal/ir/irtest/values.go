@@ -59,15 +59,19 @@ func (g *generator) leaf(k ir.Kind) *ir.Value {
 	if g.r.IntN(4) == 0 {
 		return g.constant(k)
 	}
-	word := g.Value(ir.Asm, ir.Assembly{Text: load, Effect: ir.Reads}, ir.Scalar(ir.U64), g.Add(g.base, g.Int(ir.U64, 8*g.r.IntN(inputs))))
-	if k == ir.Bool {
-		return g.Lt(word, g.Int(ir.U64, 1000))
-	}
-	x := g.Bitcast(k, g.Convert(ir.Unsigned(k.Size()), word))
+	x := g.input(k, g.r.IntN(inputs))
 	if k.IsInt() && g.r.IntN(2) == 0 {
 		return g.And(x, g.Int(k, pick(g.r, 1, 7, 0x70, 0xffff, math.MaxInt32)))
 	}
 	return x
+}
+
+func (g *generator) input(k ir.Kind, i int) *ir.Value {
+	word := g.Value(ir.Asm, ir.Assembly{Text: load, Effect: ir.Reads}, ir.Scalar(ir.U64), g.Add(g.base, g.Int(ir.U64, 8*i)))
+	if k == ir.Bool {
+		return g.Lt(word, g.Int(ir.U64, 1000))
+	}
+	return g.Bitcast(k, g.Convert(ir.Unsigned(k.Size()), word))
 }
 
 func (g *generator) value(k ir.Kind, depth int) *ir.Value {
@@ -127,6 +131,11 @@ func (g *generator) packed(k ir.Kind, operand func(ir.Kind) *ir.Value) *ir.Value
 	for i := range parts {
 		parts[i] = operand(k)
 	}
-	word, zero := g.raw(ir.Pack, ir.U32, parts...), g.Convert(ir.U32, g.Lt(g.base, g.Shr(g.base, 1)))
-	return pick(g.r, word, g.Xor(word, zero))
+	word := g.raw(ir.Pack, ir.U32, parts...)
+	return pick(g.r, word, g.hide(word))
+}
+
+// hide returns x, in a way that folding does not see through.
+func (g *generator) hide(x *ir.Value) *ir.Value {
+	return g.Select(g.Lt(g.base, g.Shr(g.base, 1)), g.Const(x.Kind(), 0), x)
 }
