@@ -48,6 +48,7 @@ var (
 	prove     = pass{"prove", opt.Prove}
 	selects   = pass{"selects", opt.Selects}
 	hoist     = pass{"hoist", opt.Hoist}
+	unmask    = pass{"unmask", opt.Unmask}
 	fuse      = pass{"fuse", opt.Fuse}
 	masks     = pass{"masks", opt.Masks}
 	narrow    = pass{"narrow", opt.Narrow}
@@ -60,6 +61,7 @@ var (
 		selects, simplify, cse,
 		prove, simplify, dce,
 		selects, hoist, cse, prove, simplify, dce,
+		unmask, simplify, hoist, cse, dce,
 		fuse, dce,
 	}
 	threadPasses = []pass{

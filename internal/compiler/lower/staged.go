@@ -65,13 +65,18 @@ func (l *lowerer) stagedStore(op *ir.Op, s *schedule.StagedStore) {
 // copyOut has a warp's lanes copy a chunk, which starts at the index part, to memory.
 func (l *lowerer) copyOut(op *ir.Op, s *schedule.StagedStore, part, from *ir.Value) {
 	k, w := op.Accessed().Kind, l.windowOf(op)
-	n := 16 / k.Size()
-	run, byVectors := w.shape.Axis(s.Slabs.Inner)[:linear.Log2(n)], l.takesVectors(w, s.Slabs.Inner, n, k.Size())
+	byVectors := l.takesVectors(w, s.Slabs.Inner, 16/k.Size(), k.Size())
 	w = l.moved(w, linear.Identity(w.shape.Len()), part)
-	l.forRuns(s.Slabs, w, s.Chunk, l.lane, warpSize, n, func(w window, offset *ir.Value) {
-		elements := l.unpack(k, l.ld("ld.shared", k, n, l.Add(from, offset), l.Bool(true), nil))
-		l.storeRuns(w, "st.global", fragment{linear.Layout{Register: run}, elements}, run, byVectors)
-	})
+	copyRuns := func(n int) func() values {
+		return func() values {
+			l.forRuns(s.Slabs, w, s.Chunk, l.lane, warpSize, n, func(w window, offset *ir.Value) {
+				address, inside := l.reach(w, 0)
+				l.st("st.global", address, inside, l.unpack(k, l.ld("ld.shared", k, n, l.Add(from, offset), l.Bool(true), nil))...)
+			})
+			return nil
+		}
+	}
+	l.either(byVectors, copyRuns(16/k.Size()), copyRuns(1))
 }
 
 // awaitStores waits until TMA has read the buffers of all but the latest stores.

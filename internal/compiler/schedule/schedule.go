@@ -25,6 +25,7 @@ var passes = []pass{
 	{name: "persist", optional: persist},
 	{name: "regroup", optional: regroup},
 	{name: "rotate", optional: rotateLoops},
+	{name: "split", optional: splitLoops},
 	{name: "products", required: chooseProducts},
 	{name: "layouts", required: assignLayouts},
 	{name: "allocate", required: allocateShared},
