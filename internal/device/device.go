@@ -25,6 +25,8 @@ type Device interface {
 	NewStream() (Stream, error)
 	// WrapStream adopts another library's stream, which Close does not destroy.
 	WrapStream(handle uintptr) (Stream, error)
+	// Aside calls f, whose work on other streams then does not upset another library's capture.
+	Aside(f func() error) error
 	// NewGraph records commands, none of them an Upload, to be run in order many times.
 	NewGraph(commands []Command) (Graph, error)
 	// Copy carries out c apart from every stream, and returns when it is done.
@@ -66,6 +68,8 @@ type Stream interface {
 	Failure() error
 	// Mailbox is MailboxBytes of pinned host memory.
 	Mailbox() []byte
+	// Capturing reports whether the owner of a wrapped stream is recording it into a graph.
+	Capturing() bool
 	// Handle is the driver's name for the stream, or 0.
 	Handle() uintptr
 	// Close waits for the queued work.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -86,39 +87,13 @@ func (d *Device) newBuffer(bytes int, peers []*Device, alloc func() (device.Memo
 	return d.adopt(m, peers), nil
 }
 
-// Wrap makes an array of another library's memory. With nil strides it is row-major.
-func (d *Device) Wrap(elem reflect.Type, first unsafe.Pointer, shape, strides []int) (view.View, error) {
-	v, bytes, err := RowMajor(elem, shape)
-	size := int(elem.Size())
-	switch {
-	case err != nil:
-		return view.View{}, err
-	case strides != nil && len(strides) != len(shape):
-		return view.View{}, fmt.Errorf("gotile: shape %v needs %d strides, not %v", shape, len(shape), strides)
-	case first == nil && bytes > 0:
-		return view.View{}, fmt.Errorf("gotile: cannot wrap a nil pointer as shape %v", shape)
-	case uintptr(first)%uintptr(elem.Align()) != 0:
-		return view.View{}, fmt.Errorf("gotile: cannot wrap address %p: %v needs a multiple of %d", first, elem, elem.Align())
-	}
-	for axis, stride := range strides {
-		if limit := math.MaxInt / 32 / max(size, 1) / max(shape[axis], 1); stride > limit || stride < -limit {
-			return view.View{}, fmt.Errorf("gotile: strides %v reach too far for any memory", strides)
-		}
-		v.Strides[axis] = stride
-	}
-	lo, hi := signature.Span(&v, size)
-	v.Offset = -lo
-	if v.Buffer, err = d.newBuffer(0, nil, func() (device.Memory, error) { return d.backend.Wrap(unsafe.Add(first, lo), hi-lo) }); err != nil {
-		return view.View{}, err
-	}
-	return v, nil
-}
-
 // holding calls f with b's device open and its memory held.
 func holding(b *view.Buffer, f func(a *allocation) error) error {
 	a := allocationOf(b)
 	if a.device == nil {
 		return branded(errZeroArray)
+	} else if a == &a.device.borrowed {
+		return errors.New("gotile: the array is borrowed from another library, and serves only for launches")
 	} else if err := a.device.enter(); err != nil {
 		return err
 	}
@@ -141,21 +116,4 @@ func Free(b *view.Buffer) error {
 		}
 		return nil
 	})
-}
-
-// Expose returns the address of v's first element, for another library.
-func Expose(v *view.View) (p unsafe.Pointer, err error) {
-	err = holding(v.Buffer, func(a *allocation) error {
-		a.mu.Lock()
-		known := a.exposed
-		a.exposed = true
-		a.mu.Unlock()
-		address := uintptr(a.memory.Address) + uintptr(v.Offset)
-		p = *(*unsafe.Pointer)(unsafe.Pointer(&address)) // Go's heap, which does not move, or the GPU's
-		if known {
-			return nil
-		}
-		return branded(a.device.allocs.Wait()) // the other library cannot wait for the allocation itself
-	})
-	return p, err
 }

@@ -8,7 +8,7 @@
 //	report.go  faults and prints, read back at Sync
 //	graph.go   captured work
 //	memory.go  who may still use an allocation
-//	array.go, copy.go, time.go, tune.go
+//	foreign.go memory and streams that other libraries own
 package engine
 
 import (
@@ -52,6 +52,7 @@ type Device struct {
 	mu          sync.Mutex
 	streams     map[*Stream]bool
 	allocations map[*allocation]bool
+	borrowed    allocation // owns all that Borrow makes
 
 	allocated                       atomic.Uint64 // counts allocations queued on allocs
 	compiles, hits, launches, bytes atomic.Int64
@@ -101,7 +102,11 @@ func (d *Device) open() (err error) {
 	if d.backend, err = openBackend(d.name); err != nil {
 		return err
 	}
-	d.info = d.backend.Info()
+	d.info, d.borrowed.device = d.backend.Info(), d
+	return d.backend.Aside(d.openOwnStreams)
+}
+
+func (d *Device) openOwnStreams() (err error) {
 	if d.allocs, err = d.backend.NewStream(); err != nil {
 		return err
 	}

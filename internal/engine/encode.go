@@ -36,7 +36,7 @@ func (l *launch) tableBytes() int {
 // encode prepares l for stream s, under the given id and with its table at the given address.
 func (e *encoder) encode(s *Stream, l *launch, id uint32, table uint64) error {
 	if len(l.recipe.Prints) > 0 && s.prints.Address == 0 {
-		prints, err := s.device.alloc(s.queue, 8*(abi.PrintWords+1), true)
+		prints, err := s.alloc(8*(abi.PrintWords+1), true)
 		if err != nil {
 			return err
 		}

@@ -156,6 +156,9 @@ type instance struct {
 }
 
 func (s *Stream) replay(g *Graph) error {
+	if s.queue.Capturing() {
+		return errCapturing
+	}
 	s.boundLog()
 	return s.withGraph(g, s.queue.Do)
 }
@@ -196,7 +199,7 @@ func (s *Stream) instantiate(g *Graph) (_ *instance, err error) {
 	}
 	in := &instance{firstID: s.graphIDs}
 	if tableBytes > 0 {
-		if in.table, err = s.device.alloc(s.queue, tableBytes, false); err != nil {
+		if in.table, err = s.alloc(tableBytes, false); err != nil {
 			return nil, err
 		}
 	}

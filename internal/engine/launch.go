@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
-	"unsafe"
 
 	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/device/cpu"
@@ -126,7 +125,7 @@ func elementName(l *signature.Layout, ordinal int) string {
 func (l *launch) native() device.Native {
 	counts := l.counts
 	copied := signature.Clone(l.value, func(v *view.View, _ int) {
-		v.Host = unsafe.Pointer(unsafe.SliceData(allocationOf(v.Buffer).memory.Host))
+		v.Host = pointerTo(v.Buffer.Address)
 	}).(tile.Kernel)
 	return func() error { return cpu.Run(copied, counts) }
 }

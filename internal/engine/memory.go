@@ -180,10 +180,6 @@ func (d *Device) liveAllocations() []*allocation {
 	return slices.Collect(maps.Keys(d.allocations))
 }
 
-func (d *Device) alloc(on device.Stream, bytes int, zero bool) (device.Memory, error) {
-	return d.retrying(bytes, func() (device.Memory, error) { return on.Alloc(bytes, zero) })
-}
-
 // retrying collects unreachable arrays and tries once more if memory runs out:
 // Go's collector feels no pressure from device memory.
 func (d *Device) retrying(bytes int, alloc func() (device.Memory, error)) (device.Memory, error) {

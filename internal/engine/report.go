@@ -12,8 +12,9 @@ import (
 )
 
 // A kernel's report names its launch by abi.Header.Launch. The ids of direct
-// launches count from 1 after each Sync; those in graphs are fixed, and have graphBit.
-const graphBit = 1 << 31
+// launches count from 1 after each Sync; those in graphs are fixed, and have
+// graphBit, or capturedBit alone in another library's graph.
+const graphBit, capturedBit = 1 << 31, 1 << 30
 
 // maxLogged is how many launches a stream takes before it collects their reports unasked.
 const maxLogged = 1 << 16
@@ -22,8 +23,9 @@ const statusBytes = int(unsafe.Sizeof(abi.Status{}))
 
 // log is the launches since the last Sync.
 type log struct {
-	direct []origin
-	graphs []*instance
+	direct   []origin
+	graphs   []*instance
+	captured []origin // by another library, whose replays go unseen
 	reports
 }
 
@@ -52,6 +54,9 @@ func (g *log) find(id uint32) *origin {
 	if id-1 < uint32(len(g.direct)) {
 		return &g.direct[id-1]
 	}
+	if i := id - capturedBit; i < uint32(len(g.captured)) {
+		return &g.captured[i]
+	}
 	for _, in := range g.graphs {
 		if i := (id - in.firstID) &^ graphBit; id&graphBit != 0 && i < uint32(len(in.origins)) {
 			return &in.origins[i]
@@ -66,6 +71,9 @@ func (s *Stream) Sync() error {
 		return err
 	}
 	defer s.device.leave()
+	if s.queue.Capturing() {
+		return errCapturing
+	}
 	s.syncing.Lock()
 	defer s.syncing.Unlock()
 	if err := s.lock(); err != nil {
@@ -96,6 +104,8 @@ func (s *Stream) boundLog() {
 func (s *Stream) collect() error {
 	s.mu.Lock()
 	launches := s.log
+	launches.captured = s.captured.origins
+	launches.include(s.captured.reports)
 	s.log = log{}
 	s.logged.Store(0)
 	for _, in := range launches.graphs {

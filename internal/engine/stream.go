@@ -23,8 +23,9 @@ type Queue interface {
 
 // Stream has no exported field, since gotile.Stream is declared as one.
 type Stream struct {
-	device *Device
-	queue  device.Stream
+	device  *Device
+	queue   device.Stream
+	foreign bool // another library owns queue
 
 	syncing sync.Mutex // taken before mu, and kept while waiting
 	fault   error      // collected, and not yet returned
@@ -37,6 +38,7 @@ type Stream struct {
 	log            log
 	graphs         map[*Graph]*instance
 	graphIDs       uint32
+	captured       captured
 
 	encoder encoder
 	maps    tensorMaps
@@ -50,25 +52,20 @@ var errStreamClosed = errors.New("gotile: the stream is closed")
 
 // NewStream returns a stream that is ordered with no other.
 func (d *Device) NewStream() (*Stream, error) {
-	return d.addStream(func() (device.Stream, error) { return d.backend.NewStream() })
-}
-
-// WrapStream returns a Stream on another library's CUDA stream.
-func (d *Device) WrapStream(handle uintptr) (*Stream, error) {
-	return d.addStream(func() (device.Stream, error) { return d.backend.WrapStream(handle) })
-}
-
-func (d *Device) addStream(open func() (device.Stream, error)) (*Stream, error) {
 	if err := d.enter(); err != nil {
 		return nil, err
 	}
 	defer d.leave()
-	queue, err := open()
+	queue, err := d.backend.NewStream()
 	if err != nil {
 		return nil, branded(err)
 	}
-	s := &Stream{device: d, queue: queue, graphs: map[*Graph]*instance{}}
-	if s.status, err = d.alloc(queue, statusBytes, true); err != nil {
+	return d.addStream(queue, false)
+}
+
+func (d *Device) addStream(queue device.Stream, foreign bool) (_ *Stream, err error) {
+	s := &Stream{device: d, queue: queue, foreign: foreign, graphs: map[*Graph]*instance{}}
+	if s.status, err = s.alloc(statusBytes, true); err != nil {
 		queue.Close()
 		return nil, err
 	}
@@ -103,6 +100,9 @@ func (s *Stream) Launch(k tile.Kernel) error {
 		return err
 	}
 	defer s.device.leave()
+	if s.queue.Capturing() {
+		return s.device.backend.Aside(func() error { return s.launchCaptured(k) })
+	}
 	l, err := s.device.prepare(k)
 	if err != nil {
 		return err
@@ -162,7 +162,7 @@ func (s *Stream) queueLaunch(l *launch) error {
 		return s.queue.Do(l.native())
 	}
 	if size := l.tableBytes(); size > s.table.Bytes {
-		table, err := s.device.alloc(s.queue, 2*size, false)
+		table, err := s.alloc(2*size, false)
 		if err != nil {
 			return err
 		}
@@ -266,7 +266,8 @@ func (s *Stream) close() error {
 	for g := range s.graphs {
 		s.forget(g)
 	}
-	s.free(s.status, s.prints, s.table)
+	s.free(append(s.captured.tables, s.status, s.prints, s.table)...)
+	s.captured = captured{}
 	err := s.queue.Close()
 	s.mu.Unlock()
 	s.device.mu.Lock()
@@ -276,6 +277,19 @@ func (s *Stream) close() error {
 		return fault
 	}
 	return branded(err)
+}
+
+// alloc returns memory for the stream's own use.
+func (s *Stream) alloc(bytes int, zero bool) (device.Memory, error) {
+	d, on := s.device, s.queue
+	if s.foreign {
+		on = d.allocs // a capture of s must not record the allocation
+	}
+	m, err := d.retrying(bytes, func() (device.Memory, error) { return on.Alloc(bytes, zero) })
+	if err == nil && s.foreign {
+		err = branded(on.Wait())
+	}
+	return m, err
 }
 
 // free gives up the stream's own memory. It can fail only with the device, which the next Sync reports.

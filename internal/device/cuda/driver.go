@@ -76,6 +76,8 @@ var (
 	cuStreamWaitEvent           = need("cuStreamWaitEvent")
 	cuStreamBeginCapture        = need("cuStreamBeginCapture_v2")
 	cuStreamEndCapture          = need("cuStreamEndCapture")
+	cuStreamIsCapturing         = need("cuStreamIsCapturing")
+	cuExchangeCaptureMode       = need("cuThreadExchangeStreamCaptureMode")
 	cuEventCreate               = need("cuEventCreate")
 	cuEventDestroy              = need("cuEventDestroy_v2")
 	cuEventRecord               = need("cuEventRecord")

@@ -147,6 +147,7 @@ func (d *Device) Close() (err error) {
 // arguments, because all that the driver is given must be on the heap.
 type visit struct {
 	previous uintptr
+	answer   uint32
 	restore  bool
 	args     [12]uintptr
 	params   []*byte // of a launch

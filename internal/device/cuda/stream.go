@@ -79,6 +79,8 @@ func (s *stream) Wait() error {
 	defer s.life.RUnlock()
 	if s.Closed() {
 		return nil
+	} else if s.Capturing() {
+		return errCapturing
 	}
 	v := s.enter()
 	defer v.leave()
@@ -94,6 +96,8 @@ func (s *stream) WaitFor(other device.Stream) error {
 	defer o.life.RUnlock()
 	if o.Closed() {
 		return nil
+	} else if o.Capturing() {
+		return errCapturing
 	}
 	// Another waiter may record again in between, which only makes the wait longer.
 	if err := o.call(cuEventRecord, o.event, o.handle); err != nil {
@@ -152,6 +156,32 @@ func (s *stream) Time(c device.Command) (time.Duration, error) {
 	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
 }
 
+// relaxed is the CUstreamCaptureMode that forbids no call.
+const relaxed = 2
+
+var errCapturing = errors.New("nothing can wait for a stream that is being captured")
+
+func (s *stream) Capturing() bool {
+	if !s.foreign || s.handle == 0 { // the legacy stream cannot be captured
+		return false
+	}
+	v := s.enter()
+	defer v.leave()
+	return v.call(cuStreamIsCapturing, s.handle, uintptr(unsafe.Pointer(&v.answer))) == nil && v.answer != 0
+}
+
+func (g *gpu) Aside(f func() error) error {
+	v := g.enter()
+	defer v.leave()
+	v.answer = relaxed
+	exchange := func() error { return v.call(cuExchangeCaptureMode, uintptr(unsafe.Pointer(&v.answer))) }
+	if err := exchange(); err != nil {
+		return err
+	}
+	defer exchange()
+	return f()
+}
+
 type graph struct {
 	*gpu
 	handle uintptr
@@ -160,7 +190,6 @@ type graph struct {
 // NewGraph captures on a stream that nothing else sees, and in relaxed mode,
 // so that no other call in the process is affected.
 func (g *gpu) NewGraph(commands []device.Command) (device.Graph, error) {
-	const relaxed = 2
 	v := g.enter()
 	defer v.leave()
 	var stream, captured uintptr

@@ -82,6 +82,7 @@ func (s *stream) Wait() error     { return s.mark()() }
 func (s *stream) Close() error    { defer s.closed.Store(true); return s.Wait() }
 func (s *stream) Closed() bool    { return s.closed.Load() }
 func (s *stream) Mailbox() []byte { return s.mailbox[:] }
+func (s *stream) Capturing() bool { return false }
 func (s *stream) Handle() uintptr { return 0 }
 
 func (s *stream) WaitFor(other device.Stream) error {

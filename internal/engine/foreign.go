@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"unsafe"
+
+	"github.com/gotile/gotile/internal/device"
+	"github.com/gotile/gotile/internal/device/cuda"
+	"github.com/gotile/gotile/internal/signature"
+	"github.com/gotile/gotile/internal/view"
+	"github.com/gotile/gotile/tile"
+)
+
+// Wrap makes an array of another library's memory. With nil strides it is row-major.
+func (d *Device) Wrap(elem reflect.Type, first unsafe.Pointer, shape, strides []int) (view.View, error) {
+	v, bytes, err := RowMajor(elem, shape)
+	size := int(elem.Size())
+	switch {
+	case err != nil:
+		return view.View{}, err
+	case strides != nil && len(strides) != len(shape):
+		return view.View{}, fmt.Errorf("gotile: shape %v needs %d strides, not %v", shape, len(shape), strides)
+	case first == nil && bytes > 0:
+		return view.View{}, fmt.Errorf("gotile: cannot wrap a nil pointer as shape %v", shape)
+	case uintptr(first)%uintptr(elem.Align()) != 0:
+		return view.View{}, fmt.Errorf("gotile: cannot wrap address %p: %v needs a multiple of %d", first, elem, elem.Align())
+	}
+	for axis, stride := range strides {
+		if limit := math.MaxInt / 32 / max(size, 1) / max(shape[axis], 1); stride > limit || stride < -limit {
+			return view.View{}, fmt.Errorf("gotile: strides %v reach too far for any memory", strides)
+		}
+		v.Strides[axis] = stride
+	}
+	lo, hi := signature.Span(&v, size)
+	v.Offset = -lo
+	if v.Buffer, err = d.newBuffer(0, nil, func() (device.Memory, error) { return d.backend.Wrap(unsafe.Add(first, lo), hi-lo) }); err != nil {
+		return view.View{}, err
+	}
+	return v, nil
+}
+
+// Expose returns the address of v's first element, for another library.
+func Expose(v *view.View) (p unsafe.Pointer, err error) {
+	err = holding(v.Buffer, func(a *allocation) error {
+		a.mu.Lock()
+		known := a.exposed
+		a.exposed = true
+		a.mu.Unlock()
+		p = pointerTo(a.memory.Address + uint64(v.Offset))
+		if known {
+			return nil
+		}
+		return branded(a.device.allocs.Wait()) // the other library cannot wait for the allocation itself
+	})
+	return p, err
+}
+
+// pointerTo takes an address on the GPU or in a heap, none of which moves.
+func pointerTo(address uint64) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&address)) }
+
+// Borrow is a Wrap for bindings that make their arrays anew at each call. It checks
+// nothing, and its view serves only for launches. The address is that of index 0.
+func (d *Device) Borrow(address uint64, elemSize int, shape, strides []int) (v view.View, err error) {
+	v.Axes = copy(v.Dims[:], shape)
+	copy(v.Strides[:], strides)
+	lo, hi := signature.Span(&v, elemSize)
+	v.Offset, address = -lo, address+uint64(lo)
+	if _, gpu := d.backend.(*cuda.Device); gpu || d.info.Target == "" {
+		v.Buffer = &view.Buffer{Address: address, Bytes: hi - lo, Owner: &d.borrowed}
+		return v, nil
+	}
+	// The simulator checks each access against the memory that it has been told of.
+	v.Buffer, err = d.newBuffer(0, nil, func() (device.Memory, error) { return d.backend.Wrap(pointerTo(address), hi-lo) })
+	return v, err
+}
+
+// WrapStream returns a Stream on another library's CUDA stream.
+func (d *Device) WrapStream(handle uintptr) (s *Stream, err error) {
+	if err := d.enter(); err != nil {
+		return nil, err
+	}
+	defer d.leave()
+	err = d.backend.Aside(func() error {
+		queue, err := d.backend.WrapStream(handle)
+		if err != nil {
+			return branded(err)
+		}
+		s, err = d.addStream(queue, true)
+		return err
+	})
+	return s, err
+}
+
+// captured is what launches need that the owner of a stream has recorded in
+// its own graphs. Their replays go unseen, so it is kept until Close.
+type captured struct {
+	origins []origin
+	reports
+	tables  []device.Memory
+	buffers []*view.Buffer
+}
+
+var errCapturing = errors.New("gotile: the stream's owner is capturing it, and meanwhile it takes only launches")
+
+func (s *Stream) launchCaptured(k tile.Kernel) error {
+	l, err := s.device.prepare(k)
+	if err != nil {
+		return err
+	}
+	defer l.args.Release()
+	if err := s.lock(); err != nil {
+		return err
+	}
+	defer s.mu.Unlock()
+	if s.device.launches.Add(1); l.blocks() == 0 {
+		return nil
+	}
+	c, e := &s.captured, &s.encoder
+	var table device.Memory
+	if size := l.tableBytes(); size > 0 {
+		if table, err = s.alloc(size, false); err != nil {
+			return err
+		}
+		c.tables = append(c.tables, table)
+	}
+	if err := e.encode(s, &l, capturedBit|uint32(len(c.origins)), table.Address); err != nil {
+		return err
+	}
+	c.origins = append(c.origins, origin{l.recipe, l.counts})
+	c.include(reportsOf(l.recipe))
+	for _, v := range l.args.Views {
+		c.buffers = append(c.buffers, v.Buffer)
+	}
+	if err = s.device.allocs.Wait(); err == nil && len(e.table) > 0 {
+		err = s.device.backend.Copy(&device.Copy{Host: e.table, Device: table})
+	}
+	if err == nil {
+		err = s.queue.Do(&e.command)
+	}
+	return branded(err)
+}
