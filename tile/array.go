@@ -12,11 +12,14 @@ import (
 //
 // Views copy nothing, and work on the host too. What is a fault in a kernel is a
 // panic there. In a kernel, axes are constants, and all else may be a run-time value.
-type Array[T any] view.View
+type Array[T any] struct {
+	_      [0]*T // so that an array of one type does not convert to an array of another
+	inside view.View
+}
 
-func (a *Array[T]) view() *view.View { return (*view.View)(a) }
+func (a *Array[T]) view() *view.View { return &a.inside }
 
-func arrayOf[T any](v view.View) Array[T] { return Array[T](v) }
+func arrayOf[T any](v view.View) Array[T] { return Array[T]{inside: v} }
 
 // Rank returns the number of axes.
 func (a Array[T]) Rank() int { return a.view().Axes }

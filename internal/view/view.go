@@ -1,8 +1,6 @@
-// Package view holds what is inside a tile.Array, which is declared as
-//
-//	type Array[T any] view.View
-//
-// so that gotile's own packages can convert one to the other and users cannot.
+// Package view holds what is inside a tile.Array, and the arithmetic of views.
+// An Array has the memory layout of a View, so that gotile's own packages can
+// cast one to the other, and hides it from users.
 package view
 
 import "unsafe"

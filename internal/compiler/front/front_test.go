@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"testing"
+	"unsafe"
 
 	"github.com/gotile/gotile/internal/compiler/front"
 	"github.com/gotile/gotile/internal/ir"
@@ -21,7 +22,8 @@ func init() { source.Register(files, 0) }
 
 // array returns an argument that has no memory behind it.
 func array[T any](shape ...int) tile.Array[T] {
-	return tile.Array[T](view.View{Buffer: &view.Buffer{Address: 4096, Bytes: 1 << 30}}.RowMajor(shape))
+	v := view.View{Buffer: &view.Buffer{Address: 4096, Bytes: 1 << 30}}.RowMajor(shape)
+	return *(*tile.Array[T])(unsafe.Pointer(&v))
 }
 
 func compile(k tile.Kernel) (*ir.Func, error) {
