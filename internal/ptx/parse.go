@@ -138,6 +138,9 @@ func (p *parser) block(end string) *Block {
 			b.Stmts = append(b.Stmts, p.block("}"))
 		case p.accept(".loc"):
 			p.loc = Loc{p.count(), p.count(), p.count()}
+		case p.accept(".pragma"):
+			b.Stmts = append(b.Stmts, Pragma(p.path()))
+			p.expect(";")
 		case p.accept(".reg"):
 			typ := p.dotted()
 			p.list(";", func() { b.Regs = append(b.Regs, p.regs(typ)) })

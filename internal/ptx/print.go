@@ -80,6 +80,8 @@ func (p *printer) block(b *Block, outer string) {
 		switch s := s.(type) {
 		case Label:
 			p.WriteString(outer + string(s) + ":\n")
+		case Pragma:
+			fmt.Fprintf(p, "%s.pragma %q;\n", indent, string(s))
 		case *Block:
 			p.block(s, indent)
 		case *Instr:

@@ -43,7 +43,7 @@ type Regs struct {
 	Count int
 }
 
-// Stmt is an *Instr, a Label or a *Block.
+// Stmt is an *Instr, a Label, a Pragma or a *Block.
 type Stmt interface{ stmt() }
 
 // Block is a scope, in braces, for registers, variables and labels.
@@ -55,6 +55,9 @@ type Block struct {
 
 // Label names the place of the next instruction.
 type Label string
+
+// Pragma advises the assembler, as in `.pragma "nounroll";`.
+type Pragma string
 
 // Instr is an instruction, as in "@!%p1 ld.global.u32 %r1, [%rd2+8];".
 type Instr struct {
@@ -99,6 +102,7 @@ type (
 
 func (*Block) stmt() {}
 func (Label) stmt()  {}
+func (Pragma) stmt() {}
 func (*Instr) stmt() {}
 
 func (Name) operand()    {}

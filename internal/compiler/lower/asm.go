@@ -52,6 +52,7 @@ func (l *lowerer) until(body func() *ir.Value) {
 }
 
 // count runs body for i = from, from+step, ... below to, threading state through it.
+// It stays a loop: unrolled, the slow paths would double the time to assemble a kernel.
 func (l *lowerer) count(from, to *ir.Value, step int, state values, body func(i *ir.Value, state values) values) values {
 	loop := l.Op(ir.Loop, nil, append(values{from}, state...))
 	l.In(loop.AddRegion(), func() {
@@ -60,6 +61,7 @@ func (l *lowerer) count(from, to *ir.Value, step int, state values, body func(i 
 			l.AddResult(loop, v.Type)
 		}
 		i := params[0]
+		l.do(`.pragma "nounroll";`)
 		l.When(l.Le(to, i), func() { l.Exit(loop, slices.Clone(params[1:])...) })
 		next := body(i, params[1:])
 		l.Continue(loop, append(values{l.plus(i, step)}, next...)...)
