@@ -47,8 +47,8 @@ func (op *Op) OwnEffect() Effect {
 		return Writes
 	case Loop, Threads, Element, Shared, Local, Load, TileLoad, Gather, Bank, Get:
 		return Reads
-	case Extract:
-		if !op.Args[1].IsConst() {
+	case Arg, Extract:
+		if !op.Args[len(op.Args)-1].IsConst() {
 			return Reads // it stays below the Check of its index
 		}
 	case Asm:

@@ -13,7 +13,7 @@ type walker struct {
 	guesses  map[*ir.Value]*guess
 	arrivals map[*ir.Op][]Fact // what the Exits seen so far give each Op; absent if there are none
 	exits    map[*ir.Op]int
-	faults   int  // Checks and Aborts seen so far
+	faults   int  // ways to abort seen so far
 	sound    bool // no Continue has broken a guess
 	hopeless bool // guess nothing
 	settled  bool // the guesses are proved
@@ -129,6 +129,9 @@ func (w *walker) arrival(op *ir.Op, i int) Fact {
 
 func (w *walker) compound(op *ir.Op) {
 	faults := w.faults
+	if op.Code == ir.Loop { // it may give up when another thread faults
+		w.faults++
+	}
 	for _, r := range op.Regions {
 		w.region(r, func() {
 			for _, p := range r.Params {

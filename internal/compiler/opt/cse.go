@@ -41,7 +41,7 @@ func CSE(f *ir.Func) (changed bool) {
 
 func mergeable(op *ir.Op) bool {
 	switch op.Code {
-	case ir.Check, ir.Element, ir.Extract:
+	case ir.Check, ir.Arg, ir.Element, ir.Extract:
 		return true
 	case ir.MMA: // the scheduler wants each product where it was written
 		return false
