@@ -23,7 +23,7 @@ func (l *lowerer) fill(slot *schedule.Slot, load *ir.Op) {
 	}
 	filler := "cp.async"
 	if r.ByTMA() {
-		filler = "TMA"
+		filler = map[bool]string{false: "TMA", true: "multicast TMA"}[slot.Map.Half != 0]
 		l.either(l.suitsTMA(load, slot.Slabs.Inner), func() values {
 			l.When(waits, func() { l.loadByTMA(slot, load, to, full) })
 			return nil

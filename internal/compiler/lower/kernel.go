@@ -23,12 +23,6 @@ const (
 	threadsBarrier
 )
 
-// blockIDs identifies the block that is running.
-type blockIDs struct {
-	ids   [3]*ir.Value // I64s
-	index *ir.Value    // U32, as in abi.Status
-}
-
 // kernel builds the entry: set-up, then one branch for the producer and one for the body.
 func (l *lowerer) kernel() {
 	p := l.plan
@@ -53,6 +47,9 @@ func (l *lowerer) kernel() {
 				l.startCursors(body == p.Producer)
 				l.blocks(body)
 				finish()
+				if l.clustered() {
+					l.clusterBarrier() // the other CTA may still arrive at this one's barriers
+				}
 				return nil
 			}
 		}
@@ -86,61 +83,6 @@ func (l *lowerer) blockCount(axis int) *ir.Value {
 	return l.Assume(count, ir.Fact{Min: 1, Max: math.MaxInt32, Multiple: 1})
 }
 
-// blocks runs body for each block that this CTA is dealt.
-func (l *lowerer) blocks(body *ir.Region) {
-	run := func(turn *ir.Value) {
-		l.block = l.blockAt(l.below(turn, math.MaxInt32))
-		l.scratchBusy = l.plan.Recipe.Persistent
-		l.inScope(&scope{}, body)
-	}
-	first := l.special("%ctaid.x")
-	if !l.plan.Recipe.Persistent {
-		run(first)
-		return
-	}
-	total := l.Mul(l.Mul(l.blockCount(0), l.blockCount(1)), l.blockCount(2))
-	loop := l.Op(ir.Loop, nil, values{first})
-	l.In(loop.AddRegion(), func() {
-		turn := l.AddParam(l.Region, first.Type)
-		l.When(l.Le(total, turn), func() { l.Exit(loop) })
-		run(turn)
-		l.Continue(loop, l.Add(turn, l.special("%nctaid.x")))
-	})
-}
-
-// blockAt returns the block that has the given turn.
-func (l *lowerer) blockAt(turn *ir.Value) blockIDs {
-	nx, ny := l.blockCount(0), l.blockCount(1)
-	divide := func(x, y *ir.Value) (quotient, rest *ir.Value) {
-		quotient = l.Div(x, y)
-		return quotient, l.Sub(x, l.Mul(quotient, y))
-	}
-	split := func() values {
-		z, rest := divide(turn, l.Mul(nx, ny))
-		if l.plan.Group == 0 {
-			y, x := divide(rest, nx)
-			return values{x, y, z}
-		}
-		// Axis 0 is cut into bands, and each band runs through axis 1.
-		group := l.Min(l.u32(l.plan.Group), nx)
-		band, rest := divide(rest, l.Mul(group, ny))
-		first := l.Mul(band, group)
-		y, x := divide(rest, l.Min(group, l.Sub(nx, first)))
-		return values{l.Add(first, x), y, z}
-	}
-	// Short blocks in a grid of one axis would feel the divisions.
-	inFirstRow := l.And(l.Bool(l.plan.Producer == nil), l.Lt(turn, nx))
-	at := l.either(inFirstRow, func() values { return values{turn, l.u32(0), l.u32(0)} }, split)
-	b := blockIDs{index: turn}
-	if l.plan.Group != 0 {
-		b.index = l.Add(at[0], l.Mul(nx, l.Add(at[1], l.Mul(ny, at[2]))))
-	}
-	for axis, id := range at {
-		b.ids[axis] = l.Convert(ir.I64, l.below(id, math.MaxInt32))
-	}
-	return b
-}
-
 // barrier makes the threads of the body wait for each other.
 func (l *lowerer) barrier() {
 	l.do(fmt.Sprintf("bar.sync %d, %d;", bodyBarrier, l.plan.Warps*warpSize))
@@ -154,3 +96,16 @@ func (l *lowerer) elected() *ir.Value {
 	}
 	return l.is(l.lane, 0)
 }
+
+func (l *lowerer) clustered() bool { return l.plan.Recipe.Cluster != 0 }
+
+// rank is the CTA's number in its cluster.
+func (l *lowerer) rank() *ir.Value {
+	if !l.clustered() {
+		return l.u32(0)
+	}
+	return l.below(l.special("%cluster_ctarank"), schedule.Pair)
+}
+
+// clusterBarrier orders no memory: that would cost a fence across the whole GPU.
+func (l *lowerer) clusterBarrier() { l.do("barrier.cluster.arrive.relaxed; barrier.cluster.wait;") }

@@ -30,6 +30,7 @@ type lowerer struct {
 	cursors            map[*schedule.Ring]*ir.Value
 	fenced             map[*schedule.Slot]*ir.Value
 	scratchBusy        bool // some thread may still be reading scratch
+	idle               bool // the CTA has no block of its own, and only keeps its rings turning
 	faults             bool // the kernel has a check
 	sites              map[*ir.Op]int
 }
@@ -180,11 +181,18 @@ func (l *lowerer) scheduled(op *ir.Op) {
 	case schedule.Relayout:
 		l.relayoutOp(op)
 	case schedule.Fill:
-		l.fill(attr.Slot, attr.Load)
+		if l.idle {
+			l.skip(attr.Slot)
+		} else {
+			l.fill(attr.Slot, attr.Load)
+		}
 	case schedule.Acquire:
-		l.acquire(op, attr.Ring)
+		stage := l.acquire(attr.Ring)
+		for i, slot := range attr.Ring.Slots {
+			l.values[op.Results[i]] = values{l.slotAddress(slot, stage)}
+		}
 	case schedule.Release:
-		l.release(attr.Ring, l.cursor(attr.Ring, current))
+		l.release(attr.Ring, l.cursor(attr.Ring, current), l.Bool(true))
 	case schedule.Hold:
 		l.setCursor(attr.Ring, held, l.cursor(attr.Ring, current))
 	case schedule.ReleaseHeld:

@@ -66,16 +66,24 @@ func (l *lowerer) initRings() {
 			if r.ByTMA() {
 				fillers = 1
 			}
+			readers := l.plan.Warps
+			if r.Paired {
+				readers *= schedule.Pair
+			}
 			for stage := range r.Stages {
 				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", fillers*len(r.Slots)), l.fullBarrier(r, l.u32(stage)))
-				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", l.plan.Warps), l.emptyBarrier(r, l.u32(stage)))
+				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", readers), l.emptyBarrier(r, l.u32(stage)))
 			}
 		}
 		if l.plan.Hopper {
 			l.do("fence.mbarrier_init.release.cluster;")
 		}
 	})
-	l.do("bar.sync 0;")
+	if l.clustered() {
+		l.clusterBarrier()
+	} else {
+		l.do("bar.sync 0;")
+	}
 }
 
 // await waits for the phase that a ring's cursor expects of a barrier.
@@ -100,26 +108,41 @@ func (l *lowerer) advance(r *schedule.Ring, stage *ir.Value) {
 	l.setCursor(r, parity, l.Xor(l.cursor(r, parity), l.Convert(ir.U32, wraps)))
 }
 
-func (l *lowerer) acquire(op *ir.Op, r *schedule.Ring) {
+// acquire waits for the next stage of a ring, and returns it.
+func (l *lowerer) acquire(r *schedule.Ring) *ir.Value {
 	stage := l.cursor(r, next)
 	l.await(r, l.fullBarrier(r, stage))
 	if l.plan.Hopper && !r.ByTMA() {
 		l.fenceAsync() // threads wrote what wgmma may read
 	}
 	l.advance(r, stage)
-	l.define(op, each(len(r.Slots), func(i int) values { return values{l.slotAddress(r.Slots[i], stage)} })...)
+	return stage
 }
 
-func (l *lowerer) release(r *schedule.Ring, stage *ir.Value) {
+// release tells each CTA that fills a ring that this warp is done with a stage, if cond holds.
+func (l *lowerer) release(r *schedule.Ring, stage, cond *ir.Value) {
 	l.syncWarp()
-	l.When(l.is(l.lane, 0), func() { l.arrive(l.emptyBarrier(r, stage)) })
+	if !r.Paired {
+		l.When(l.And(cond, l.is(l.lane, 0)), func() { l.arrive(l.emptyBarrier(r, stage)) })
+		return
+	}
+	l.When(l.And(cond, l.Lt(l.lane, l.u32(schedule.Pair))), func() {
+		remote := l.eval(ir.Pure, ir.U32, "mapa.shared::cluster.u32 $0, $1, $2;", l.emptyBarrier(r, stage), l.masked(l.lane, schedule.Pair-1))
+		l.do("mbarrier.arrive.shared::cluster.b64 _, [$0];", remote)
+	})
 }
 
 func (l *lowerer) releaseHeld(r *schedule.Ring) {
 	stage := l.cursor(r, held)
-	l.syncWarp()
-	l.When(l.And(l.is(l.lane, 0), l.Not(l.is(stage, noStage))), func() { l.arrive(l.emptyBarrier(r, stage)) })
+	l.release(r, stage, l.Not(l.is(stage, noStage)))
 	l.setCursor(r, held, l.u32(noStage))
+}
+
+// skip gives a stage back unread.
+func (l *lowerer) skip(slot *schedule.Slot) {
+	if r := slot.Ring; slot == r.Slots[0] {
+		l.release(r, l.acquire(r), l.Bool(true))
+	}
 }
 
 func (l *lowerer) syncWarp() { l.do("bar.warp.sync 0xffffffff;") }

@@ -74,8 +74,13 @@ func (l *lowerer) loadByTMA(slot *schedule.Slot, load *ir.Op, to, full *ir.Value
 	}
 	l.When(l.elected(), func() {
 		l.do(fmt.Sprintf("mbarrier.arrive.expect_tx.shared.b64 _, [$0], %d;", slot.Slabs.Bytes()), full)
-		l.forBoxes(load, slot.Map, slot.Slabs, linear.Identity(slot.Slabs.Shape.Len()), l.u32(0), func(offset int, at values) {
-			l.do(fmt.Sprintf("cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes [$0], [$1, %s], [$2];", len(at), vectorOf(3, len(at))),
+		half, multicast, both := l.times(l.rank(), int(slot.Map.Half)), "", ""
+		if slot.Map.Half != 0 {
+			multicast, both = ".multicast::cluster", ", 3"
+		}
+		to := l.Add(to, l.times(l.rank(), int(slot.Slabs.Plain().Apply(slot.Map.Half))))
+		l.forBoxes(load, slot.Map, slot.Slabs, linear.Identity(slot.Slabs.Shape.Len()), half, func(offset int, at values) {
+			l.do(fmt.Sprintf("cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s [$0], [$1, %s], [$2]%s;", len(at), multicast, vectorOf(3, len(at)), both),
 				append(values{l.plus(to, offset), tensorMap, full}, at...)...)
 		})
 	})

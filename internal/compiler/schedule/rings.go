@@ -13,8 +13,9 @@ type Ring struct {
 	Slots    []*Slot
 	Stages   int
 	InLoop   bool
-	Offset   int // of the first stage
-	Barriers int // offset of the full barriers, which the empty ones follow
+	Paired   bool // both CTAs of a cluster write to it
+	Offset   int  // of the first stage
+	Barriers int  // offset of the full barriers, which the empty ones follow
 }
 
 // Slot is the place of one load in each stage of a Ring.

@@ -24,6 +24,7 @@ var passes = []pass{
 	{name: "registers", required: shareRegisters},
 	{name: "persist", optional: persist},
 	{name: "regroup", optional: regroup},
+	{name: "multicast", optional: multicast},
 	{name: "rotate", optional: rotateLoops},
 	{name: "split", optional: splitLoops},
 	{name: "products", required: chooseProducts},

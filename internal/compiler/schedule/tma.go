@@ -19,6 +19,7 @@ const (
 type Transfer struct {
 	Map   int        // in the Recipe's TensorMaps
 	Boxes linear.Map // from the number of a copy to the index of its first element
+	Half  uint32     // the index bit that tells which of a Pair makes a copy, or 0 if each makes all
 }
 
 // UnitAxis returns the axis along which a tile access is known to be contiguous, or -1.
@@ -93,7 +94,7 @@ func (p *Plan) transfer(op *ir.Op, s linear.Slabs) *Transfer {
 		}
 		p.Recipe.TensorMaps = append(maps, m)
 	}
-	return &Transfer{index, linear.Identity(s.Shape.Len()).Without(boxed)}
+	return &Transfer{Map: index, Boxes: linear.Identity(s.Shape.Len()).Without(boxed)}
 }
 
 func whyNotTMA(w *ir.Window, s linear.Slabs) string {

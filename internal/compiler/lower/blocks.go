@@ -1,0 +1,75 @@
+package lower
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// blockIDs identifies the block that is running.
+type blockIDs struct {
+	ids   [3]*ir.Value // I64s
+	index *ir.Value    // U32, as in abi.Status
+}
+
+// blocks runs body for each block that this CTA is dealt. A cluster is dealt
+// neighbours along axis 0, of which the last may be missing.
+func (l *lowerer) blocks(body *ir.Region) {
+	size := l.u32(max(1, l.plan.Recipe.Cluster))
+	nx, ny := l.Div(l.Add(l.blockCount(0), l.plus(size, -1)), size), l.blockCount(1)
+	run := func(turn *ir.Value) {
+		at := l.place(l.below(turn, math.MaxInt32), nx, ny, l.Div(l.u32(l.plan.Group), size))
+		present := l.Bool(true)
+		if l.clustered() {
+			x := l.Add(l.Mul(at[0], size), l.rank())
+			present, at[0] = l.Lt(x, l.blockCount(0)), l.Min(x, l.plus(l.blockCount(0), -1))
+		}
+		l.block.index = l.Add(at[0], l.Mul(l.blockCount(0), l.Add(at[1], l.Mul(ny, at[2]))))
+		for axis, id := range at {
+			l.block.ids[axis] = l.Convert(ir.I64, l.below(id, math.MaxInt32))
+		}
+		l.scratchBusy = l.plan.Recipe.Persistent
+		l.either(l.Or(present, l.Bool(body == l.plan.Producer)), func() values { return l.inScope(&scope{}, body) }, func() values {
+			l.idle = true
+			defer func() { l.idle = false }()
+			return l.inScope(&scope{}, l.plan.Producer)
+		})
+	}
+	first := l.Div(l.special("%ctaid.x"), size)
+	if !l.plan.Recipe.Persistent {
+		run(first)
+		return
+	}
+	total := l.Mul(l.Mul(nx, ny), l.blockCount(2))
+	loop := l.Op(ir.Loop, nil, values{first})
+	l.In(loop.AddRegion(), func() {
+		turn := l.AddParam(l.Region, first.Type)
+		l.When(l.Le(total, turn), func() { l.Exit(loop) })
+		run(turn)
+		l.Continue(loop, l.Add(turn, l.Div(l.special("%nctaid.x"), size)))
+	})
+}
+
+// place returns the coordinates that have the given turn in a grid of nx by ny by
+// any. Unless group is 0, axis 0 is cut into bands, and each band runs through axis 1.
+func (l *lowerer) place(turn, nx, ny, group *ir.Value) values {
+	divide := func(x, y *ir.Value) (quotient, rest *ir.Value) {
+		quotient = l.Div(x, y)
+		return quotient, l.Sub(x, l.Mul(quotient, y))
+	}
+	// Short blocks in a grid of one axis would feel the divisions.
+	inFirstRow := l.And(l.Bool(l.plan.Producer == nil), l.Lt(turn, nx))
+	return slices.Clone(l.either(inFirstRow, func() values { return values{turn, l.u32(0), l.u32(0)} }, func() values {
+		z, rest := divide(turn, l.Mul(nx, ny))
+		if group.IsInt(0) {
+			y, x := divide(rest, nx)
+			return values{x, y, z}
+		}
+		group := l.Min(group, nx)
+		band, rest := divide(rest, l.Mul(group, ny))
+		first := l.Mul(band, group)
+		y, x := divide(rest, l.Min(group, l.Sub(nx, first)))
+		return values{l.Add(first, x), y, z}
+	}))
+}
