@@ -1,0 +1,53 @@
+package conformance
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/gotiletest"
+)
+
+// unspecified matches the instructions whose last bits PTX leaves to the chip, or to the order of arrival.
+var unspecified = regexp.MustCompile(`\.approx|\.full|mma|(atom|red|reduce)\..*add.*f(16|32|64)`)
+
+// TestSimMatchesHardware gives every case floats that round, so that the order of
+// each sum and each fused product shows, and wants the same bits from sim and the GPU.
+func TestSimMatchesHardware(t *testing.T) {
+	t.Parallel()
+	gpus := slices.DeleteFunc(gotiletest.Devices(), func(name string) bool { return !strings.HasPrefix(name, "cuda") })
+	if len(gpus) == 0 {
+		t.Skip("no GPU")
+	}
+	corpus := slices.Concat(scalarSuite(), viewSuite(), tileSuite(), numberSuite(), mmaSuite(),
+		pipelineSuite(), threadSuite(), atomicSuite(), faultSuite())
+	for _, c := range corpus {
+		for _, gpu := range gpus {
+			t.Run(c.name+"/"+gpu, func(t *testing.T) {
+				t.Parallel()
+				hardware := c.on(t, gpu, false)
+				target := hardware.dev.Info().Target
+				inexact := hardware.isSpecified(target)
+				if inexact {
+					hardware = c.on(t, gpu, true)
+				}
+				c.on(t, "sim:"+target, inexact).compare(hardware)
+			})
+		}
+	}
+}
+
+func (r *rig) isSpecified(target string) bool {
+	for _, k := range r.kernels {
+		p, err := gotile.Compile(k, target)
+		if err != nil {
+			r.Fatal(err)
+		}
+		if unspecified.MatchString(p.PTX()) {
+			return false
+		}
+	}
+	return true
+}
