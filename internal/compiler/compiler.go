@@ -26,6 +26,7 @@ type Options struct {
 	Disable     []string          // of OptionalPasses
 	AssertFacts bool              // check at run time what is proved of each integer
 	Changed     func(pass string) // is told of each optional pass that did something
+	Emitted     func(ptx string)  // is shown the result
 }
 
 // WithEnvironment adds what GOTILE_VERIFY, GOTILE_ASSERT and GOTILE_DISABLE ask for.
@@ -66,6 +67,9 @@ func Compile(sig *signature.Signature, target string, o Options) (_ *abi.Program
 	recipe.Entry, recipe.ArgBytes = emit.EntryName(c.f.Name), max(sig.Size, 8)
 	text := emit.Run(c.f).String()
 	c.dump("emit.ptx", func() string { return text })
+	if c.Emitted != nil {
+		c.Emitted(text)
+	}
 	return &abi.Program{PTX: text, Explain: explain(c.f), Recipe: *recipe}, nil
 }
 

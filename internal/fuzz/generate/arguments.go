@@ -1,0 +1,141 @@
+package generate
+
+import (
+	"hash/fnv"
+	"math"
+	"strings"
+
+	"github.com/gotile/gotile/internal/fuzz/kit"
+)
+
+func (g *generator) field(name, declaration, value string) {
+	g.fields += name + " " + declaration + "\n"
+	g.setup += f("k.%s = %s\n", name, value)
+}
+
+// argument adds a field when it is first asked for. Its name alone decides its value,
+// which is plain if the field's node is pruned.
+func (g *generator) argument(name string, v variable, define func(plain bool) (use string)) *variable {
+	if g.arguments[name] == nil {
+		hash := fnv.New64()
+		hash.Write([]byte(name))
+		v.name = g.nodeAt(g.root.child(hash.Sum64()), func() string { return define(true) }, func() string { return define(false) })
+		g.arguments[name] = &v
+	}
+	return g.arguments[name]
+}
+
+func (g *generator) scalarField(name string, t typ, value func() string) string {
+	return g.argument(name, variable{}, func(plain bool) string {
+		value, declaration := value(), string(t)
+		if g.oneIn(4) && !plain {
+			declaration += " `tile:\"const\"`"
+		}
+		g.field(name, declaration, value)
+		return "k." + name
+	}).name
+}
+
+// parameter is a field that holds an integer or float.
+func (g *generator) parameter(t typ) string {
+	return g.scalarField(f("%s%c", t.title(), 'A'+g.IntN(2)), t, func() string {
+		if t.isInteger() {
+			return g.integerLiteral(t)
+		}
+		x := kit.Float(g.Rand)
+		if math.IsNaN(x) || math.IsInf(x, 0) || x == 0 {
+			return f("%s(math.Float64frombits(%#x))", t, math.Float64bits(x))
+		}
+		return f("%v", x)
+	})
+}
+
+// smallParameter is a field that holds an int from 0 to 6.
+func (g *generator) smallParameter() string {
+	return g.scalarField(f("N%d", g.IntN(3)), "int", func() string { return f("%d", g.IntN(7)) })
+}
+
+// list is a field that holds from 1 to 5 ints.
+func (g *generator) list() string {
+	return g.argument("List", variable{}, func(bool) string {
+		values := make([]string, 1+g.IntN(5))
+		for i := range values {
+			values[i] = g.integerLiteral("int")
+		}
+		g.field("List", "[]int", "[]int{"+strings.Join(values, ", ")+"}")
+		return "k.List"
+	}).name
+}
+
+// counters is an array that all blocks update with one kind of atomic, and none reads.
+func (g *generator) counters(op string, t typ) string {
+	name := op + t.title()
+	return g.argument(name, variable{}, func(bool) string {
+		g.field(name, f("tile.Array[%s]", t), f("kit.Random[%s](m, %d, 8, 24)", t, g.IntN(100)))
+		return "k." + name
+	}).name
+}
+
+// input is a matrix that no block writes, perhaps an element of a list.
+func (g *generator) input(t typ, large bool) *variable {
+	name := f("In%s%c", t.title(), 'A'+g.IntN(2)+when(large, 2))
+	return g.argument(name, variable{class: viewClass, typ: t, small: true, large: large, buffer: name}, func(plain bool) string {
+		matrix := func() string {
+			size := g.extents(large)
+			return f("kit.Random[%s](m, %d, %d, %d)%s", t, g.IntN(100), size[0], size[1], g.hostView(plain, 0, size))
+		}
+		if first := matrix(); plain || !g.oneIn(6) {
+			g.field(name, f("tile.Array[%s]", t), first)
+			return "k." + name
+		}
+		g.field(name, f("[]tile.Array[%s]", t), f("[]tile.Array[%s]{\n%s,\n%s,\n}", t, matrix(), matrix()))
+		return f("k.%s[%s]", name, pick(g, "block%2", "(block+1)&1", f("len(k.%s)-1", name)))
+	})
+}
+
+// output is the block's own matrix. Fields whose names differ only in the last letter overlap.
+func (g *generator) output(t typ, small, large bool) *variable {
+	small = small || !t.rounds()
+	buffer := f("%s%s%d", map[bool]string{false: "Out", true: "Exact"}[small && t.rounds()], t.title(), g.IntN(2)+when(large, 2))
+	whole := g.argument(buffer, variable{}, func(bool) string {
+		size := g.extents(large)
+		g.setup += f("whole%s := kit.Random[%s](m, %d, %d, %d, %d)\n", buffer, t, g.IntN(100), g.blocks, size[0], size[1])
+		g.sizes[buffer] = size
+		return "whole" + buffer
+	})
+	name := buffer + pick(g, "A", "A", "B")
+	return g.argument(name, variable{class: viewClass, typ: t, mutable: true, small: small, large: large, buffer: buffer}, func(plain bool) string {
+		size := g.sizes[buffer]
+		if view := g.hostView(plain, 1, size); view != "" || plain || g.oneIn(2) {
+			g.field(name, f("tile.Array[%s]", t), whole.name+view)
+			return f("k.%s.Index(0, block)", name)
+		}
+		g.field(name, f("tile.Array[%s]", t), f("%s.Reshape(%d, %d)", whole.name, g.blocks*size[0], size[1]))
+		return f("k.%s.Chunk(0, block, %d)", name, size[0])
+	})
+}
+
+func (g *generator) extents(large bool) shape {
+	if large {
+		return shape{pick(g, 64, 80, 128, 144, 75), pick(g, 64, 96, 128, 128, 160, 208, 77)}
+	}
+	return shape{pick(g, 5, 8, 16, 19, 32, 40), pick(g, 7, 16, 24, 32, 37, 48, 64)}
+}
+
+// hostView changes the strides, alignment or extents of the two axes from first on.
+func (g *generator) hostView(plain bool, first int, size shape) string {
+	if plain {
+		return ""
+	}
+	axis := g.IntN(2)
+	lo := min(pick(g, 0, 0, 1, 3, 8, 16), size[axis]/2)
+	slice := f(".Slice(%d, %d, %d)", first+axis, lo, max(lo, size[axis]-pick(g, 0, 1, 3, 8)))
+	return g.choose(
+		form{12, text("")},
+		form{5, text(".T()")},
+		form{6, text(slice)},
+		form{2, text(slice + ".T()")},
+		form{2, text(f(".Step(%d, %d)", first+axis, pick(g, -1, 2, -3)))},
+		form{1, text(f(".Slice(%d, 1, %d)", first+axis, pick(g, 1, 2, 2)))},
+	)
+}

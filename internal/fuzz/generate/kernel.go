@@ -1,0 +1,126 @@
+// Package generate writes random kernels as Go source.
+//
+// Each has exactly one right outcome, which native Go gives:
+//   - A block writes only its own part of an array, and a thread only its own cell between
+//     two barriers. Blocks meet only in atomics that commute.
+//   - Floats are summed or fused only if they are small integers; all other products are rounded explicitly.
+//   - At most one place can fault, in one thread of one block.
+package generate
+
+import (
+	"go/format"
+	"regexp"
+	"strings"
+)
+
+// Kernel is a generated kernel type.
+type Kernel struct {
+	Source string // a Go file
+	Nodes  []Node // all that can be pruned, parents first
+}
+
+type generator struct {
+	chooser
+	scope
+	root          Node
+	pruned, nodes []Node
+	names         int
+
+	blocks    int
+	tiles     int // the weights of tile and thread statements
+	threads   int
+	risky     bool // a statement that may fault is still to be placed
+	arguments map[string]*variable
+	sizes     map[string]shape // of the buffers of outputs
+	fields    string           // of the kernel's struct
+	setup     string           // the body of Make
+}
+
+// New generates the kernel of a seed, without the pruned nodes, as type name of package pkg.
+func New(pkg, name string, seed uint64, pruned ...Node) Kernel {
+	g := &generator{root: Node(seed).child(0), pruned: pruned, arguments: map[string]*variable{}, sizes: map[string]shape{}, blocks: 1}
+	body := g.nodeAt(g.root, nil, g.body)
+	code := f(`type %[1]s struct {
+			kit.Launch
+			%[2]s}
+
+		func (k *%[1]s) Make(m kit.Memory) {
+			%[3]s}
+
+		func (k *%[1]s) Run(b tile.Block) {
+			%[4]s}
+
+		func init() { Cases = append(Cases, new(%[1]s)) }
+		`, name, g.fields, g.setup, body)
+	source, err := format.Source([]byte(f("package %s\n\n%s\n%s", pkg, imports(code), code)))
+	if err != nil {
+		panic(f("seed %d: %v in\n%s", seed, err, code))
+	}
+	return Kernel{string(source), g.nodes[1:]}
+}
+
+var qualifier = regexp.MustCompile(`\b(fmt|math|bits|mathf)\.`)
+
+func imports(code string) string {
+	paths := map[string]string{"fmt": "fmt", "math": "math", "bits": "math/bits"}
+	var standard, own strings.Builder
+	for _, match := range qualifier.FindAllStringSubmatch(code, -1) { // gofmt drops the duplicates
+		if path, ok := paths[match[1]]; ok {
+			standard.WriteString(f("%q\n", path))
+		} else {
+			own.WriteString(`"github.com/gotile/gotile/mathf"` + "\n")
+		}
+	}
+	return f("import (\n%s\n%s%q\n%q\n)\n", &standard, &own, "github.com/gotile/gotile/internal/fuzz/kit", "github.com/gotile/gotile/tile")
+}
+
+// body makes the body of Run. The checksum h takes in scalars, and is stored at each return.
+func (g *generator) body() string {
+	grid := g.node(text("1, 1, 1"), func() string {
+		n := pick(g, [3]int{1, 1, 1}, [3]int{1, 1, 1}, [3]int{2, 1, 1}, [3]int{3, 1, 1}, [3]int{2, 2, 1}, [3]int{1, 3, 1}, [3]int{1, 1, 2})
+		if g.oneIn(12) {
+			n = pick(g, [3]int{11, 1, 1}, [3]int{3, 2, 2}, [3]int{2, 5, 1})
+		}
+		g.blocks = n[0] * n[1] * n[2]
+		return f("%d, %d, %d", n[0], n[1], n[2])
+	})
+	g.risky = g.oneIn(7)
+	g.setup = f("k.Blocks = [3]int{%s}\n", grid) + g.hints()
+	g.field("Sums", "tile.Array[int]", f("kit.Random[int](m, 0, %d)", g.blocks))
+	g.leave = text("k.Sums.Set(h, block)\nreturn\n")
+	return g.nested(func() string {
+		g.bind(variable{name: "block", typ: "int", small: true})
+		g.bind(variable{name: pick(g, "b.ID(0)", "b.ID(0)", "b.ID(1)", "b.Count(0)"), typ: "int", small: true})
+		code := "block, h := b.ID(0)+b.Count(0)*(b.ID(1)+b.Count(1)*b.ID(2)), 0\n"
+		code += g.choose(
+			form{30, func() string { return g.statements(6) }},
+			form{25, func() string { g.tiles = 30; return g.statements(4) + g.optional(g.storeTile) }},
+			form{17, func() string { g.threads = 4; return g.statements(2) + g.optional(g.threadCode) + g.statements(1) }},
+			form{10, func() string { g.tiles, g.threads = 20, 10; return g.optional(g.declareShared) + g.statements(5) }},
+			form{18, func() string {
+				g.tiles, g.threads = 12, 2
+				return g.statements(1) + g.optional(g.productLoop) + g.statements(1)
+			}},
+		)
+		return code + g.observeFrom(2) + "k.Sums.Set(h, block)\n"
+	})
+}
+
+func (g *generator) hints() (code string) {
+	hint := func(odds int, name string, values ...string) {
+		code += g.optional(func() string {
+			if g.oneIn(odds) {
+				return f("k.Hint.%s = %s\n", name, pick(g, values...))
+			}
+			return ""
+		})
+	}
+	hint(3, "Warps", "1", "2", "4", "4", "8", "8", "16")
+	hint(3, "Stages", "1", "2", "3", "4", "6")
+	hint(10, "Occupancy", "1", "2", "4")
+	hint(10, "Cluster", "[3]int{2, 1, 1}", "[3]int{1, 2, 1}", "[3]int{2, 2, 1}")
+	if !g.risky {
+		hint(10, "Unchecked", "true")
+	}
+	return code
+}

@@ -1,0 +1,75 @@
+// Fuzz tries random kernels on sim or a GPU, against native Go.
+//
+//	go run ./internal/fuzz -first 0 -count 2000           try these seeds
+//	go run ./internal/fuzz -count 2000 -o batch           only build them, for a machine without Go: ./batch -device cuda
+//	go run ./internal/fuzz -first 1234 -show              print one kernel
+//	go run ./internal/fuzz -first 1234 -shrink            shrink a failure to a test in internal/fuzz/regress
+//
+// Package generate writes the kernels, kit is what they import, and trial judges them.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+var (
+	first  = flag.Uint64("first", 0, "the first seed")
+	count  = flag.Uint64("count", 500, "how many kernels")
+	device = flag.String("device", "sim", "sim or cuda")
+	output = flag.String("o", "", "build the batch as this program, and do not run it")
+	show   = flag.Bool("show", false, "print the first kernel")
+	shrink = flag.Bool("shrink", false, "shrink the first kernel, which fails, to a regression test")
+)
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	k := seeded(*first, 1)[0]
+	if *show {
+		fmt.Print(k.generate("regress").Source)
+		return nil
+	}
+	scratch, err := os.MkdirTemp("", "fuzz")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	b, err := newBuilder(scratch)
+	if err != nil {
+		return err
+	}
+	switch {
+	case *shrink:
+		k, verdict, err := b.shrink(k, *device)
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(b.root, "internal", "fuzz", "regress", fmt.Sprintf("seed%d_test.go", k.seed))
+		fmt.Printf("%v\nwrote %s\n", verdict, path)
+		return os.WriteFile(path, []byte(k.generate("regress").Source), 0o666)
+	case *output != "":
+		path, err := filepath.Abs(*output)
+		if err != nil {
+			return err
+		}
+		return b.build(seeded(*first, *count), path)
+	}
+	path := filepath.Join(scratch, "batch.exe")
+	if err := b.build(seeded(*first, *count), path); err != nil {
+		return err
+	}
+	batch := exec.Command(path, append([]string{"-device", *device}, flag.Args()...)...)
+	batch.Stdout, batch.Stderr = os.Stdout, os.Stderr
+	return batch.Run()
+}

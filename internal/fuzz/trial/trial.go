@@ -1,0 +1,161 @@
+// Package trial runs generated kernels natively and on a device, and compares the outcomes.
+package trial
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/internal/compiler"
+	"github.com/gotile/gotile/internal/engine"
+	"github.com/gotile/gotile/internal/fuzz/kit"
+	"github.com/gotile/gotile/internal/source"
+)
+
+func init() {
+	source.RegisterPackage(reflect.TypeFor[kit.Launch]().PkgPath(), "kit", kit.Source)
+}
+
+// A Verdict is what became of one kernel.
+type Verdict struct {
+	Name    string
+	Problem Problem // empty if all runs agree
+	Detail  string
+	Faults  bool     // natively
+	Passes  []string // the optional ones that changed it
+	Opcodes []string // in its PTX
+}
+
+// A Problem is a way in which a kernel fails.
+type Problem string
+
+const (
+	Invalid     Problem = "fails on cpu"
+	Error       Problem = "error" // from the compiler, the driver or sim's checks
+	WrongFault  Problem = "wrong fault"
+	WrongResult Problem = "wrong result"
+	Crash       Problem = "crash"
+	Hang        Problem = "hang"
+)
+
+// Name is the name of a case's type. Shrunk copies of K7 are called K7_0, K7_1 and so on.
+func Name(c kit.Case) string { return reflect.TypeOf(c).Elem().Name() }
+
+// A Variant is one way to compile a kernel.
+type Variant struct {
+	Device  *gotile.Device
+	Options compiler.Options
+}
+
+// Variants are the three runs of a kernel on a device with two targets: as users
+// get it, with one pass switched off, and with facts asserted. The name decides which.
+func Variants(name string, targets [2]*gotile.Device) []Variant {
+	hash := fnv.New32()
+	io.WriteString(hash, strings.Split(name, "_")[0])
+	n, passes := int(hash.Sum32()>>1), compiler.OptionalPasses()
+	return []Variant{
+		{targets[0], compiler.Options{}},
+		{targets[n%2], compiler.Options{Disable: []string{passes[n/2%len(passes)]}, Verify: true}},
+		{targets[1-n%2], compiler.Options{AssertFacts: true}},
+	}
+}
+
+// Try runs c on the oracle and in each variant. It redirects os.Stdout meanwhile.
+func Try(c kit.Case, oracle *gotile.Device, variants []Variant) Verdict {
+	v := Verdict{Name: Name(c)}
+	want := run(c, oracle)
+	if v.Faults = want.fault != ""; want.err != nil {
+		v.Problem, v.Detail = Invalid, want.err.Error()
+		return v
+	}
+	for _, variant := range variants {
+		o := variant.Options
+		o.Changed = func(pass string) { v.Passes = append(v.Passes, pass) }
+		o.Emitted = func(ptx string) { v.Opcodes = append(v.Opcodes, Opcodes(ptx)...) }
+		(*engine.Device)(variant.Device).SetOptions(o)
+		got := run(c, variant.Device)
+		if v.Problem, v.Detail = got.against(want); v.Problem != "" {
+			v.Detail = fmt.Sprintf("%s, without %v, asserting %v: %s", variant.Device.Info().Target, o.Disable, o.AssertFacts, v.Detail)
+			break
+		}
+	}
+	v.Passes, v.Opcodes = distinct(v.Passes), distinct(v.Opcodes)
+	return v
+}
+
+func distinct(s []string) []string {
+	slices.Sort(s)
+	return slices.Compact(s)
+}
+
+type outcome struct {
+	err     error
+	fault   string
+	printed []string // sorted, since blocks print in any order
+	arrays  []contents
+}
+
+func run(c kit.Case, dev *gotile.Device) (o outcome) {
+	m := &memory{dev: dev}
+	c.Make(m)
+	text := captureStdout(func() { o.err = dev.Run(c) })
+	o.printed = slices.Sorted(strings.Lines(text))
+	var fault *gotile.Fault
+	if errors.As(o.err, &fault) {
+		fault.Pos.Filename = filepath.Base(fault.Pos.Filename)
+		o.fault, o.err = fault.Error(), nil
+	}
+	if o.err == nil {
+		o.arrays = m.release()
+	}
+	return o
+}
+
+func (got outcome) against(want outcome) (Problem, string) {
+	switch {
+	case got.err != nil:
+		return Error, got.err.Error()
+	case got.fault != want.fault:
+		return WrongFault, fmt.Sprintf("got fault %q, want %q", got.fault, want.fault)
+	case got.fault != "":
+		return "", ""
+	case !slices.Equal(got.printed, want.printed):
+		return WrongResult, fmt.Sprintf("printed %.300q, want %.300q", strings.Join(got.printed, ""), strings.Join(want.printed, ""))
+	}
+	for i, a := range got.arrays {
+		if difference := a.against(want.arrays[i]); difference != "" {
+			return WrongResult, fmt.Sprintf("array %d: %s", i, difference)
+		}
+	}
+	return "", ""
+}
+
+func captureStdout(run func()) string {
+	r, w, err := os.Pipe()
+	must(err)
+	defer r.Close()
+	text := make(chan []byte)
+	go func() {
+		all, _ := io.ReadAll(r)
+		text <- all
+	}()
+	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
+	os.Stdout = w
+	run()
+	w.Close()
+	return string(<-text)
+}
+
+// must stops a worker, which makes a Crash of its kernel.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
