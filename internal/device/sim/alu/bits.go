@@ -27,7 +27,8 @@ func logicalNot(_ *Opcode, t Type) Op {
 }
 
 func lookUp(_ *Opcode, t Type) Op {
-	return Op{bitwise(t, 32), []Type{t, t, t, B32}, func(d, a, b, c, table *Vec) {
+	Require(t == B32, "it has no type .%s", t.Name)
+	return Op{t, []Type{t, t, t, B32}, func(d, a, b, c, table *Vec) {
 		for i := range d {
 			var result uint64
 			for row := range uint64(8) {
@@ -94,6 +95,7 @@ func countZeros(_ *Opcode, t Type) Op {
 
 func findBit(o *Opcode, t Type) Op {
 	w, asShift := arithmetic(t), o.Has("shiftamt")
+	Require(t.Bits >= 32, "it has no type .%s", t.Name)
 	return unary(U32, func(a uint64) uint64 {
 		if a&w.sign != 0 {
 			a = ^a

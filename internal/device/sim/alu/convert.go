@@ -14,6 +14,7 @@ func convert(o *Opcode) Op {
 		t, other := pair[0], pair[1]
 		Require(t.Kind != Untyped && t.Kind != Pred, "it has no type .%s", t.Name)
 		o.NeedsHopper(t.Format == e4m3 || t.Format == e5m2 || t.Format == bf16 && other != F32)
+		Require(other.Kind == Float || !t.Packed && (t.Format != bf16 || other.Bits > 8), "it has no such pair of types")
 	}
 	switch {
 	case to.Kind == Float && from.Kind == Float:
@@ -24,7 +25,7 @@ func convert(o *Opcode) Op {
 		return floatToInteger(o, to, from)
 	}
 	out, in := to.Width(), from.Width()
-	if !o.Has("sat") {
+	if holdsAll := out.mask-out.sign >= in.mask-in.sign && out.sign >= in.sign; holdsAll || !o.Has("sat") {
 		return unary(to, func(a uint64) uint64 { return out.Extend(in.Extend(a)) }).from(from)
 	}
 	return unary(to, func(a uint64) uint64 {
@@ -37,6 +38,7 @@ func convert(o *Opcode) Op {
 
 func floatToInteger(o *Opcode, to, from Type) Op {
 	round, m, out := toIntegral[o.Need("rni", "rzi", "rmi", "rpi")], takeMode(o, from, ""), to.Width()
+	o.Has("sat") // it always does
 	largest := out.mask - out.sign
 	var ofNaN uint64
 	if from.Bits == 64 || to.Bits == 64 {
@@ -78,34 +80,57 @@ func integerToFloat(o *Opcode, to, from Type) Op {
 }
 
 func floatToFloat(o *Opcode, to, from Type) Op {
-	rounding, ftz := o.Take("rn", "rna", "rz", "rm", "rp"), o.Has("ftz")
-	in := floatMode{Type: from, ftz: ftz && from == F32}
-	out := floatMode{Type: to, rounding: roundings[rounding], ftz: ftz && to == F32, sat: o.Has("sat"), relu: o.Has("relu")}
-	narrows := to.Format.fraction < from.Format.fraction && to.Format.bias <= from.Format.bias && from.Format != f16 || to.Format.bits == 8
-	Require(rounding != "" || !narrows, "it needs a rounding")
-	Require(rounding == "" || to.Format.bits <= from.Format.bits && to != from || from.Format.bits == 8 || from.Format == bf16, "it takes no rounding")
-	o.NeedsHopper(to.Format == tf32 && rounding != "rna")
-
+	in, out := floatMode{Type: from}, floatMode{Type: to}
 	adjust := func(x float64) float64 { return x }
-	if name := o.Take("rni", "rzi", "rmi", "rpi"); name != "" {
-		Require(to == from, "only a conversion to the same type rounds to an integer")
-		adjust = toIntegral[name]
+	ordinary := func(t Type) bool { return !t.Packed && t.Format != tf32 && t.Bits >= 16 }
+	var modes []string
+	switch {
+	case to.Packed && to.Format.bits == 8:
+		Require(from == F32 || from.Name == "f16x2", "it has no such pair of types")
+		modes = []string{"rn"}
+	case from.Packed:
+		Require(to.Name == "f16x2" && from.Format.bits == 8, "it has no such pair of types")
+		modes = []string{"rn"}
+	case to.Format == tf32:
+		Require(from == F32, "it has no such pair of types")
+		modes = []string{"rna", "rn", "rz"}
+	case to.Packed:
+		Require(from == F32, "it has no such pair of types")
+		modes = []string{"rn", "rz"}
+	default:
+		Require(ordinary(to) && ordinary(from), "it has no such pair of types")
+		if to == from {
+			if name := o.Take("rni", "rzi", "rmi", "rpi"); name != "" {
+				adjust = toIntegral[name]
+			}
+		} else if to.Bits <= from.Bits {
+			modes = []string{"rn", "rz", "rm", "rp"}
+		}
+		ftz := (to == F32 || from == F32) && from.Format != bf16 && o.Has("ftz")
+		in.ftz, out.ftz = ftz && from == F32, ftz && to == F32
+		out.sat = to.Format != bf16 && from.Format != bf16 && o.Has("sat")
 	}
-	if o.Has("satfinite") {
-		largest := to.Format.Value(to.Format.largest << to.Format.padding)
-		adjust = func(x float64) float64 { return max(min(x, largest), -largest) }
-	} else {
-		Require(to.Format.bits > 8, "it needs .satfinite")
+	if modes != nil {
+		out.rounding = roundings[o.Need(modes...)]
 	}
+	o.NeedsHopper(to.Format == tf32 && out.rounding != nearestAway)
+	if (from == F32 && to.Format.fraction <= 10 || from.Packed) && out.rounding <= towardZero && !in.ftz && !out.sat {
+		out.relu = out.rounding != nearestAway && o.Has("relu")
+		if to.Format.bits == 8 || !from.Packed && (to.Format != tf32 || out.rounding == nearestAway) && o.Has("satfinite") {
+			largest := to.Format.Value(to.Format.largest << to.Format.padding)
+			adjust = func(x float64) float64 { return max(min(x, largest), -largest) }
+		}
+	}
+	if to.Format.bits == 8 {
+		o.Need("satfinite")
+	}
+
 	one := func(a uint64) uint64 { return out.write(adjust(in.read(a))) }
 	switch half := to.Format.bits; {
 	case from.Packed:
-		Require(to.Packed, "it has no such pair of types")
 		return unary(to, func(a uint64) uint64 { return one(a>>from.Format.bits)<<half | one(a) }).from(from)
 	case to.Packed:
-		Require(from == F32, "it has no such pair of types")
 		return binary(to, func(high, low uint64) uint64 { return one(high)<<half | one(low) }).from(from, from)
 	}
-	Require(to.Bits > 8 && from.Bits > 8 && from.Format != tf32, "it has no such pair of types")
 	return unary(to, one).from(from)
 }

@@ -21,7 +21,8 @@ type floatMode struct {
 
 func takeMode(o *Opcode, t Type, roundingName string) floatMode {
 	Require(t.Format.bits >= 16 && t.Format != tf32, "it has no type .%s", t.Name)
-	return floatMode{Type: t, rounding: roundings[roundingName], ftz: o.Has("ftz"), sat: o.Has("sat"), relu: o.Has("relu")}
+	flushes := t == F32 || t.Format == f16 && o.Name != "cvt" && roundingName != "approx"
+	return floatMode{Type: t, rounding: roundings[roundingName], ftz: flushes && o.Name != "tanh" && o.Has("ftz")}
 }
 
 func (m *floatMode) plain() bool { return *m == floatMode{Type: m.Type} }
@@ -63,6 +64,8 @@ func (m *floatMode) lift(n int, f func(x, y, z float64) float64) Op {
 
 func single(b uint64) float32 { return math.Float32frombits(uint32(b)) }
 
+func double(b uint64) float64 { return math.Float64frombits(b) }
+
 func singleBits(x float32) uint64 {
 	if x != x {
 		return 0x7fffffff
@@ -76,8 +79,12 @@ func sumOfProduct(o *Opcode, t Type) Op {
 	Require(rounding != "" || !fused, "it needs a rounding")
 	o.NeedsHopper(t.Format == bf16 && !fused)
 	m := takeMode(o, t, rounding)
+	Require(t.Format.bits > 16 || m.rounding == nearestEven, "it rounds only to nearest")
+	m.sat, m.relu = (t == F32 || t.Format == f16) && o.Has("sat"), fused && t.Format.bits == 16 && o.Has("relu")
 	if t == F32 && m.plain() {
 		return singleSumOfProduct(o.Name)
+	} else if t.Format == f64 && m.plain() {
+		return doubleSumOfProduct(o.Name, t)
 	}
 	fma := func(x, y, z float64) float64 { return stickySum(float64(x*y), z, m.rounding) } // the product is exact
 	if t.Format == f64 {
@@ -114,9 +121,21 @@ func singleSumOfProduct(name string) Op {
 	})
 }
 
+func doubleSumOfProduct(name string, t Type) Op {
+	switch name {
+	case "add":
+		return binary(t, func(a, b uint64) uint64 { return math.Float64bits(double(a) + double(b)) })
+	case "sub":
+		return binary(t, func(a, b uint64) uint64 { return math.Float64bits(double(a) - double(b)) })
+	case "mul":
+		return binary(t, func(a, b uint64) uint64 { return math.Float64bits(double(a) * double(b)) })
+	}
+	return ternary(t, func(a, b, c uint64) uint64 { return math.Float64bits(math.FMA(double(a), double(b), double(c))) })
+}
+
 func doubleFMA(x, y, z float64, mode rounding) float64 {
 	nearest := math.FMA(x, y, z)
-	if mode == nearestEven || !finite(x, y, z) {
+	if !finite(x, y, z) {
 		return nearest
 	}
 	if nearest == 0 && mode == down {
@@ -135,7 +154,13 @@ func exactFMA(x, y, z float64) *big.Float {
 
 func quotient(o *Opcode, t Type) Op {
 	Require(t.Format == f32 || t.Format == f64, "it has no type .%s", t.Name)
-	m := takeMode(o, t, o.Need("rn", "rz", "rm", "rp", "approx", "full"))
+	rounding := o.Need("rn", "rz", "rm", "rp", "approx", "full")
+	m := takeMode(o, t, rounding)
+	if t.Format == f64 && o.Name == "rcp" && rounding == "approx" {
+		m.ftz = o.Need("ftz") != ""
+	} else {
+		Require(len(rounding) == 2 || t == F32 && (o.Name == "div" || rounding == "approx"), "it has no .%s for .%s", rounding, t.Name)
+	}
 	divide := func(x, y, _ float64) float64 {
 		q := x / y
 		if t.Format != f64 || m.rounding == nearestEven || !finite(x, y, 0) || y == 0 {
@@ -151,7 +176,9 @@ func quotient(o *Opcode, t Type) Op {
 
 func squareRoot(o *Opcode, t Type) Op {
 	Require(t.Format == f32 || t.Format == f64, "it has no type .%s", t.Name)
-	m := takeMode(o, t, o.Need("rn", "rz", "rm", "rp", "approx"))
+	rounding := o.Need("rn", "rz", "rm", "rp", "approx")
+	Require(t == F32 || rounding != "approx", "it has no .approx for .%s", t.Name)
+	m := takeMode(o, t, rounding)
 	return m.lift(1, func(x, _, _ float64) float64 {
 		root := math.Sqrt(x)
 		if t.Format != f64 || m.rounding == nearestEven || !finite(root, 0, 0) {
@@ -171,6 +198,11 @@ func approximate(o *Opcode, t Type) Op {
 	Require(t == F32 || half || t.Format == f64 && o.Name == "rsqrt", "it has no type .%s", t.Name)
 	o.NeedsHopper(t.Format == bf16)
 	m := takeMode(o, t, o.Need("approx"))
+	if t.Format == bf16 && o.Name == "ex2" {
+		m.ftz = o.Need("ftz") != ""
+	} else if t.Format == f64 {
+		m.ftz = o.Has("ftz")
+	}
 	return m.lift(1, func(x, _, _ float64) float64 { return f(x) })
 }
 
