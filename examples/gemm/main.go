@@ -1,0 +1,86 @@
+// Gemm multiplies random matrices, checks the result, and prints the speed.
+// The kernel is in kernel/gemm.go.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/examples/gemm/kernel"
+	"github.com/gotile/gotile/tile"
+)
+
+func main() {
+	log.SetFlags(0)
+	dev := must(gotile.Default())
+	size := 4096
+	switch name := dev.Info().Name; {
+	case strings.HasPrefix(name, "cpu"):
+		size = 1024
+	case strings.HasPrefix(name, "sim"):
+		size = 256
+	}
+	m := flag.Int("m", size, "rows of the result")
+	n := flag.Int("n", size, "columns of the result")
+	k := flag.Int("k", size, "terms of each sum")
+	flag.Parse()
+
+	gemm := randomGemm(dev, *m, *n, *k)
+	if err := dev.Run(gemm); err != nil {
+		log.Fatal(err)
+	}
+	if err := check(gemm, 4096); err != nil {
+		log.Fatal(err)
+	}
+	elapsed := must(gotile.Time(dev, gemm))
+	flops := 2 * float64(*m) * float64(*n) * float64(*k)
+	fmt.Printf("%s: %d×%d×%d in bf16 is correct, and takes %v: %.4g TFLOP/s\n",
+		dev.Info().Name, *m, *n, *k, elapsed, flops/max(elapsed.Seconds(), 1e-9)/1e12)
+}
+
+func randomGemm(dev *gotile.Device, m, n, k int) kernel.Gemm {
+	random := rand.New(rand.NewPCG(1, 2))
+	matrix := func(rows int) tile.Array[tile.BF16] {
+		a := must(gotile.New[tile.BF16](dev, rows, k))
+		data := make([]tile.BF16, a.Len())
+		for i := range data {
+			data[i] = tile.Convert[tile.BF16](random.NormFloat64())
+		}
+		if err := gotile.Write(a, data); err != nil {
+			log.Fatal(err)
+		}
+		return a
+	}
+	return kernel.Gemm{X: matrix(m), Y: matrix(n), Out: must(gotile.New[tile.BF16](dev, m, n)), TM: 128, TN: 256, TK: 64}
+}
+
+// check compares about the given number of elements of the result, evenly spread, with float64 sums.
+func check(g kernel.Gemm, samples int) error {
+	x, y, out := must(gotile.ToSlice(g.X)), must(gotile.ToSlice(g.Y)), must(gotile.ToSlice(g.Out))
+	n, k := g.Out.Dim(1), g.X.Dim(1)
+	for at := len(out) - 1; at >= 0; at -= len(out)/samples | 1 {
+		i, j := at/n, at%n
+		var want, magnitude float64
+		for s := range k {
+			term := float64(x[i*k+s].Float32()) * float64(y[j*k+s].Float32())
+			want, magnitude = want+term, magnitude+math.Abs(term)
+		}
+		// One rounding to bf16, and many in float32.
+		if got := float64(out[at].Float32()); !(math.Abs(got-want) <= math.Abs(want)/256+magnitude*2e-6) {
+			return fmt.Errorf("element (%d, %d) is %v, and should be %v", i, j, got, want)
+		}
+	}
+	return nil
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return v
+}
