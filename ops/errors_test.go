@@ -1,0 +1,38 @@
+package ops_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/ops"
+	"github.com/gotile/gotile/tile"
+)
+
+func TestErrorsShowTheShapes(t *testing.T) {
+	dev := gotiletest.Open(t, "cpu")
+	type array = tile.Array[float32]
+	of := func(shape ...int) array { return gotiletest.New[float32](t, dev, shape...) }
+	list := func(arrays ...array) []array { return arrays }
+	square, o := of(4, 4), ops.AttentionOptions{}
+	for want, err := range map[string]error{
+		"c is [2 3], a is [2 4] and b is [5 3]":      ops.MatMul(dev, of(2, 3), of(2, 4), of(5, 3)),
+		"a is [2 4 4]":                               ops.MatMul(dev, of(3, 4, 4), of(2, 4, 4), square),
+		"b is a zero Array":                          ops.MatMul(dev, of(4, 4), square, array{}),
+		"ops.MatMul cannot work in place":            ops.MatMul(dev, square, square, of(4, 4)),
+		"c has 1 arrays, a has 0":                    ops.GroupedMatMul(dev, list(square), list(), list()),
+		"b is [4] (group 1)":                         ops.GroupedMatMul(dev, list(of(4, 4), of(4, 4)), list(square, square), list(square, of(4))),
+		"key is [1 2 5 8]":                           ops.Attention(dev, of(1, 3, 4, 8), of(1, 3, 4, 8), of(1, 2, 5, 8), of(1, 2, 5, 8), o),
+		"query is [4 4]":                             ops.Attention(dev, of(4, 4), square, square, square, o),
+		"out is [4 5] and x is [4 4]":                ops.Softmax(dev, of(4, 5), square),
+		"out is [] and x is []":                      ops.Softmax(dev, of(), of()),
+		"weight must be [4], but it is [5]":          ops.RMSNorm(dev, square, square, of(5), eps),
+		"bias must be [4], but it is [1 4]":          ops.LayerNorm(dev, square, square, of(4), of(1, 4), eps),
+		"dst is [] and src is a zero Array":          ops.Copy(dev, of(), array{}),
+		"the output [4 4] is broadcast along axis 0": ops.Copy(dev, of(4).Broadcast(4, 4), square),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}

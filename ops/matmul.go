@@ -1,0 +1,57 @@
+package ops
+
+import (
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/tile"
+)
+
+// MatMul computes c = a·b, for shapes [...,M,N], [...,M,K] and [...,K,N]. The
+// leading axes of a and b broadcast to c's. For a transposed operand pass its T().
+// c must not overlap a or b.
+//
+// Floats are added in float32, or float64 for that type; float32 operands are
+// multiplied exactly, and TF32 ones on tensor cores. Integers are exact up to 64 bits.
+// Each sum is then converted to Out, as by [tile.Convert].
+func MatMul[T, Out tile.Number](q gotile.Queue, c tile.Array[Out], a, b tile.Array[T]) error {
+	if err := checkProduct("MatMul", c, a, b); err != nil || c.Len() == 0 {
+		return err
+	}
+	if m := fromEnd(c, 2); m < 64 && m < fromEnd(c, 1) {
+		c, a, b = c.T(), b.T(), a.T() // tensor cores take few columns, but no fewer than 64 rows
+	}
+	tiles := chooseTiling[T](q, fromEnd(c, 2), fromEnd(c, 1), matrices(c))
+	switch {
+	case sizeOf[T]() == 8:
+		return q.Launch(matMul[T, T, Out]{c, a, b, tiles})
+	case !isInteger[T]():
+		return q.Launch(matMul[T, float32, Out]{c, a, b, tiles})
+	case fitsInt32[T](fromEnd(a, 1)):
+		return q.Launch(matMul[T, int32, Out]{c, a, b, tiles})
+	}
+	return q.Launch(matMul[T, int64, Out]{c, a, b, tiles})
+}
+
+type matMul[T, Acc, Out tile.Number] struct {
+	c     tile.Array[Out]
+	a, b  tile.Array[T]
+	tiles tiling `tile:"const"`
+}
+
+func (k matMul[T, Acc, Out]) Grid() tile.Grid {
+	return tile.Blocks(tile.CeilDiv(fromEnd(k.c, 2), k.tiles.m), tile.CeilDiv(fromEnd(k.c, 1), k.tiles.n), matrices(k.c))
+}
+
+func (k matMul[T, Acc, Out]) Run(b tile.Block) {
+	batch := b.ID(2)
+	multiplyTile[Acc](matrix(k.c, k.c, batch), matrix(k.a, k.c, batch), matrix(k.b, k.c, batch), k.tiles, b.ID(0), b.ID(1))
+}
+
+// multiplyTile computes tile (i, j) of c = a·b.
+func multiplyTile[Acc, T, Out tile.Number](c tile.Array[Out], a, b tile.Array[T], t tiling, i, j int) {
+	as, bs := a.Tiled(t.m, t.k), b.Tiled(t.k, t.n)
+	acc := tile.Zeros[Acc](t.m, t.n)
+	for s := range as.Count(1) {
+		acc = tile.MMA(as.Load(i, s), bs.Load(s, j), acc)
+	}
+	c.Tiled(t.m, t.n).Store(tile.As[Out](acc), i, j)
+}

@@ -1,0 +1,107 @@
+package ops_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/ops"
+	"github.com/gotile/gotile/tile"
+)
+
+// product returns operands of small integers, so that every type gives the exact sums, and those sums.
+func product[T tile.Number](f fixture, formA, formB form, batchA, batchB, m, n, k int) (a, b tile.Array[T], want []float64) {
+	small := func(int) float64 { return float64(f.random.IntN(7) - 3) }
+	a, as := filled[T](f, formA, small, batchA, m, k)
+	b, bs := filled[T](f, formB, small, batchB, k, n)
+	want = make([]float64, max(batchA, batchB)*m*n)
+	for at := range want {
+		batch, i, j := at/n/m, at/n%m, at%n
+		for s := range k {
+			want[at] += as[(batch%batchA*m+i)*k+s] * bs[(batch%batchB*k+s)*n+j]
+		}
+	}
+	return a, b, want
+}
+
+func rounded[T tile.Number](values []float64) []float64 {
+	for i, v := range values {
+		values[i] = tile.Convert[float64](tile.Convert[T](v))
+	}
+	return values
+}
+
+func matMul[T, Out tile.Number](f fixture, formC, formA, formB form, m, n, k int) {
+	f.run(fmt.Sprintf("%T to %T %v %v", *new(T), *new(Out), []form{formC, formA, formB}, []int{m, n, k}), func(f fixture) {
+		a, b, want := product[T](f, formA, formB, 1, 1, m, n, k)
+		c := blank[Out](f, formC, m, n)
+		f.finish(ops.MatMul(f.dev, c, a.Index(0, 0), b.Index(0, 0)))
+		gotiletest.Near(f, c, rounded[Out](want), gotiletest.Tolerance{})
+	})
+}
+
+func TestMatMulShapesAndViews(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		bf16 := matMul[tile.BF16, tile.BF16]
+		bf16(f, dense, dense, transposed, 136, 264, 136)
+		bf16(f, dense, dense, dense, 72, 136, 200)
+		bf16(f, transposed, transposed, transposed, 72, 72, 72)
+		bf16(f, dense, dense, transposed, 5, 200, 128)
+		bf16(f, unaligned, scattered, unaligned, 67, 35, 70)
+		bf16(f, dense, dense, dense, 1, 1, 1)
+		bf16(f, dense, dense, dense, 8, 8, 0)
+		bf16(f, dense, dense, dense, 0, 8, 8)
+	})
+}
+
+func TestMatMulTypes(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		for _, check := range []func(fixture, form, form, form, int, int, int){
+			matMul[tile.F16, float32], matMul[tile.TF32, float32], matMul[tile.E4M3, tile.BF16], matMul[int8, int32],
+			matMul[float32, float32], matMul[float64, float64], matMul[int16, int64],
+		} {
+			check(f, dense, dense, transposed, 66, 24, 48)
+		}
+	})
+}
+
+func TestMatMulSumsBytesPast32Bits(t *testing.T) {
+	f := fixture{t, gotiletest.Open(t, "cpu"), nil}
+	const k = 40000
+	row, _ := filled[uint8](f, dense, func(int) float64 { return 255 }, 1, k)
+	c := blank[int64](f, dense, 1, 1)
+	f.finish(ops.MatMul(f.dev, c, row, row.T()))
+	gotiletest.Equal(t, c, []int64{255 * 255 * k})
+}
+
+func TestMatMulBroadcastsBatches(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		a, b, want := product[tile.F16](f, dense, dense, 6, 3, 64, 16, 24)
+		c := blank[float32](f, dense, 2, 3, 64, 16)
+		f.finish(ops.MatMul(f.dev, c, a.Reshape(2, 3, 64, 24), b))
+		gotiletest.Near(f, c, want, gotiletest.Tolerance{})
+
+		a, b, want = product[tile.F16](f, dense, dense, 1, 6, 64, 16, 24)
+		f.finish(ops.MatMul(f.dev, c.Reshape(6, 64, 16), a, b))
+		gotiletest.Near(f, c, want, gotiletest.Tolerance{})
+	})
+}
+
+func TestGroupedMatMul(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		for _, sizes := range [][][3]int{nil, {{70, 136, 64}, {0, 8, 8}, {1, 8, 200}, {2200, 72, 8}}, {{3, 5, 7}, {9, 2, 0}}} {
+			var cs []tile.Array[float32]
+			var as, bs []tile.Array[tile.BF16]
+			var wants [][]float64
+			for _, size := range sizes {
+				a, b, want := product[tile.BF16](f, dense, transposed, 1, 1, size[0], size[1], size[2])
+				cs = append(cs, blank[float32](f, dense, size[0], size[1]))
+				as, bs, wants = append(as, a.Index(0, 0)), append(bs, b.Index(0, 0)), append(wants, want)
+			}
+			f.finish(ops.GroupedMatMul(f.dev, cs, as, bs))
+			for i, c := range cs {
+				gotiletest.Near(f, c, wants[i], gotiletest.Tolerance{})
+			}
+		}
+	})
+}

@@ -1,0 +1,48 @@
+package ops
+
+import (
+	"math"
+	"reflect"
+
+	"github.com/gotile/gotile/mathf"
+	"github.com/gotile/gotile/tile"
+)
+
+// precision is the type that a kernel computes in: single or double.
+type precision[W any] interface {
+	~float32 | ~float64
+	exp2() W
+	rsqrt() W
+	// lowest is the most negative finite value. As a running maximum it keeps -Inf - -Inf from arising.
+	lowest() W
+}
+
+type single float32
+
+func (x single) exp2() single  { return single(mathf.FastExp2(float32(x))) }
+func (x single) rsqrt() single { return single(mathf.Rsqrt(float32(x))) }
+func (single) lowest() single  { return -math.MaxFloat32 }
+
+type double float64
+
+func (x double) exp2() double  { return double(math.Exp2(float64(x))) }
+func (x double) rsqrt() double { return double(1 / math.Sqrt(float64(x))) }
+func (double) lowest() double  { return -math.MaxFloat64 }
+
+// inverseOrZero gives a fully masked row, whose sum is 0, a result of zeros.
+func inverseOrZero[W precision[W]](sum W) W {
+	if sum == 0 {
+		return 0
+	}
+	return 1 / sum
+}
+
+func sizeOf[T any]() int { return int(reflect.TypeFor[T]().Size()) }
+
+func isInteger[T tile.Number]() bool { return tile.Convert[float64](tile.Convert[T](0.5)) == 0 }
+
+// hasTensorCores reports whether they multiply operands of type T.
+func hasTensorCores[T tile.Number]() bool {
+	_, isTF32 := any((*T)(nil)).(*tile.TF32)
+	return isTF32 || sizeOf[T]() == 1 || sizeOf[T]() == 2 && !isInteger[T]()
+}

@@ -1,0 +1,34 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/tile"
+)
+
+// Softmax computes out = exp(x) / Σ exp(x) along the last axis, without overflow.
+// A row that is all -Inf gives zeros. out may be x, but must not otherwise overlap it.
+func Softmax[T tile.Float](q gotile.Queue, out, x tile.Array[T]) error {
+	if err := checkRows("Softmax", out, x); err != nil || out.Len() == 0 {
+		return err
+	}
+	if sizeOf[T]() == 8 {
+		return q.Launch(softmax[T, double]{rowsOf(out, x)})
+	}
+	return q.Launch(softmax[T, single]{rowsOf(out, x)})
+}
+
+type softmax[T tile.Float, W precision[W]] struct{ rows[T] }
+
+func (k softmax[T, W]) Run(b tile.Block) {
+	expBelow := func(x, top W) W { return ((x - top) * math.Log2E).exp2() }
+	top, sum := tile.Full(W(0).lowest(), k.height, 1), tile.Zeros[W](k.height, 1)
+	twoPasses(k.rows, b, func(x tile.Tile[W], n int) {
+		x = padded(x, n, W(math.Inf(-1)))
+		newTop := top.Maximum(x.Max(1))
+		top, sum = newTop, sum.Mul(tile.Map2(top, newTop, expBelow)).Add(tile.Map2(x, newTop, expBelow).Sum(1))
+	}, func(x tile.Tile[W], _ int) tile.Tile[W] {
+		return tile.Map2(x, top, expBelow).Mul(tile.Map(sum, inverseOrZero))
+	})
+}
