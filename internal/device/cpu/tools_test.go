@@ -1,0 +1,40 @@
+package cpu
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+func TestGoToolsSeeKernelCode(t *testing.T) {
+	if cgo, _ := exec.Command("go", "env", "CGO_ENABLED").Output(); !bytes.HasPrefix(cgo, []byte("1")) || testing.Short() {
+		t.Skip("the race detector needs the go command with cgo, and time to build")
+	}
+	source, err := os.ReadFile("testdata/racy/kernel.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	lineOf := func(text string) int {
+		return 1 + bytes.Count(source[:bytes.Index(source, []byte(text))], []byte("\n"))
+	}
+	profile := filepath.Join(t.TempDir(), "profile")
+	output, _ := exec.Command("go", "test", "-v", "-race", "-coverprofile", profile, "./testdata/racy").CombinedOutput()
+	for _, want := range []string{"--- PASS: TestAtomic", "--- FAIL: TestPlain", "DATA RACE", fmt.Sprintf("kernel.go:%d ", lineOf("// races"))} {
+		if !bytes.Contains(output, []byte(want)) {
+			t.Fatalf("no %q in the output:\n%s", want, output)
+		}
+	}
+	coverage, err := os.ReadFile(profile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for statement, runs := range map[string]int{"tile.AtomicAdd": 2, "not covered": 0} {
+		if !regexp.MustCompile(fmt.Sprintf(`(?m),%d\.\d+ 1 %d$`, lineOf(statement), runs)).Match(coverage) {
+			t.Errorf("%q should have run %d times:\n%s", statement, runs, coverage)
+		}
+	}
+}
