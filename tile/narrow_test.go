@@ -54,12 +54,15 @@ func everyPattern[T tile.Float, Bits uint8 | uint16 | uint32](t *testing.T, dev 
 		values = append(values, v)
 		x := tile.Convert[float64](v)
 		mid := (last + x) / 2
-		singles = append(singles, float32(x), float32(mid), math.Nextafter32(float32(mid), 0), math.Nextafter32(float32(mid), float32(2*mid)))
+		last, singles = x, append(singles, float32(x))
+		if width > 16 && pattern%1024 > 15 && pattern%1024 < 1008 {
+			continue // TF32 has too many: keep to both ends of each power of two
+		}
+		singles = append(singles, float32(mid), math.Nextafter32(float32(mid), 0), math.Nextafter32(float32(mid), float32(2*mid)))
 		doubles = append(doubles, mid, math.Nextafter(mid, 0), math.Nextafter(mid, 2*mid))
 		if 1 <= math.Abs(mid) && math.Abs(mid) < 0x1p63 {
 			integers = append(integers, int64(mid)-1, int64(mid), int64(mid)+1)
 		}
-		last = x
 	}
 	for _, x := range []float64{464, 465, 61440, 65519, 65520, 0x1.fep127, 0x1.ffp127, 0x1.ffep127, math.MaxFloat32, 1e300, math.Inf(1)} {
 		singles, doubles = append(singles, float32(x), float32(-x)), append(doubles, x, -x)
