@@ -1,0 +1,304 @@
+package gotile_test
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/tile"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func check(t testing.TB, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if err == nil || !strings.Contains(err.Error(), part) {
+			t.Errorf("got error %v, want one with %q", err, part)
+		}
+	}
+}
+
+func wantFault(t *testing.T, err error, message string) *gotile.Fault {
+	t.Helper()
+	fault, ok := errors.AsType[*gotile.Fault](err)
+	if !ok || !strings.Contains(fault.Message, message) || filepath.Base(fault.Pos.Filename) != "kernels_test.go" {
+		t.Fatalf("got %v, want a fault in kernels_test.go with %q", err, message)
+	}
+	return fault
+}
+
+func ints(t *testing.T, dev *gotile.Device, values ...int32) tile.Array[int32] {
+	return gotiletest.FromSlice(t, dev, values)
+}
+
+func TestExtentsAndDataNeedNoCompile(t *testing.T) {
+	t.Setenv("GOTILE_CACHE", "off")
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		for _, n := range []int{3, 0, 1, 64, 1000} {
+			x, want := make([]int32, n), make([]int32, n)
+			for i := range x {
+				x[i], want[i] = int32(i), int32(n*i+i)
+			}
+			y := ints(t, dev, x...)
+			check(t, dev.Run(&axpy{X: ints(t, dev, x...), Y: y, A: int32(n), Size: 64}))
+			gotiletest.Equal(t, y, want)
+		}
+		if got := dev.Stats(); got.Compiles != 1 || got.CacheHits != 4 || got.Launches != 5 {
+			t.Errorf("got %+v, want 1 compile, 4 hits and 5 launches", got)
+		}
+	})
+}
+
+func TestManyGoroutinesCompileOnce(t *testing.T) {
+	t.Setenv("GOTILE_CACHE", "off")
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		cell := gotiletest.New[int32](t, dev)
+		var all sync.WaitGroup
+		for range 100 {
+			all.Go(func() {
+				if err := dev.Launch(count{Cell: cell, Blocks: [3]int{1, 1, 1}}); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		all.Wait()
+		gotiletest.Equal(t, cell, []int32{100})
+		if got := dev.Stats().Compiles; got != 1 {
+			t.Errorf("compiled %d times", got)
+		}
+	})
+}
+
+func TestListsAreCopiedAtLaunch(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		const n = 300
+		totals, want := gotiletest.New[int32](t, dev, n), make([]int32, n)
+		k := &deal{}
+		for i := range n {
+			k.Hands = append(k.Hands, hand{totals.Slice(0, 0, i+1), make([]int32, i%4)})
+		}
+		// The table grows, shrinks, repeats and changes, with no Sync in between.
+		for round, length := range []int{1, n, 0, 7, 7, n} {
+			for i, h := range k.Hands[:length] {
+				for j := range h.Cards {
+					h.Cards[j] = int32(i + 10*j + 100*(round/2))
+					want[i] += h.Cards[j]
+				}
+			}
+			check(t, dev.Launch(&deal{k.Hands[:length]}))
+		}
+		clear(k.Hands)
+		check(t, dev.Sync())
+		gotiletest.Equal(t, totals, want)
+	})
+}
+
+func TestListsOfMatrices(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		filled := func(v float32, depth int) tile.Array[tile.BF16] {
+			data := make([]tile.BF16, 64*128)
+			for i := range data {
+				data[i] = tile.Convert[tile.BF16](v)
+			}
+			return gotiletest.FromSlice(t, dev, data, 64, 128).Slice(1, 0, depth)
+		}
+		depths := []int{72, 0, 128}
+		var launched []product
+		for round := range 2 {
+			var k product
+			for i, depth := range depths {
+				k.X, k.Y = append(k.X, filled(float32(i+1), depth)), append(k.Y, filled(float32(round+2), depth))
+				k.Out = append(k.Out, gotiletest.New[float32](t, dev, 1, 1))
+			}
+			launched = append(launched, k)
+		}
+		check(t, dev.Launch(launched[0]), dev.Run(launched[1]))
+		for round, k := range launched {
+			for i, depth := range depths {
+				gotiletest.Equal(t, k.Out[i], []float32{float32((i + 1) * (round + 2) * depth)})
+			}
+		}
+	})
+}
+
+func TestSyncReturnsTheFirstFault(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		a, cell := ints(t, dev, 0, 0), gotiletest.New[int32](t, dev)
+		bad := count{Cell: cell, Blocks: [3]int{2, 3, 4}, Bad: [3]int{1, 2, 3}, Faulty: true}
+		check(t, dev.Launch(poke{a, 0, 5}), dev.Launch(bad), dev.Launch(poke{cell.Reshape(1), 9, 0}), dev.Launch(poke{a, 1, 6}))
+		if f := wantFault(t, dev.Sync(), "panic: 100% bad"); f.Block != bad.Bad || f.Thread != -1 {
+			t.Errorf("got %v, want block %v in tile code", f, bad.Bad)
+		}
+		check(t, dev.Sync())
+		gotiletest.Equal(t, a, []int32{5, 6})
+		wantFault(t, dev.Run(poke{a, -7, 0}), "index -7 is out of range for axis 0 of extent 2")
+
+		check(t, dev.Launch(poke{a, 2, 0}))
+		wantFault(t, dev.Close(), "index 2")
+	})
+}
+
+func TestGridLimits(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		cell := gotiletest.New[int32](t, dev)
+		check(t, dev.Run(count{Cell: cell, Blocks: [3]int{0, 1, 1}}))
+		wantError(t, dev.Run(count{Cell: cell, Blocks: [3]int{1, -2, 1}}), "negative", "-2", "launch_test.go")
+		wantError(t, dev.Run(count{Cell: cell, Blocks: [3]int{1 << 16, 1 << 15, 1}}), "limit")
+		wantError(t, dev.Run(count{Cell: cell, Blocks: [3]int{1 << 32, 1 << 32, 1}}), "limit")
+		blocks := 70000
+		if strings.Contains(t.Name(), "sim") {
+			blocks = 700 // which has no limit of 65535 to show
+		}
+		check(t, dev.Run(count{Cell: cell, Blocks: [3]int{1, blocks, 1}}))
+		gotiletest.Equal(t, cell, []int32{int32(blocks)})
+	})
+}
+
+func stdout(t *testing.T, f func()) string {
+	file := must(os.Create(filepath.Join(t.TempDir(), "stdout")))
+	defer file.Close()
+	defer func(old *os.File) { os.Stdout = old }(os.Stdout)
+	os.Stdout = file
+	f()
+	file.Seek(0, io.SeekStart)
+	return string(must(io.ReadAll(file)))
+}
+
+func TestPrintsKeepTheirOrder(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		half := tile.Convert[tile.F16](1.5)
+		g := must(dev.Capture(func(q gotile.Queue) error { return q.Launch(say{7, half}) }))
+		got := stdout(t, func() {
+			check(t, dev.Launch(say{-3, half}), g.Launch(dev), dev.Sync(), g.Launch(dev), dev.Sync(), dev.Sync())
+		})
+		want := "n -3 true  1.50 fffffffd [[00 01] [00 01]]\n" + strings.Repeat("n 7 false  1.50 7 [[00 01] [00 01]]\n", 2)
+		if got != want {
+			t.Errorf("got\n%swant\n%s", got, want)
+		}
+	})
+}
+
+type withField[T any] struct{ Field T }
+
+func (withField[T]) Grid() tile.Grid { return tile.Blocks(1) }
+func (withField[T]) Run(tile.Block)  {}
+
+type badGrid struct{ Counts []int }
+
+func (k badGrid) Grid() tile.Grid { return tile.Blocks(k.Counts[0]) }
+func (badGrid) Run(tile.Block)    {}
+
+type lostHints struct{ withField[int] }
+
+func (*lostHints) Hints() tile.Hints { return tile.Hints{Warps: 1} }
+
+func TestBadLaunches(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		a, freed, stranger := ints(t, dev, 1), ints(t, dev, 1), ints(t, gotiletest.Open(t, "cpu"), 1)
+		check(t, gotile.Free(freed))
+		for _, c := range []struct {
+			kernel tile.Kernel
+			want   []string
+		}{
+			{nil, []string{"kernel is nil"}},
+			{(*lostHints)(nil), []string{"kernel is nil"}},
+			{poke{}, []string{"kernels_test.go", "zero"}},
+			{poke{A: freed.Step(0, 1)}, []string{"launch_test.go", "field A", "freed"}},
+			{deal{[]hand{{To: a}, {To: stranger}}}, []string{"field Hands[1].To", "another device"}},
+			{deal{[]hand{{To: a}, {To: a.Reshape(1, 1)}}}, []string{"kernels_test.go", "Hands[].To", "share their rank"}},
+			{withField[map[int]int]{}, []string{"launch_test.go", "field Field", "map[int]int"}},
+			{withField[string]{}, []string{`tile:"const"`}},
+			{withField[*int]{}, []string{"pointer"}},
+			{withField[[1 << 20]byte]{}, []string{"limit"}},
+			{badGrid{}, []string{"launch_test.go", "Grid panics", "index out of range"}},
+			{lostHints{}, []string{"pointer receiver"}},
+		} {
+			wantError(t, dev.Launch(c.kernel), c.want...)
+		}
+		check(t, dev.Run(withField[tile.Array[int]]{}), dev.Run(&lostHints{}), dev.Run(poke{a, 0, 2}))
+		gotiletest.Equal(t, a, []int32{2})
+	})
+}
+
+func TestBadDevices(t *testing.T) {
+	for _, name := range []string{"", "gpu", "cuda:", "cuda:-1", "cuda:0x", "sim:sm_70", "cpu:1", "CPU", "cpu\n"} {
+		_, err := gotile.Open(name)
+		wantError(t, err, "the names are")
+	}
+	_, err := gotile.Open("cuda:999")
+	wantError(t, err, "GPU")
+	for _, dev := range []*gotile.Device{nil, {}} {
+		_, err := gotile.New[int](dev, 1)
+		wantError(t, err, "not opened")
+		wantError(t, dev.Run(poke{}), "not opened")
+	}
+}
+
+func TestUseAfterClose(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		a, s := ints(t, dev, 1), must(dev.NewStream())
+		g := must(dev.Capture(func(q gotile.Queue) error { return q.Launch(poke{A: a}) }))
+		check(t, g.Launch(s), dev.Close(), dev.Close(), s.Close(), g.Close())
+		_, errNew := gotile.New[int](dev, 1)
+		_, errStream := dev.NewStream()
+		_, errRead := gotile.ToSlice(a)
+		_, errTime := gotile.Time(dev, poke{A: a})
+		for _, err := range []error{errNew, errStream, errRead, errTime, dev.Launch(poke{A: a}), dev.Sync(), s.Sync(), g.Launch(dev), gotile.Free(a)} {
+			wantError(t, err, "closed")
+		}
+		if got := dev.Stats().BytesInUse; got != 0 {
+			t.Errorf("%d bytes are in use", got)
+		}
+	})
+}
+
+func TestCompileNeedsNoGPU(t *testing.T) {
+	k := poke{A: ints(t, gotiletest.Open(t, "cpu"), 1)}
+	for _, target := range []string{"sm_90a", "sm_80"} {
+		if p := must(gotile.Compile(k, target)); !strings.Contains(p.PTX(), ".target "+target) || p.Explain() == "" {
+			t.Errorf("got\n%s\nexplained as\n%s", p.PTX(), p.Explain())
+		}
+	}
+	_, err := gotile.Compile(k, "sm_75")
+	wantError(t, err, "sm_75", "sm_90a")
+}
+
+func TestExplainTellsRegisters(t *testing.T) {
+	dev := gpu(t)
+	k := poke{A: ints(t, dev, 1)}
+	check(t, dev.Run(k))
+	got := must(gotile.Compile(k, dev.Info().Target)).Explain()
+	if !strings.Contains(got, "as the driver assembled it") || strings.Contains(got, ": 0 registers") {
+		t.Errorf("no registers in\n%s", got)
+	}
+}
+
+// gpu opens the GPU, or skips the test.
+func gpu(t testing.TB) *gotile.Device {
+	for _, name := range gotiletest.Devices() {
+		if strings.HasPrefix(name, "cuda") {
+			return gotiletest.Open(t, name)
+		}
+	}
+	t.Skip("needs a GPU")
+	return nil
+}

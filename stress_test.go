@@ -1,0 +1,162 @@
+package gotile_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/gotiletest"
+)
+
+var stressLaunches = flag.Int("launches", 6400, "how many launches TestStress makes on each device")
+
+// TestStress has 64 goroutines allocate, launch, fault and free, on shared queues and their own.
+func TestStress(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		shared := []gotile.Queue{dev, must(dev.NewStream()), must(dev.NewStream()), must(dev.NewStream())}
+		const goroutines, phases = 64, 2
+		var heap [phases]int64
+		for phase := range phases {
+			var all sync.WaitGroup
+			for i := range goroutines {
+				all.Go(func() {
+					for round := range max(1, *stressLaunches/goroutines/phases/churnLaunches) {
+						if err := churn(dev, shared[i%len(shared)], int32(i+round)); err != nil {
+							t.Error(err)
+							return
+						}
+					}
+				})
+			}
+			all.Wait()
+			for _, q := range shared {
+				check(t, q.Sync())
+			}
+			awaitBytesInUse(t, dev, 0)
+			heap[phase] = liveHeap()
+		}
+		if t.Logf("%d launches, live heap %v", dev.Stats().Launches, heap); heap[1] > heap[0]+1<<20 {
+			t.Errorf("the heap grew from %d to %d bytes", heap[0], heap[1])
+		}
+	})
+}
+
+func liveHeap() int64 {
+	runtime.GC()
+	runtime.GC() // empties the pools
+	var m runtime.MemStats
+	runtime.ReadMemStats(&m)
+	return int64(m.HeapAlloc)
+}
+
+const churnLaunches = 25
+
+func churn(dev *gotile.Device, shared gotile.Queue, seed int32) error {
+	total, own := must(gotile.New[int32](dev, 1+int(seed%100))), must(dev.NewStream())
+	g := must(dev.Capture(func(q gotile.Queue) error { return q.Launch(deal{[]hand{{total, []int32{seed}}}}) }))
+	var err error
+	for i := range churnLaunches - 3 {
+		x := must(gotile.New[int32](dev, 1))
+		err = errors.Join(err, shared.Launch(deal{[]hand{{x, nil}, {total, []int32{seed, 1}}}}))
+		if i%2 == 0 { // the others are collected
+			err = errors.Join(err, gotile.Free(x))
+		}
+	}
+	bad := poke{must(gotile.Empty[int32](dev, 1)), 1 + int(seed), 0}
+	if err = errors.Join(err, own.WaitFor(shared), g.Launch(own), g.Close(), own.Launch(bad)); err != nil {
+		return err
+	}
+	for _, fault := range []error{own.Close(), dev.Run(bad)} {
+		if fault == nil || !strings.Contains(fault.Error(), fmt.Sprintf("index %d is", bad.Index)) {
+			return fmt.Errorf("got %v for index %d", fault, bad.Index)
+		}
+	}
+	if got, want := must(gotile.ToSlice(total))[total.Len()-1], (churnLaunches-3)*(seed+1)+seed; got != want {
+		return fmt.Errorf("got %d, want %d", got, want)
+	}
+	return nil
+}
+
+func TestCloseAmidWork(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		var all, started sync.WaitGroup
+		for range 8 {
+			started.Add(1)
+			all.Go(func() {
+				var err error
+				for i := 0; err == nil; i++ {
+					a, errNew := gotile.New[int32](dev, 1)
+					if err = errNew; err == nil {
+						all.Go(func() { gotile.Free(a) })
+						if err = dev.Launch(poke{A: a}); err != nil && strings.Contains(err.Error(), "freed") {
+							err = nil
+						}
+					}
+					if i == 20 || i < 20 && err != nil {
+						started.Done()
+					}
+				}
+				wantError(t, err, "closed")
+			})
+		}
+		started.Wait()
+		check(t, dev.Close())
+		all.Wait()
+		awaitBytesInUse(t, dev, 0)
+	})
+}
+
+func TestLaunchAllocatesLittle(t *testing.T) {
+	dev := gpu(t)
+	k := axpy{ints(t, dev, 1), ints(t, dev, 1), 1, 64}
+	if got := testing.AllocsPerRun(1000, func() { dev.Launch(k) }); got > 2 {
+		t.Errorf("a launch allocates %v times", got)
+	}
+	check(t, dev.Sync())
+}
+
+func BenchmarkLaunch(b *testing.B) {
+	dev := must(gotile.Default())
+	k := axpy{must(gotile.New[int32](dev, 1)), must(gotile.New[int32](dev, 1)), 1, 64}
+	check(b, dev.Run(k))
+	b.Run("queue", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			dev.Launch(k)
+		}
+		check(b, dev.Sync())
+	})
+	b.Run("run", func(b *testing.B) {
+		for b.Loop() {
+			dev.Run(k)
+		}
+	})
+}
+
+func BenchmarkHostCopy(b *testing.B) {
+	const size = 256 << 20
+	dev := must(gotile.Default())
+	a, data, pinned := must(gotile.New[byte](dev, size)), make([]byte, size), must(gotile.NewPinned[byte](dev, size))
+	for _, c := range []struct {
+		name string
+		copy func() error
+	}{
+		{"Read", func() error { return gotile.Read(data, a) }},
+		{"Write", func() error { return gotile.Write(a, data) }},
+		{"ReadAsync", func() error { return errors.Join(gotile.ReadAsync(dev, pinned, a), dev.Sync()) }},
+		{"WriteAsync", func() error { return errors.Join(gotile.WriteAsync(dev, a, pinned), dev.Sync()) }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			b.SetBytes(size)
+			check(b, c.copy())
+			for b.Loop() {
+				check(b, c.copy())
+			}
+		})
+	}
+}
