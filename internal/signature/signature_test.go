@@ -233,15 +233,15 @@ func TestRefusals(t *testing.T) {
 		N int `tile:"const"`
 	}
 	for want, kernel := range map[string]any{
-		"refer to itself":                             tree{cycle},
-		"nested more than":                            loop,
+		"refer to itself":  tree{cycle},
+		"nested more than": loop,
 		"field L[].N: the elements of a list must sh": struct{ L []sized }{[]sized{{1}, {2}}},
-		"int and <nil>":                               struct{ L []any }{[]any{1, nil}},
-		"left zero":                                   struct{ L []array }{[]array{at(8), {}}},
-		"field L[]: a kernel cannot take a func()":    struct{ L []func() }{},
-		"field P: a kernel cannot follow":             struct{ P *int }{},
-		"elements: move large data":                   struct{ L []struct{} }{make([]struct{}, 1<<40)},
-		"parts":                                       &struct{ A [1 << 15]any }{},
+		"int and <nil>": struct{ L []any }{[]any{1, nil}},
+		"left zero":     struct{ L []array }{[]array{at(8), {}}},
+		"field L[]: a kernel cannot take a func()": struct{ L []func() }{},
+		"field P: a kernel cannot follow":          struct{ P *int }{},
+		"elements: move large data":                struct{ L []struct{} }{make([]struct{}, 1<<40)},
+		"parts":                                    &struct{ A [1 << 15]any }{},
 		"unknown tag": struct {
 			N int `tile:"constant"`
 		}{},
