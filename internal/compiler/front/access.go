@@ -48,9 +48,11 @@ func init() {
 		"Count": func(c *compiler, in *invocation) value {
 			t := in.arg(self).(*tiled)
 			axis := in.axis(0, len(t.shape))
-			// Unsigned, the sum cannot overflow.
-			extent := c.Int(ir.U64, t.shape[axis])
-			return c.Convert(ir.I64, c.Div(c.Add(c.Convert(ir.U64, t.view.dims[axis]), c.Sub(extent, c.Int(ir.U64, 1))), extent))
+			k := ir.U64 // in which the sum cannot overflow
+			if w := t.view.window; w != nil && w.Array.Small {
+				k = ir.I64
+			}
+			return c.Convert(ir.I64, c.Div(c.Add(c.Convert(k, t.view.dims[axis]), c.Int(k, t.shape[axis]-1)), c.Int(k, t.shape[axis])))
 		},
 		"Load": (*compiler).tileLoad, "LoadAt": (*compiler).tileLoad,
 		"Store": (*compiler).tileStore, "StoreAt": (*compiler).tileStore, "AtomicAdd": (*compiler).tileStore,

@@ -7,7 +7,6 @@ import (
 	"math"
 	"reflect"
 
-	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/signature"
 	"github.com/gotile/gotile/internal/source"
@@ -66,7 +65,7 @@ func (c *compiler) argument(n *signature.Node, t types.Type, r record) value {
 	}
 	if n.Kind == signature.Pointer {
 		p := c.temporary(elemOf(t), token.NoPos, c.argument(n.Elem, elemOf(t), r))
-		p.variable.frozen = "kernel code may not write through a pointer to the kernel or its arguments, which all blocks share; copy the value to a local variable, or write to a tile.Array"
+		p.variable.shared = true
 		return p
 	}
 	dynamic, err := source.TypeOf(n.Elem.Type)
@@ -117,31 +116,6 @@ func (c *compiler) arrayArgument(l *signature.Layout, r record) value {
 	}
 	c.explain(start, `; an array's extents and strides are run-time values, so use a field tagged tile:"const"`, l.Name)
 	return a
-}
-
-// list is what a slice among the arguments is a slice of.
-type list struct {
-	node    *signature.Node
-	records *ir.Value
-}
-
-func (l *list) parts() []value           { return []value{l.records} }
-func (l *list) with(parts []value) value { return &list{l.node, scalarOf(parts[0])} }
-func (l *list) hasFormOf(v value) bool {
-	other, ok := v.(*list)
-	return ok && l.node == other.node
-}
-
-// listElement returns a pointer to a copy of element i, which has type t.
-func (c *compiler) listElement(l *list, t types.Type, i *ir.Value) value {
-	if l.node.Elem == nil {
-		c.fault(diag.GoIndex, i, c.int(0)) // never reached
-	}
-	r := record{element: c.offset(l.records, c.Mul(i, c.int(l.node.Size)))}
-	p := c.temporary(t, token.NoPos, c.argument(l.node.Elem, t, r))
-	p.variable.copied = true
-	p.variable.frozen = fmt.Sprintf("kernel code may not write to the list %s, which all blocks share; copy the element to a local variable, or write to a tile.Array", l.node.Name)
-	return p
 }
 
 // unread is a large array in a record, whose elements are read as they are needed.

@@ -49,35 +49,42 @@ func (c *compiler) blame(cause conflict) (remark string) {
 
 // traceBack visits each Op that cause depends on, through data or through control.
 func (c *compiler) traceBack(cause conflict, visit func(*ir.Op)) {
-	seen := map[any]bool{}
 	var pending []*ir.Value
-	// arrivals queues what the jumps to op pass at index, and the conditions that lead to them.
-	arrivals := func(op *ir.Op, code ir.Code, index int) {
-		for inner := range op.All() {
-			c.steps++
-			if inner.Target != op || inner.Code != code {
-				continue
+	seen, jumps, decided := map[*ir.Value]bool{}, map[*ir.Op][]*ir.Op{}, map[*ir.Op]bool{}
+	jumpsTo := func(op *ir.Op) []*ir.Op {
+		if _, ok := jumps[op]; !ok {
+			jumps[op] = slices.DeleteFunc(slices.Collect(op.All()), func(inner *ir.Op) bool { return inner.Target != op })
+		}
+		return jumps[op]
+	}
+	passed := func(op *ir.Op, code ir.Code, index int) {
+		for _, jump := range jumpsTo(op) {
+			if jump.Code == code && index < len(jump.Args) {
+				pending = append(pending, jump.Args[index])
 			}
-			if index >= 0 && index < len(inner.Args) {
-				pending = append(pending, inner.Args[index])
-			}
-			for around := inner; around != op && around.Owner() != nil; {
+		}
+	}
+	// conditions queues those that decide how op ends.
+	conditions := func(op *ir.Op) {
+		for _, around := range jumpsTo(op) {
+			for around != op && !decided[op] {
 				if around = around.Owner(); around.Code == ir.If {
 					pending = append(pending, around.Args[0])
 				}
 			}
 		}
+		decided[op] = true
 	}
 	if cause.choice != nil {
 		pending = append(pending, cause.choice)
 	}
 	if cause.join != nil {
 		visit(cause.join)
-		arrivals(cause.join, ir.Exit, -1)
+		conditions(cause.join)
 	}
 	for len(pending) > 0 {
 		x := take(&pending, 1)[0]
-		if seen[x] || x.IsConst() {
+		if c.steps++; seen[x] || x.IsConst() {
 			continue
 		}
 		seen[x] = true
@@ -89,10 +96,12 @@ func (c *compiler) traceBack(cause conflict, visit func(*ir.Op)) {
 		switch {
 		case op.Code == ir.Loop && x.Def == nil:
 			pending = append(pending, op.Args[x.Index])
-			arrivals(op, ir.Continue, x.Index)
-			arrivals(op, ir.Exit, -1)
+			if passed(op, ir.Continue, x.Index); !c.loopOf[op].counted {
+				conditions(op)
+			}
 		case op.Code == ir.Loop || op.Code == ir.If || op.Code == ir.Block:
-			arrivals(op, ir.Exit, x.Index)
+			passed(op, ir.Exit, x.Index)
+			conditions(op)
 		case op.Code.IsArithmetic():
 			pending = append(pending, op.Args...)
 		}
@@ -101,7 +110,7 @@ func (c *compiler) traceBack(cause conflict, visit func(*ir.Op)) {
 
 // wantConstant asks for the unrolling that would make index a constant, if it is
 // arithmetic on loop counters alone. It reports whether that may yet happen.
-func (c *compiler) wantConstant(index *ir.Value, optional bool) bool {
+func (c *compiler) wantConstant(index *ir.Value, want urge) bool {
 	var loops []*rolledLoop
 	budget := 32
 	var fromCounters func(x *ir.Value) bool
@@ -120,10 +129,6 @@ func (c *compiler) wantConstant(index *ir.Value, optional bool) bool {
 	}
 	if !fromCounters(index) {
 		return false
-	}
-	want := mustUnroll
-	if optional {
-		want = shouldUnroll
 	}
 	if slices.ContainsFunc(loops, func(l *rolledLoop) bool { return l.tried >= want }) {
 		return false

@@ -70,8 +70,8 @@ func (c *compiler) length(e ast.Expr, capacity bool) value {
 		}
 		return c.int(itemCount(t))
 	}
-	c.mustBeSupported(t)
 	x := c.expr(e)
+	c.mustBeSupported(t)
 	if s, ok := x.(text); ok {
 		return c.int(len(s))
 	} else if capacity {
@@ -105,11 +105,10 @@ func (c *compiler) panicCall(e *ast.CallExpr) {
 	}
 	c.moveTo(e.Lparen)
 	format := strings.ReplaceAll(string(message), "%", "%%")
-	// The library's own panics stand for run-time errors of the functions that it copies.
-	if plain, ok := strings.CutPrefix(format, "runtime error: "); ok && c.frame.Library {
-		c.fault(plain)
+	if !c.frame.Library { // whose panics stand for Go's run-time errors
+		format = diag.Panic + format
 	}
-	c.fault(diag.Panic + format)
+	c.fault(format)
 }
 
 func (c *compiler) copySlice(e *ast.CallExpr) value {

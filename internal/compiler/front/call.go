@@ -14,6 +14,7 @@ import (
 type frame struct {
 	*instance // nil for the launch, which calls Run
 	name      string
+	signature *types.Signature // as declared
 	caller    *frame
 	at        ast.Node // being evaluated
 
@@ -113,24 +114,24 @@ func (c *compiler) callFunction(fn *function, given *call) value {
 	if f.Recv != nil {
 		params = append([]*types.Var{f.Recv}, params...)
 	}
-	callee := &frame{instance: in, name: fn.obj.Name(), variables: map[*types.Var]value{}}
+	callee := &frame{instance: in, name: fn.obj.Name(), signature: f.Obj.Signature(), variables: map[*types.Var]value{}}
 	return c.inline(callee, f.Decl.Body, params, f.Results, slices.Concat(fn.receiver, given.args))
 }
 
 func (c *compiler) callClosure(fn *closure, given *call) value {
-	callee := &frame{instance: fn.in, name: "a function literal", variables: map[*types.Var]value{}}
+	sig := fn.in.Info.TypeOf(fn.lit).(*types.Signature)
+	callee := &frame{instance: fn.in, name: "a function literal", signature: sig, variables: map[*types.Var]value{}}
 	for i, obj := range fn.in.capturedBy(fn.lit) {
 		callee.variables[obj] = fn.captured[i]
 	}
-	sig := fn.in.Info.TypeOf(fn.lit).(*types.Signature)
 	return c.inline(callee, fn.lit.Body, slices.Collect(sig.Params().Variables()), slices.Collect(sig.Results().Variables()), given.args)
 }
 
 func (c *compiler) inline(f *frame, body *ast.BlockStmt, params, results []*types.Var, args []value) value {
 	f.caller, f.at, c.frame = c.frame, body, f
-	for _, obj := range results {
+	for i, obj := range results {
 		t := f.concrete(obj.Type())
-		if obj.Name() == "" || obj.Name() == "_" && !hasBareReturn(body) {
+		if f.signature.Results().At(i).Name() == "" {
 			f.results = append(f.results, c.newVariable(t, obj.Pos(), nil))
 		} else {
 			f.results = append(f.results, c.declare(obj, c.zero(t)))
@@ -149,13 +150,4 @@ func (c *compiler) inline(f *frame, body *ast.BlockStmt, params, results []*type
 		return values[0]
 	}
 	return tuple(values...)
-}
-
-func hasBareReturn(body *ast.BlockStmt) bool {
-	for n := range ast.Preorder(body) {
-		if s, ok := n.(*ast.ReturnStmt); ok && len(s.Results) == 0 {
-			return true
-		}
-	}
-	return false
 }

@@ -94,7 +94,7 @@ func (c *compiler) jump(l *label) {
 		keep(v)
 	}
 	c.steps += len(values)
-	l.jumps = append(l.jumps, jump{c.Region.Last(), values})
+	l.jumps, c.jumpedTo = append(l.jumps, jump{c.Region.Last(), values}), append(c.jumpedTo, l)
 }
 
 // block evaluates body, which may jump to its end.
@@ -217,11 +217,12 @@ func (c *compiler) mustGoOn() {
 // A checkpoint lets the evaluator take back all that it has done since.
 type checkpoint struct {
 	*label
-	loops, errors, failures, sharedBytes int
+	tally
+	jumpCount, loops, errors int
 }
 
 func (c *compiler) checkpoint() checkpoint {
-	return checkpoint{c.open(ir.Block), len(c.loops), len(c.errors), c.failures, c.sharedBytes}
+	return checkpoint{c.open(ir.Block), c.tally, len(c.jumpedTo), len(c.loops), len(c.errors)}
 }
 
 func (c *compiler) commit(p checkpoint) { c.label = p.outer }
@@ -229,6 +230,10 @@ func (c *compiler) commit(p checkpoint) { c.label = p.outer }
 func (c *compiler) rollBack(p checkpoint) {
 	p.restore()
 	p.region.Ops = p.region.Ops[:p.start]
-	c.label, c.variables = p.outer, c.variables[:p.firstVariable]
-	c.loops, c.errors, c.failures, c.sharedBytes = c.loops[:p.loops], c.errors[:p.errors], p.failures, p.sharedBytes
+	for _, l := range c.jumpedTo[p.jumpCount:] {
+		l.jumps = l.jumps[:len(l.jumps)-1]
+	}
+	c.label, c.variables, c.tally = p.outer, c.variables[:p.firstVariable], p.tally
+	c.jumpedTo, c.loops, c.errors = c.jumpedTo[:p.jumpCount], c.loops[:p.loops], c.errors[:p.errors]
+	c.discarded += c.NumValues() - p.firstValue
 }

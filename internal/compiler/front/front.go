@@ -52,23 +52,29 @@ type compiler struct {
 	*ir.Builder
 	*knowledge
 	context
+	tally
 	stale bool // knowledge has changed, so that the kernel must be evaluated again
 
 	variables []*variable // by id
+	jumpedTo  []*label    // for each jump
+	loops     []*rolledLoop
+	errors    []*diag.CompileError
+	order     order
+
 	latest    map[site]*variable
+	loopOf    map[*ir.Op]*rolledLoop
+	histories map[site]*history
 	targetIDs map[string]int
 	zeros     map[types.Type]value
 	tables    map[*aggregate]*ir.Value
 	origins   map[*ir.Op]string // advice on making what an Op reads a constant
-	order     order
+}
 
-	loops       []*rolledLoop
-	loopOf      map[*ir.Op]*rolledLoop
-	histories   map[site]*history
+// tally holds the counts that a checkpoint restores.
+type tally struct {
+	failures    int // statements given up, whether or not an error was reported
 	sharedBytes int
-
-	errors   []*diag.CompileError
-	failures int // statements given up, whether or not an error was reported
+	discarded   int // IR values that were taken back
 }
 
 // context says where the evaluator is. It is restored when a statement is given up.
@@ -122,7 +128,7 @@ func (c *compiler) work(n int) {
 	switch c.steps += n; {
 	case c.steps > maxSteps:
 		c.abandon("the kernel takes more than the limit of %d steps to inline and unroll; use run-time loops for the repetition", maxSteps)
-	case c.NumValues() > maxValues:
+	case c.NumValues()-c.discarded > maxValues:
 		c.abandon("the kernel has more than the limit of %d operations once inlined and unrolled; use run-time loops for the repetition", maxValues)
 	}
 }

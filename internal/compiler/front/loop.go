@@ -25,16 +25,18 @@ type loop struct {
 type urge uint8
 
 const (
-	mayUnroll    urge = iota // if it is tiny
-	shouldUnroll             // it indexes an array that could stay in registers
-	mustUnroll               // the kernel is refused otherwise
+	mayUnroll     urge = iota // if it is tiny
+	shouldUnroll              // it indexes an array that could stay in registers
+	oughtToUnroll             // it indexes an array of tiles or views
+	mustUnroll                // the kernel is refused otherwise
 )
 
 // budgets bound unrolling. Trips that leave no code behind count only as steps.
 var budgets = [...]struct{ trips, cost, steps int }{
-	mayUnroll:    {16, 160, 3000},
-	shouldUnroll: {128, 8000, 100_000},
-	mustUnroll:   {maxUnrolled, 50_000, maxSteps / 3},
+	mayUnroll:     {16, 160, 3000},
+	shouldUnroll:  {128, 8000, 100_000},
+	oughtToUnroll: {16, 8000, 100_000},
+	mustUnroll:    {maxUnrolled, 50_000, maxSteps / 3},
 }
 
 // plan is what has been decided about a loop.
@@ -109,18 +111,16 @@ func (c *compiler) unroll(l *loop, r *rolledLoop, h *history) bool {
 			if r.counted = more.IsConst() || l.mayEnd; !r.counted {
 				return
 			}
-			c.branch(more, nil, func() { c.jump(exit) })
-			if c.Done() {
+			// The last trip may exceed the budget, so that a loop of one trip is never left.
+			if over = !isFalse(more) && (trips >= budget.trips || cost > budget.cost || c.steps-steps > budget.steps); over {
 				return
 			}
+			c.branch(more, nil, func() { c.jump(exit) })
+			c.mustGoOn()
+			c.work(1)
 			l.body(exit)
 			if added := c.Region.Ops[start:]; len(added) > 0 {
 				trips, cost = trips+1, cost+costOf(added, r.tried, budget.cost)
-			}
-			c.work(1)
-			// A body that never repeats is no loop, whatever its size.
-			if over = !c.Done() && (trips > budget.trips || cost > budget.cost || c.steps-steps > budget.steps); over {
-				return
 			}
 		}
 	})
@@ -144,11 +144,11 @@ func costOf(ops []*ir.Op, u urge, limit int) (cost int) {
 		for op := range top.All() {
 			cost++
 			switch {
-			case u == mustUnroll:
+			case u >= oughtToUnroll:
 			case op.Code == ir.MMA, u == mayUnroll && (op.Code == ir.Loop || op.Code == ir.Threads || op.Code == ir.Shared):
 				return limit + 1
 			case len(op.Results) > 0 && op.Result().Type.Tile:
-				cost += op.Result().Type.Len() / 128
+				cost += op.Result().Type.Len() / 128 << (3 * u)
 			}
 			if cost > limit {
 				return cost

@@ -184,7 +184,7 @@ func describe(v value) string {
 	case *tiled:
 		return fmt.Sprintf("cut into tiles of shape %v", v.shape)
 	case *boxed:
-		return "a " + typeName(v.typ)
+		return "of type " + typeName(v.typ)
 	case text:
 		return fmt.Sprintf("%q", v)
 	case unset:

@@ -5,6 +5,7 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/ir"
@@ -32,6 +33,39 @@ func (c *compiler) binary(e *ast.BinaryExpr) value {
 		return c.Not(c.equalOperands(x, y, c.typeOf(e.X), c.typeOf(e.Y)))
 	}
 	return c.arithmetic(e.Op, x, y)
+}
+
+// logical returns x && y or x || y.
+func (c *compiler) logical(x *ir.Value, op token.Token, y func() value) value {
+	decided := func() value { return c.Bool(op == token.LOR) }
+	then, otherwise := y, decided
+	if op == token.LOR {
+		then, otherwise = decided, y
+	}
+	start := len(c.Region.Ops)
+	result := c.branchValue(x, then, otherwise)
+	if x.IsConst() {
+		return result
+	}
+	// Arithmetic may run in vain, and conditions are easier to reason about without a branch.
+	branch := c.Region.Ops[start]
+	side := branch.Regions[0]
+	if op == token.LOR {
+		side = branch.Regions[1]
+	}
+	ops, exit := side.Ops[:len(side.Ops)-1], side.Last()
+	if len(branch.Results) != 1 || result != branch.Result() || exit.Target != branch || len(ops) > 16 ||
+		slices.ContainsFunc(ops, func(op *ir.Op) bool { return !op.Code.IsArithmetic() || op.Code == ir.Assume }) {
+		return result
+	}
+	for _, op := range ops {
+		op.Parent = c.Region
+	}
+	c.Region.Ops = append(c.Region.Ops[:start], ops...)
+	if op == token.LOR {
+		return c.Or(x, exit.Args[0])
+	}
+	return c.And(x, exit.Args[0])
 }
 
 // arithmetic applies any binary operator but ==, !=, && and ||.
@@ -117,54 +151,4 @@ func (c *compiler) equal(x, y value, t types.Type) *ir.Value {
 		return same
 	}
 	return c.Bool(x == y) // strings, or a function and nil
-}
-
-// assignable returns x, of type from, as a value of a type that it is assignable to.
-func (c *compiler) assignable(x value, from, to types.Type) value {
-	switch {
-	case from == types.Typ[types.UntypedNil]:
-		return c.zero(to)
-	case is[*types.Interface](to) && !is[*types.Interface](from):
-		return &boxed{types.Default(from), x}
-	}
-	return x
-}
-
-// conversion evaluates T(operand).
-func (c *compiler) conversion(operand ast.Expr, to types.Type) value {
-	c.mustBeSupported(to)
-	k := kindOf(to)
-	if known := c.frame.Info.Types[operand].Value; known != nil && (k.IsFloat() || k.IsInt() && constant.ToInt(known).Kind() == constant.Int) &&
-		c.frame.Info.Types[operand].Type != types.Default(c.frame.Info.Types[operand].Type) {
-		return c.literal(known, to) // an untyped constant, converted to a type parameter
-	}
-	x, from := c.expr(operand), c.typeOf(operand)
-	c.moveTo(c.frame.at.Pos())
-	switch {
-	case k.IsInt() || k.IsFloat():
-		return c.Convert(k, scalarOf(x))
-	case isString(to) != isString(from) && !is[*types.Interface](to):
-		c.fail("kernel code cannot make a string, or a slice from one, at run time; use constant strings, and index them")
-	case is[*types.Slice](from) && is[*types.Array](to):
-		s := x.(*slice)
-		c.check(c.Le(c.int(itemCount(to)), s.length), "cannot convert slice with length %d to array or pointer to array with length %d", s.length, c.int(itemCount(to)))
-		a := &aggregate{make([]value, itemCount(to))}
-		for i := range a.items {
-			a.items[i] = c.load(c.sliceElement(s, from, c.int(i)), elemOf(to))
-		}
-		return a
-	case is[*types.Slice](from) && is[*types.Pointer](to):
-		c.fail("kernel code cannot convert a slice to a pointer to an array; convert it to the array, or keep the slice")
-	case changesElements(from, to):
-		c.fail("cannot convert %s to %s; use tile.Reinterpret", typeName(from), typeName(to))
-	}
-	return c.assignable(x, from, to)
-}
-
-// changesElements reports whether a conversion takes one type of Array for another.
-func changesElements(from, to types.Type) bool {
-	if is[*types.Pointer](from) && is[*types.Pointer](to) {
-		from, to = elemOf(from), elemOf(to)
-	}
-	return opaqueName(to) == "array" && !types.Identical(from, to)
 }

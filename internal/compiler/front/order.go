@@ -35,7 +35,7 @@ type accesses struct {
 
 type writing struct {
 	time int
-	path []step
+	path path
 }
 
 // sequenced evaluates operands that come after all that has happened, and before all that will.
@@ -79,7 +79,7 @@ func (c *compiler) noteRead(ref value, e ast.Expr, afterCall bool) {
 	}
 }
 
-func (c *compiler) noteWrite(v *variable, path []step) {
+func (c *compiler) noteWrite(v *variable, path path) {
 	c.order.clock++
 	if n := len(v.writes); n > 0 && slices.Equal(v.writes[n-1].path, path) {
 		v.writes = v.writes[:n-1]
@@ -109,7 +109,7 @@ func (c *compiler) failUnordered(r reading) {
 		types.ExprString(r.expr))
 }
 
-func overlap(a, b []step) bool {
+func overlap(a, b path) bool {
 	for i := range min(len(a), len(b)) {
 		if x, y := a[i].index, b[i].index; x != y && x.IsConst() && y.IsConst() {
 			return false

@@ -10,10 +10,10 @@ import (
 )
 
 // A reference is the value of a Go pointer, or what a slice is a slice of: a
-// *pointer, an *address, a *list, null, or a *choice among those.
+// *pointer, an *address, a *list, an *entry, null, or a *choice among those.
 func isReference(v value) bool {
 	switch v.(type) {
-	case *pointer, *address, *list, null, *choice:
+	case *pointer, *address, *list, *entry, null, *choice:
 		return true
 	}
 	return false
@@ -22,22 +22,14 @@ func isReference(v value) bool {
 // pointer refers to a variable or a part of one.
 type pointer struct {
 	variable *variable
-	path     []step
+	path     path
 }
 
-func (p *pointer) parts() []value { return mapped(p.path, func(s step) value { return s.index }) }
-
-func (p *pointer) with(parts []value) value {
-	path := slices.Clone(p.path)
-	for i := range path {
-		path[i].index = scalarOf(parts[i])
-	}
-	return &pointer{p.variable, path}
-}
-
+func (p *pointer) parts() []value           { return p.path.indices() }
+func (p *pointer) with(parts []value) value { return &pointer{p.variable, p.path.with(parts)} }
 func (p *pointer) hasFormOf(v value) bool {
 	q, ok := v.(*pointer)
-	return ok && p.variable == q.variable && slices.EqualFunc(p.path, q.path, func(a, b step) bool { return a == b || !a.field && !b.field })
+	return ok && p.variable == q.variable && p.path.hasFormOf(q.path)
 }
 
 // address refers to an element of a tile.Array, or a part of one.
@@ -73,14 +65,11 @@ func (c *compiler) asChoice(v value) *choice {
 	case *choice:
 		return v
 	case *list:
-		key += v.node.Name
+		key += fmt.Sprintf("%p", v.node)
+	case *entry:
+		key += fmt.Sprintf("%p%s", v.node, v.path.form())
 	case *pointer:
-		key += fmt.Sprint(v.variable.id, v.variable.trace)
-		for _, s := range v.path {
-			if key += "/"; s.field {
-				key += fmt.Sprint(s.index.Bits)
-			}
-		}
+		key += fmt.Sprint(v.variable.id, v.variable.trace, v.path.form())
 	}
 	id, ok := c.targetIDs[key]
 	if !ok {
@@ -149,10 +138,12 @@ func (c *compiler) into(ref value, t types.Type, s step) value {
 		switch target := target.(type) {
 		case *pointer:
 			return &pointer{target.variable, append(slices.Clip(target.path), s)}
+		case *entry:
+			return target.into(s)
 		case *list:
 			return c.listElement(target, elemOf(t), s.index)
 		}
-		addr, _ := c.follow(target.(*address).Value, t, []step{s})
+		addr, _ := c.follow(target.(*address).Value, t, path{s})
 		return &address{addr}
 	})
 }
@@ -162,8 +153,11 @@ func (c *compiler) field(i int) step { return step{c.int(i), true} }
 // load returns the value of type t that ref refers to.
 func (c *compiler) load(ref value, t types.Type) value {
 	return c.through(ref, func(target value) value {
-		if p, ok := target.(*pointer); ok {
-			return c.read(p.variable, p.path)
+		switch target := target.(type) {
+		case *pointer:
+			return c.read(target.variable, target.path)
+		case *entry:
+			return c.readEntry(target)
 		}
 		return c.loadAt(target.(*address).Value, t)
 	})
@@ -171,12 +165,15 @@ func (c *compiler) load(ref value, t types.Type) value {
 
 func (c *compiler) store(ref value, t types.Type, x value) {
 	c.through(ref, func(target value) value {
-		if p, ok := target.(*pointer); ok {
-			c.write(p.variable, p.path, x)
-		} else {
+		switch target := target.(type) {
+		case *pointer:
+			c.write(target.variable, target.path, x)
+		case *entry:
+			c.fail("kernel code may not write to the list %s, which all blocks share; copy the element to a local variable, or write to a tile.Array", target.node.Name)
+		case *address:
 			c.mustAllowEffects("writing to an array")
-			c.noteMemoryWrite(target.(*address).Value)
-			c.storeAt(target.(*address).Value, t, x)
+			c.noteMemoryWrite(target.Value)
+			c.storeAt(target.Value, t, x)
 		}
 		return null{}
 	})
@@ -186,10 +183,6 @@ func (c *compiler) store(ref value, t types.Type, x value) {
 func (c *compiler) samePointer(x, y value) *ir.Value {
 	return scalarOf(c.forOptions(x, func(x value) value {
 		return c.forOptions(y, func(y value) value {
-			p, _ := x.(*pointer)
-			if q, _ := y.(*pointer); p != nil && q != nil && p.variable.copied && q.variable.copied {
-				c.fail("kernel code cannot compare pointers into lists; compare the indices")
-			}
 			same := c.Bool(sameForm(x, y))
 			if whole, ok := x.(composite); ok && isTrue(same) {
 				for i, part := range y.(composite).parts() {

@@ -35,19 +35,12 @@ func (c *compiler) sliceOf(items []value, elem types.Type, pos token.Pos) *slice
 // sliceElement returns a reference to element i, which is in range, of a slice of type t.
 func (c *compiler) sliceElement(s *slice, t types.Type, i *ir.Value) value {
 	return c.forOptions(s.of, func(of value) value {
-		if p, ok := of.(*pointer); ok && c.isEmpty(p) {
-			c.fault(diag.GoIndex, i, c.int(0)) // never reached
+		at := c.Add(s.start, i)
+		if p, ok := of.(*pointer); ok && isFalse(c.below(at, c.int(itemCount(p.path.typeIn(p.variable.typ))))) {
+			c.fault(diag.GoIndex, i, s.length) // never reached, as a run-time check has failed
 		}
-		return c.into(of, t, step{index: c.Add(s.start, i)})
+		return c.into(of, t, step{index: at})
 	})
-}
-
-func (c *compiler) isEmpty(p *pointer) bool {
-	t := p.variable.typ
-	for _, s := range p.path {
-		t = s.typeIn(t)
-	}
-	return itemCount(t) == 0
 }
 
 func (c *compiler) isNilSlice(s *slice) *ir.Value {
@@ -66,6 +59,7 @@ func (c *compiler) index(e ast.Expr) *ir.Value { return c.Convert(ir.I64, scalar
 func (c *compiler) element(e *ast.IndexExpr) value {
 	t := c.typeOf(e.X)
 	if is[*types.Map](t) {
+		c.expr(e.X)
 		c.mustBeSupported(t)
 	}
 	if is[*types.Slice](t) {
@@ -90,7 +84,7 @@ func (c *compiler) indexString(e *ast.IndexExpr) value {
 		return c.Const(ir.U8, uint64(s[i.Int()]))
 	}
 	bytes := mapped([]byte(s), func(b byte) value { return c.Const(ir.U8, uint64(b)) })
-	return c.pick(&aggregate{bytes}, types.NewArray(types.Typ[types.Byte], int64(len(s))), []step{{index: i}})
+	return c.pick(&aggregate{bytes}, types.NewArray(types.Typ[types.Byte], int64(len(s))), path{{index: i}})
 }
 
 func (c *compiler) sliceExpr(e *ast.SliceExpr) value {
@@ -132,7 +126,7 @@ func (c *compiler) bounds(e *ast.SliceExpr, length, capacity *ir.Value) (lo, hi,
 
 // elements returns those of a slice of type t, whose length must be a constant.
 func (c *compiler) elements(s *slice, t types.Type, n ast.Node) []value {
-	length := c.constant(s.length, n, "the length of this slice")
+	length := max(0, c.constant(s.length, n, "the length of this slice"))
 	c.work(length)
 	items := make([]value, length)
 	for i := range items {

@@ -9,7 +9,8 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 )
 
-// switchStmt tests the clauses in turn. A clause that is fallen into is evaluated again there.
+// switchStmt tests the clauses in turn. A clause that is fallen into has two ways
+// in, so it comes after a block that holds the tests and the clauses before it.
 func (c *compiler) switchStmt(s *ast.SwitchStmt, name string) {
 	c.initStmt(s.Init)
 	var tag value = c.Bool(true)
@@ -17,42 +18,53 @@ func (c *compiler) switchStmt(s *ast.SwitchStmt, name string) {
 	if s.Tag != nil {
 		tag, tagType = c.full(s.Tag), c.typeOf(s.Tag)
 	}
-	var matches func(list []ast.Expr) value
-	matches = func(list []ast.Expr) value {
-		e := list[0]
-		x := c.full(e)
-		c.frame.at = e
-		equal := c.equalOperands(tag, x, tagType, c.typeOf(e))
-		switch {
-		case len(list) == 1:
-			return equal
-		case c.frame.Info.Types[list[1]].Value != nil && len(list) == 2:
-			return c.Or(equal, scalarOf(matches(list[1:])))
-		}
-		return c.logical(equal, token.LOR, func() value { return matches(list[1:]) })
-	}
 	clauses := clausesOf(s.Body)
-	c.moveTo(s.Switch)
-	c.block(func(exit *label) {
-		run := func(first int) {
-			c.within(breakable{name: name, exit: exit}, func() {
-				for _, clause := range clauses[first:] {
-					if c.stmts(clause.Body); !fallsThrough(clause.Body) {
-						break
-					}
-				}
-			})
-			c.jump(exit)
+	entries := make([]*label, len(clauses))
+	var exit *label
+	run := func(i int) {
+		c.within(breakable{name: name, exit: exit}, func() { c.stmts(clauses[i].Body) })
+		if fallsThrough(clauses[i].Body) {
+			c.jump(entries[i+1])
+		}
+		c.jump(exit)
+	}
+	enter := func(i int) {
+		if entries[i] != nil {
+			c.jump(entries[i])
+		} else {
+			run(i)
+		}
+	}
+	var upTo func(last int)
+	upTo = func(last int) {
+		for i := last; i > 0; i-- {
+			if fallsThrough(clauses[i-1].Body) {
+				c.block(func(entry *label) { entries[i] = entry; upTo(i - 1) })
+				run(i)
+				return
+			}
 		}
 		for i, clause := range clauses {
-			if clause.List != nil && !c.Done() {
-				c.branch(scalarOf(matches(clause.List)), func() { run(i) }, nil)
+			if !isDefault(clause) && !c.Done() {
+				c.branch(c.matches(clause, tag, tagType), func() { enter(i) }, nil)
 			}
 		}
 		if i := slices.IndexFunc(clauses, isDefault); i >= 0 && !c.Done() {
-			run(i)
+			enter(i)
 		}
-	})
+		c.jump(exit)
+	}
+	c.moveTo(s.Switch)
+	c.block(func(end *label) { exit = end; upTo(len(clauses) - 1) })
+}
+
+func (c *compiler) matches(clause *ast.CaseClause, tag value, tagType types.Type) *ir.Value {
+	found := c.Bool(false)
+	for _, e := range clause.List {
+		c.frame.at = e
+		found = scalarOf(c.logical(found, token.LOR, func() value { return c.equalOperands(tag, c.full(e), tagType, c.typeOf(e)) }))
+	}
+	return found
 }
 
 func clausesOf(body *ast.BlockStmt) []*ast.CaseClause {
@@ -139,37 +151,4 @@ func (c *compiler) typeAssertion(e *ast.TypeAssertExpr) value {
 	}
 	c.fail("%s is %s, so this assertion always panics; use the form with two results, or a type switch", textOf(e.X), describe(x))
 	return nil
-}
-
-// logical returns x && y or x || y.
-func (c *compiler) logical(x *ir.Value, op token.Token, y func() value) value {
-	decided := func() value { return c.Bool(op == token.LOR) }
-	then, otherwise := y, decided
-	if op == token.LOR {
-		then, otherwise = decided, y
-	}
-	start := len(c.Region.Ops)
-	result := c.branchValue(x, then, otherwise)
-	if x.IsConst() {
-		return result
-	}
-	// Arithmetic may run in vain, and conditions are easier to reason about without a branch.
-	branch := c.Region.Ops[start]
-	side := branch.Regions[0]
-	if op == token.LOR {
-		side = branch.Regions[1]
-	}
-	ops, exit := side.Ops[:len(side.Ops)-1], side.Last()
-	if len(branch.Results) != 1 || result != branch.Result() || exit.Target != branch || len(ops) > 16 ||
-		slices.ContainsFunc(ops, func(op *ir.Op) bool { return !op.Code.IsArithmetic() || op.Code == ir.Assume }) {
-		return result
-	}
-	for _, op := range ops {
-		op.Parent = c.Region
-	}
-	c.Region.Ops = append(c.Region.Ops[:start], ops...)
-	if op == token.LOR {
-		return c.Or(x, exit.Args[0])
-	}
-	return c.And(x, exit.Args[0])
 }

@@ -18,8 +18,7 @@ type variable struct {
 	site  site
 	trace site
 
-	frozen string // why it must not be written, if so
-	copied bool   // it stands for an element of a list
+	shared bool // by all blocks, so that it must not be written
 	accesses
 }
 
@@ -71,16 +70,8 @@ func (c *compiler) moveToMemory(v *variable) {
 	})
 }
 
-// A step leads from a struct to a field, or from an array to an element.
-type step struct {
-	index *ir.Value // in range
-	field bool
-}
-
-func (s step) typeIn(t types.Type) types.Type { return itemType(t, int(s.index.Bits)) }
-
 // read returns the part of v at the end of path.
-func (c *compiler) read(v *variable, path []step) value {
+func (c *compiler) read(v *variable, path path) value {
 	c.prepare(v, path, false)
 	if v.addr != nil {
 		return c.loadAt(c.follow(v.addr, v.typ, path))
@@ -89,10 +80,10 @@ func (c *compiler) read(v *variable, path []step) value {
 }
 
 // write changes the part of v at the end of path.
-func (c *compiler) write(v *variable, path []step, x value) {
+func (c *compiler) write(v *variable, path path, x value) {
 	switch {
-	case v.frozen != "":
-		c.fail("%s", v.frozen)
+	case v.shared:
+		c.fail("kernel code may not write through a pointer to the kernel or its arguments, which all blocks share; copy the value to a local variable, or write to a tile.Array")
 	case v.id < c.scope.firstVariable && c.scope.kind == threadCode:
 		c.fail("a Threads body may not write the captured variable %s, which all threads share; write to a tile.Shared array, or declare it in the body", v.name)
 	case v.id < c.scope.firstVariable:
@@ -110,18 +101,21 @@ func (c *compiler) write(v *variable, path []step, x value) {
 
 // prepare considers each run-time index in path: unrolling a loop may make it a
 // constant, and otherwise a large array is better off in memory.
-func (c *compiler) prepare(v *variable, path []step, writing bool) {
+func (c *compiler) prepare(v *variable, path path, writing bool) {
 	t, x := v.typ, v.value
 	for _, s := range path {
-		if v.addr != nil {
+		if v.addr != nil || x == poison {
 			return
 		}
 		_, inRecord := x.(*unread)
 		if inRecord && !writing {
 			return
 		}
-		if !s.index.IsConst() && !c.wantConstant(s.index, c.layoutOf(t).plain) &&
-			c.isLarge(t) && c.layoutOf(v.typ).plain && (writing || !isConstant(x)) {
+		want := shouldUnroll
+		if !c.layoutOf(t).plain {
+			want = oughtToUnroll
+		}
+		if !s.index.IsConst() && !c.wantConstant(s.index, want) && c.isLarge(t) && !c.inMemory[v.site] && c.layoutOf(v.typ).plain && (writing || !isConstant(x)) {
 			// This evaluation will be thrown away, so v need not be copied.
 			c.inMemory[v.site], c.stale = true, true
 			v.addr = c.allocate(c.scope, v.typ)
@@ -134,7 +128,7 @@ func (c *compiler) prepare(v *variable, path []step, writing bool) {
 }
 
 // pick returns the part of x, of type t, at the end of path.
-func (c *compiler) pick(x value, t types.Type, path []step) value {
+func (c *compiler) pick(x value, t types.Type, path path) value {
 	if len(path) == 0 {
 		return x
 	}
@@ -168,7 +162,7 @@ func (c *compiler) table(a *aggregate, t types.Type) *ir.Value {
 }
 
 // replace returns whole with x at the end of path.
-func (c *compiler) replace(whole value, path []step, x value) value {
+func (c *compiler) replace(whole value, path path, x value) value {
 	if len(path) == 0 {
 		return x
 	}
@@ -185,40 +179,4 @@ func (c *compiler) replace(whole value, path []step, x value) value {
 		items[i] = c.choose(c.Eq(s.index, c.int(i)), c.replace(item, path[1:], x), item)
 	}
 	return &aggregate{items}
-}
-
-// distance returns how many bytes into plain type t the path leads, and the type there.
-func (c *compiler) distance(t types.Type, path []step) (*ir.Value, types.Type) {
-	offset := c.int(0)
-	for _, s := range path {
-		if s.field {
-			offset = c.Add(offset, c.int(c.offsetOf(t, int(s.index.Bits))))
-		} else {
-			offset = c.Add(offset, c.Mul(s.index, c.int(c.sizeOf(elemOf(t)))))
-		}
-		t = s.typeIn(t)
-	}
-	return offset, t
-}
-
-func (c *compiler) follow(addr *ir.Value, t types.Type, path []step) (*ir.Value, types.Type) {
-	offset, part := c.distance(t, path)
-	return c.offset(addr, offset), part
-}
-
-func (c *compiler) offset(addr, bytes *ir.Value) *ir.Value {
-	return c.Value(ir.Offset, nil, addr.Type, addr, bytes)
-}
-
-func (c *compiler) loadAt(addr *ir.Value, t types.Type) value {
-	return c.assemble(t, func(k ir.Kind, offset int) *ir.Value {
-		return c.Value(ir.Load, nil, ir.Scalar(k), c.offset(addr, c.int(offset)))
-	})
-}
-
-func (c *compiler) storeAt(addr *ir.Value, t types.Type, x value) {
-	leaves := c.flatten(x)
-	c.eachLeaf(t, func(i int, _ ir.Kind, offset int) {
-		c.Op(ir.Store, nil, []*ir.Value{c.offset(addr, c.int(offset)), leaves[i]})
-	})
 }

@@ -1,0 +1,57 @@
+package front
+
+import (
+	"go/ast"
+	"go/constant"
+	"go/types"
+)
+
+// assignable returns x, of type from, as a value of a type that it is assignable to.
+func (c *compiler) assignable(x value, from, to types.Type) value {
+	switch {
+	case from == types.Typ[types.UntypedNil]:
+		return c.zero(to)
+	case is[*types.Interface](to) && !is[*types.Interface](from):
+		return &boxed{types.Default(from), x}
+	}
+	return x
+}
+
+// conversion evaluates T(operand).
+func (c *compiler) conversion(operand ast.Expr, to types.Type) value {
+	c.mustBeSupported(to)
+	k := kindOf(to)
+	// A constant that is converted to a type parameter may not fit its default type.
+	if known := c.frame.Info.Types[operand].Value; known != nil && (k.IsFloat() || k.IsInt() && constant.ToInt(known).Kind() == constant.Int) {
+		return c.literal(known, to)
+	}
+	x, from := c.expr(operand), c.typeOf(operand)
+	c.moveTo(c.frame.at.Pos())
+	switch {
+	case k.IsInt() || k.IsFloat():
+		return c.Convert(k, scalarOf(x))
+	case isString(to) != isString(from) && !is[*types.Interface](to):
+		c.fail("kernel code cannot make a string, or a slice from one, at run time; use constant strings, and index them")
+	case is[*types.Slice](from) && is[*types.Array](to):
+		s := x.(*slice)
+		c.check(c.Le(c.int(itemCount(to)), s.length), "cannot convert slice with length %d to array or pointer to array with length %d", s.length, c.int(itemCount(to)))
+		a := &aggregate{make([]value, itemCount(to))}
+		for i := range a.items {
+			a.items[i] = c.load(c.sliceElement(s, from, c.int(i)), elemOf(to))
+		}
+		return a
+	case is[*types.Slice](from) && is[*types.Pointer](to):
+		c.fail("kernel code cannot convert a slice to a pointer to an array; convert it to the array, or keep the slice")
+	case changesElements(from, to):
+		c.fail("cannot convert %s to %s; use tile.Reinterpret", typeName(from), typeName(to))
+	}
+	return c.assignable(x, from, to)
+}
+
+// changesElements reports whether a conversion takes one type of Array for another.
+func changesElements(from, to types.Type) bool {
+	if is[*types.Pointer](from) && is[*types.Pointer](to) {
+		from, to = elemOf(from), elemOf(to)
+	}
+	return opaqueName(to) == "array" && !types.Identical(from, to)
+}

@@ -1,0 +1,70 @@
+package front_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/gotile/gotile/internal/compiler/front/testdata/mistakes"
+	"github.com/gotile/gotile/internal/diag"
+	"github.com/gotile/gotile/internal/source"
+	"github.com/gotile/gotile/tile"
+)
+
+func init() { source.RegisterPackage(reflect.TypeFor[mistakes.Kernel]().PkgPath(), "mistakes", mistakes.Source) }
+
+func refusal(t *testing.T, k tile.Kernel) *diag.CompileError {
+	t.Helper()
+	_, err := compile(k)
+	var refused *diag.CompileError
+	if !errors.As(err, &refused) {
+		t.Fatalf("got %v, want a CompileError", err)
+	}
+	return refused
+}
+
+// expectedErrors returns the text of each ERROR comment, by file and line.
+func expectedErrors(t *testing.T) map[string]string {
+	expected := map[string]string{}
+	names, _ := fs.Glob(mistakes.Source, "*.go")
+	for _, name := range names {
+		text, err := fs.ReadFile(mistakes.Source, name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, line := range strings.Split(string(text), "\n") {
+			if _, want, ok := strings.Cut(line, "// ERROR "); ok {
+				expected[fmt.Sprintf("%s:%d", name, i+1)] = want
+			}
+		}
+	}
+	return expected
+}
+
+func TestMistakes(t *testing.T) {
+	expected, seen := expectedErrors(t), map[string]bool{}
+	k := mistakes.Kernel{Vector: array[float32](8), Matrix: array[float32](8, 8), Bytes: array[uint8](8), List: []int{1}, Counter: &mistakes.Counter{}}
+	for ; mistakes.Group(k.Group) != nil; k.Group++ {
+		for k.Case = range mistakes.Group(k.Group) {
+			t.Run(fmt.Sprint(k.Group, ".", k.Case), func(t *testing.T) {
+				first := refusal(t, k)
+				for _, e := range append([]*diag.CompileError{first}, first.Others...) {
+					line := fmt.Sprintf("%s:%d", path.Base(e.Pos.Filename), e.Pos.Line)
+					if want, ok := expected[line]; !ok || !strings.Contains(e.Message, want) || !strings.Contains(e.Source, want) {
+						t.Errorf("%s: got %q, want %q", line, e.Message, want)
+					}
+					seen[line] = true
+				}
+			})
+		}
+	}
+	for line, want := range expected {
+		if !seen[line] {
+			t.Errorf("%s: got no error, want %q", line, want)
+		}
+	}
+}
