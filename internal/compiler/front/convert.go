@@ -42,16 +42,6 @@ func (c *compiler) conversion(operand ast.Expr, to types.Type) value {
 		return a
 	case is[*types.Slice](from) && is[*types.Pointer](to):
 		c.fail("kernel code cannot convert a slice to a pointer to an array; convert it to the array, or keep the slice")
-	case changesElements(from, to):
-		c.fail("cannot convert %s to %s; use tile.Reinterpret", typeName(from), typeName(to))
 	}
 	return c.assignable(x, from, to)
-}
-
-// changesElements reports whether a conversion takes one type of Array for another.
-func changesElements(from, to types.Type) bool {
-	if is[*types.Pointer](from) && is[*types.Pointer](to) {
-		from, to = elemOf(from), elemOf(to)
-	}
-	return opaqueName(to) == "array" && !types.Identical(from, to)
 }

@@ -14,8 +14,8 @@ import (
 // Limits on kernel code, beside those of package ir.
 const (
 	maxDepth     = 256       // calls within calls
-	maxSteps     = 2_000_000 // expressions and statements evaluated, all told
-	maxValues    = 200_000   // IR values made
+	maxSteps     = 1_000_000 // expressions and statements evaluated, all told
+	maxValues    = 100_000   // IR values made
 	maxUnrolled  = 1 << 14   // trips of a loop that must be unrolled
 	maxScalars   = 1 << 14   // numbers in one Go value
 	maxInScalars = 32        // numbers in an array that stays out of memory though indexed at run time

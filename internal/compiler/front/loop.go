@@ -36,7 +36,7 @@ var budgets = [...]struct{ trips, cost, steps int }{
 	mayUnroll:     {16, 160, 3000},
 	shouldUnroll:  {128, 8000, 100_000},
 	oughtToUnroll: {16, 8000, 100_000},
-	mustUnroll:    {maxUnrolled, 50_000, maxSteps / 3},
+	mustUnroll:    {maxUnrolled, 50_000, maxSteps / 2},
 }
 
 // plan is what has been decided about a loop.

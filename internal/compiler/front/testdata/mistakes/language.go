@@ -113,7 +113,6 @@ func language() []mistake {
 			use(x.(float32))                   // ERROR this assertion always panics
 			use(k.Vector == k.Matrix)          // ERROR cannot compare values of type tile.Array[float32]
 			use((*[1]int)(k.List))             // ERROR cannot convert a slice to a pointer
-			use(tile.Array[int](k.Vector))     // ERROR use tile.Reinterpret
 			use(tile.Blocks(1))                // ERROR tile.Blocks is for host code
 			use(tile.Bitcast[int](float32(1))) // ERROR float32 has 4 bytes where int has 8
 			panic(k.N)                         // ERROR panic takes a constant string

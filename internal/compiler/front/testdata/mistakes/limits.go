@@ -9,9 +9,9 @@ func fibonacci(n int) int {
 	return fibonacci(n-1) + fibonacci(n-2) // ERROR nested past the limit of 256; a recursion must end by constants
 }
 
-func explode(n int) bool { return n == 0 || explode(n-1) == explode(n-1) } // ERROR the limit of 2000000 steps
+func explode(n int) bool { return n == 0 || explode(n-1) == explode(n-1) } // ERROR the limit of 1000000 steps
 
-func sprawl(x, n int) bool { return x*x*x*x*x*x > n || n == 0 || sprawl(x+1, n-1) == sprawl(x+2, n-1) } // ERROR the limit of 200000 operations
+func sprawl(x, n int) bool { return x*x*x*x*x*x > n || n == 0 || sprawl(x+1, n-1) == sprawl(x+2, n-1) } // ERROR the limit of 100000 operations
 
 func limits() []mistake {
 	return []mistake{

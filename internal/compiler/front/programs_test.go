@@ -1,0 +1,43 @@
+package front_test
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/internal/compiler/front/testdata/programs"
+	"github.com/gotile/gotile/internal/source"
+)
+
+func init() { source.RegisterPackage(reflect.TypeFor[programs.Kernel]().PkgPath(), "programs", programs.Source) }
+
+func TestProgramsMeanWhatGoSays(t *testing.T) {
+	k := programs.Kernel{Shape: programs.Square{Side: 3}, Rows: [][]int{{1, 2, 3}, {}, {4}}}
+	for i := range k.Wide {
+		k.Wide[i], k.Other[i], k.Table[i] = int16(i*i), int16(-7*i), uint8(11*i)
+	}
+	for i := range int32(4) {
+		k.Records = append(k.Records, programs.Record{Key: int8(i), Values: [3]int32{i, -i, i % 2}})
+	}
+	run := func(t *testing.T, dev *gotile.Device) []int {
+		k.Out, k.Memory = gotiletest.New[int](t, dev, programs.Results), gotiletest.New[programs.Record](t, dev, programs.Results)
+		mustCompile(t, k)
+		if err := dev.Run(k); err != nil {
+			t.Fatal(err)
+		}
+		return gotiletest.ToSlice(t, k.Out)
+	}
+	for ; programs.Group(k.Group) != nil; k.Group++ {
+		for i, p := range programs.Group(k.Group) {
+			k.Case = i
+			t.Run(p.Name, func(t *testing.T) {
+				want := run(t, gotiletest.Open(t, "cpu"))
+				gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+					run(t, dev)
+					gotiletest.Equal(t, k.Out, want)
+				})
+			})
+		}
+	}
+}
