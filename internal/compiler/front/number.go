@@ -55,10 +55,17 @@ func (c *compiler) calculate(code ir.Code, x, y *ir.Value) *ir.Value {
 // callAssembly evaluates a //gotile:ptx function.
 func (c *compiler) callAssembly(f *instance, given *call) value {
 	sig := f.concrete(f.Obj.Type()).(*types.Signature)
-	results := mapped(tupleTypes(sig.Results()), func(t types.Type) ir.Type { return ir.Scalar(kindOf(t)) })
-	op := c.Op(ir.Asm, ir.Assembly{Text: f.PTX, Effect: ir.Pure}, asScalars(mapped(given.args, c.usable)), results...)
+	kinds := mapped(tupleTypes(sig.Results()), kindOf)
+	op := c.Op(ir.Asm, ir.Assembly{Text: f.PTX, Effect: ir.Pure}, asScalars(mapped(given.args, c.usable)))
+	results := mapped(kinds, func(k ir.Kind) value {
+		if k.Size() > 1 || k == ir.Bool {
+			return c.AddResult(op, ir.Scalar(k))
+		}
+		// A byte lies in a wider register, whose other bits the instruction may leave in any state.
+		return c.Bitcast(k, c.Convert(ir.U8, c.AddResult(op, ir.Scalar(ir.U16))))
+	})
 	if len(results) == 1 {
-		return op.Result()
+		return results[0]
 	}
-	return tuple(asValues(op.Results)...)
+	return tuple(results...)
 }
