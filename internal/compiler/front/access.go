@@ -33,6 +33,7 @@ func init() {
 		},
 		"Tiled": func(c *compiler, in *invocation) value {
 			a, shape := in.view(self), in.shape(0)
+			c.mustBePlain(in.typeArgs[0])
 			c.mustHaveRank(in, a, len(shape), "extent")
 			return &tiled{a, shape, c.zero(in.typeArgs[0])}
 		},
@@ -130,6 +131,7 @@ func (c *compiler) tileStore(in *invocation) value {
 // locate returns the byte offsets of the indices from argument 1 on, and which lie in the array.
 func (c *compiler) locate(in *invocation, shape []int) (offsets, mask *ir.Value) {
 	c.mustBeBlockCode(in.name)
+	c.mustBePlain(in.typeArgs[0])
 	a := in.view(self)
 	indices := mapped(in.rest(1), func(x value) *tileValue { return x.(*tileValue) })
 	c.mustHaveRank(in, a, len(indices), "index tile")

@@ -56,7 +56,7 @@ func (c *compiler) argument(n *signature.Node, t types.Type, r record) value {
 	case signature.List:
 		l, length := &list{n, c.readRecord(r, n.Offset, ir.Ptr, nil)}, c.int(0)
 		if n.Elem != nil {
-			length = c.Assume(c.readRecord(r, n.Offset+8, ir.I64, nil), ir.Fact{Max: 1 << 48, Multiple: 1})
+			length = c.Assume(c.readRecord(r, n.Offset+8, ir.I64, nil), ir.Fact{Max: math.MaxInt32, Multiple: 1})
 		}
 		return &slice{l, c.int(0), length, length}
 	}

@@ -37,7 +37,7 @@ func (c *compiler) blame(cause conflict) (remark string) {
 		case l == nil:
 		case l.ask(mustUnroll):
 			asked = true
-		case l.plan.tooLong:
+		case l.plan.tooLong[mustUnroll]:
 			remark = fmt.Sprintf(" (unrolling the loop at line %d exceeds the limit of %d trips or %d operations)", op.Pos.Line, maxUnrolled, budgets[mustUnroll].cost)
 		}
 	})
@@ -108,9 +108,9 @@ func (c *compiler) traceBack(cause conflict, visit func(*ir.Op)) {
 	}
 }
 
-// wantConstant asks for the unrolling that would make index a constant, if it is
-// arithmetic on loop counters alone. It reports whether that may yet happen.
-func (c *compiler) wantConstant(index *ir.Value, want urge) bool {
+// wantConstant unrolls the loops that would make index a constant, if it is arithmetic
+// on their counters alone. Unless that has been tried, it does not return.
+func (c *compiler) wantConstant(index *ir.Value, want urge) {
 	var loops []*rolledLoop
 	budget := 32
 	var fromCounters func(x *ir.Value) bool
@@ -127,14 +127,11 @@ func (c *compiler) wantConstant(index *ir.Value, want urge) bool {
 		}
 		return x.Def.Code.IsArithmetic() && !slices.ContainsFunc(x.Def.Args, func(x *ir.Value) bool { return !fromCounters(x) })
 	}
-	if !fromCounters(index) {
-		return false
-	}
-	if slices.ContainsFunc(loops, func(l *rolledLoop) bool { return l.tried >= want }) {
-		return false
+	if !fromCounters(index) || slices.ContainsFunc(loops, func(l *rolledLoop) bool { return l.tried >= want }) {
+		return
 	}
 	for _, l := range loops {
 		l.ask(want)
 	}
-	return true
+	panic(slices.MinFunc(loops, func(a, b *rolledLoop) int { return a.depth - b.depth }))
 }

@@ -2,7 +2,6 @@ package front
 
 import (
 	"go/ast"
-	"go/constant"
 	"go/types"
 )
 
@@ -21,10 +20,6 @@ func (c *compiler) assignable(x value, from, to types.Type) value {
 func (c *compiler) conversion(operand ast.Expr, to types.Type) value {
 	c.mustBeSupported(to)
 	k := kindOf(to)
-	// A constant that is converted to a type parameter may not fit its default type.
-	if known := c.frame.Info.Types[operand].Value; known != nil && (k.IsFloat() || k.IsInt() && constant.ToInt(known).Kind() == constant.Int) {
-		return c.literal(known, to)
-	}
 	x, from := c.expr(operand), c.typeOf(operand)
 	c.moveTo(c.frame.at.Pos())
 	switch {

@@ -33,6 +33,8 @@ func (c *compiler) attempt(f func()) (ok bool) {
 			c.failures++
 		case abandoned:
 			panic(r)
+		case *rolledLoop:
+			defer panic(r)
 		default:
 			if c.failures == 0 {
 				c.report(c.errorAt(c.frame.at, fmt.Sprintf("internal error in gotile, please report it: %v\n%s", r, debug.Stack())))

@@ -33,6 +33,7 @@ func (c *compiler) evaluate(e ast.Expr) value {
 func (c *compiler) dispatch(e ast.Expr) value {
 	info := c.frame.Info
 	if tv := info.Types[e]; tv.Value != nil {
+		c.mustNotUseUnsafe(e)
 		return c.literal(tv.Value, c.typeOf(e))
 	} else if tv.IsNil() {
 		if t := c.typeOf(e); is[*types.Slice](t) {
@@ -75,6 +76,19 @@ func (c *compiler) dispatch(e ast.Expr) value {
 	}
 	c.fail("kernel code cannot use this kind of expression")
 	return nil
+}
+
+// mustNotUseUnsafe looks into a constant expression, since sizes of opaque types are not the host's.
+func (c *compiler) mustNotUseUnsafe(e ast.Expr) {
+	switch e.(type) {
+	case *ast.BasicLit, *ast.Ident:
+		return
+	}
+	for n := range ast.Preorder(e) {
+		if id, ok := n.(*ast.Ident); ok && c.frame.Info.Uses[id] != nil && c.frame.Info.Uses[id].Pkg() == types.Unsafe {
+			c.fail(noUnsafe)
+		}
+	}
 }
 
 // literal returns a Go constant as a value of type t.

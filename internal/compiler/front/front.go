@@ -13,13 +13,12 @@ import (
 
 // Limits on kernel code, beside those of package ir.
 const (
-	maxDepth     = 256       // calls within calls
-	maxSteps     = 1_000_000 // expressions and statements evaluated, all told
-	maxValues    = 100_000   // IR values made
-	maxUnrolled  = 1 << 14   // trips of a loop that must be unrolled
-	maxScalars   = 1 << 14   // numbers in one Go value
-	maxInScalars = 32        // numbers in an array that stays out of memory though indexed at run time
-	maxErrors    = 10        // mistakes reported at once
+	maxDepth    = 256       // calls within calls
+	maxSteps    = 1_000_000 // expressions and statements evaluated, all told
+	maxValues   = 100_000   // IR values made
+	maxUnrolled = 1 << 14   // trips of a loop that must be unrolled
+	maxScalars  = 1 << 14   // numbers in one Go value
+	maxErrors   = 10        // mistakes reported at once
 )
 
 // Compile returns the IR of a kernel. Any error is a *diag.CompileError.

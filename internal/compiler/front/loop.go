@@ -3,7 +3,6 @@ package front
 import (
 	"fmt"
 	"go/ast"
-	"go/token"
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
@@ -21,35 +20,17 @@ type loop struct {
 	body   func(exit *label)
 }
 
-// urge is how much is to be gained by unrolling a loop.
-type urge uint8
-
-const (
-	mayUnroll     urge = iota // if it is tiny
-	shouldUnroll              // it indexes an array that could stay in registers
-	oughtToUnroll             // it indexes an array of tiles or views
-	mustUnroll                // the kernel is refused otherwise
-)
-
-// budgets bound unrolling. Trips that leave no code behind count only as steps.
-var budgets = [...]struct{ trips, cost, steps int }{
-	mayUnroll:     {16, 160, 3000},
-	shouldUnroll:  {128, 8000, 100_000},
-	oughtToUnroll: {16, 8000, 100_000},
-	mustUnroll:    {maxUnrolled, 50_000, maxSteps / 2},
-}
-
 // plan is what has been decided about a loop.
 type plan struct {
 	urge    urge
-	tooLong bool // it exceeded the budget of mustUnroll
+	tooLong [len(budgets)]bool // it exceeded the budget
 }
 
 // history is what earlier tries at a loop found, in this evaluation of the kernel.
 // Without it, a nest of loops would take exponential time.
 type history struct {
-	overBudget [len(budgets)]bool
-	carried    []carried
+	notTiny bool
+	carried []carried
 }
 
 // carried is a variable that changes from trip to trip.
@@ -59,10 +40,11 @@ type carried struct {
 	template value
 }
 
-// rolledLoop is a loop that was left a loop.
+// rolledLoop is a loop that was left a loop. To panic with one is to go back to its start.
 type rolledLoop struct {
 	plan    *plan
 	tried   urge
+	depth   int
 	counted bool // its first test was a constant
 }
 
@@ -70,6 +52,12 @@ type rolledLoop struct {
 func (l *rolledLoop) ask(u urge) bool {
 	l.plan.urge = max(l.plan.urge, u)
 	return l.tried < u
+}
+
+func (l *rolledLoop) recoverRestart() {
+	if r := recover(); r != nil && r != l {
+		panic(r)
+	}
 }
 
 // replanned reports whether any loop from the given one on is worth another try.
@@ -87,75 +75,11 @@ func (c *compiler) loop(l *loop) {
 	}
 	p, h := c.plans[site], c.histories[trace]
 	for {
-		r := &rolledLoop{plan: p, tried: p.urge, counted: true}
-		if !h.overBudget[p.urge] && !p.tooLong && c.unroll(l, r, h) || c.roll(l, r, h) {
+		r := &rolledLoop{plan: p, tried: p.urge, depth: c.label.depth, counted: true}
+		if !p.tooLong[p.urge] && (p.urge > mayUnroll || !h.notTiny) && c.unroll(l, r, h) || c.roll(l, r, h) {
 			return
 		}
 	}
-}
-
-// unroll evaluates l trip by trip. If that will not do, it leaves no trace and returns false.
-func (c *compiler) unroll(l *loop, r *rolledLoop, h *history) bool {
-	point, trace, steps := c.checkpoint(), c.trace, c.steps
-	budget, over := budgets[r.tried], false
-	c.moveTo(l.stmt.Pos())
-	c.block(func(exit *label) {
-		l.start()
-		for trip, trips, cost := 0, 0, 0; !c.Done() && c.failures == point.failures; trip++ {
-			// The first trip of a mere try shares what it learns with the rolled loop.
-			if trip > 0 || r.tried > mayUnroll {
-				c.trace = trace.at(l.stmt.Pos()).at(token.Pos(trip + 1))
-			}
-			start := len(c.Region.Ops)
-			more := l.test()
-			if r.counted = more.IsConst() || l.mayEnd; !r.counted {
-				return
-			}
-			// The last trip may exceed the budget, so that a loop of one trip is never left.
-			if over = !isFalse(more) && (trips >= budget.trips || cost > budget.cost || c.steps-steps > budget.steps); over {
-				return
-			}
-			c.branch(more, nil, func() { c.jump(exit) })
-			c.mustGoOn()
-			c.work(1)
-			l.body(exit)
-			if added := c.Region.Ops[start:]; len(added) > 0 {
-				trips, cost = trips+1, cost+costOf(added, r.tried, budget.cost)
-			}
-		}
-	})
-	c.trace = trace
-	if failed := c.failures > point.failures; r.counted && !over || failed {
-		if failed {
-			c.poisonChanges(point.label)
-		}
-		c.commit(point)
-		return true
-	}
-	h.overBudget[r.tried] = over
-	r.plan.tooLong = over && r.tried == mustUnroll
-	c.rollBack(point)
-	return false
-}
-
-// costOf estimates the code that ops stand for. It stops counting past limit.
-func costOf(ops []*ir.Op, u urge, limit int) (cost int) {
-	for _, top := range ops {
-		for op := range top.All() {
-			cost++
-			switch {
-			case u >= oughtToUnroll:
-			case op.Code == ir.MMA, u == mayUnroll && (op.Code == ir.Loop || op.Code == ir.Threads || op.Code == ir.Shared):
-				return limit + 1
-			case len(op.Results) > 0 && op.Result().Type.Tile:
-				cost += op.Result().Type.Len() / 128 << (3 * u)
-			}
-			if cost > limit {
-				return cost
-			}
-		}
-	}
-	return cost
 }
 
 // poisonChanges keeps the variables of a loop with a mistake from causing more.
@@ -188,6 +112,7 @@ func (c *compiler) roll(l *loop, r *rolledLoop, h *history) bool {
 				c.set(v, fill(k.template, func(t ir.Type) *ir.Value { return c.AddParam(c.Region, t) }))
 			}
 			head := c.open(ir.Block)
+			defer r.recoverRestart()
 			c.attempt(func() {
 				c.branch(l.test(), nil, func() { c.jump(exit) })
 				c.mustGoOn()

@@ -15,7 +15,9 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-func init() { source.RegisterPackage(reflect.TypeFor[mistakes.Kernel]().PkgPath(), "mistakes", mistakes.Source) }
+func init() {
+	source.RegisterPackage(reflect.TypeFor[mistakes.Kernel]().PkgPath(), "mistakes", mistakes.Source)
+}
 
 func refusal(t *testing.T, k tile.Kernel) *diag.CompileError {
 	t.Helper()
@@ -66,5 +68,30 @@ func TestMistakes(t *testing.T) {
 		if !seen[line] {
 			t.Errorf("%s: got no error, want %q", line, want)
 		}
+	}
+}
+
+type misfit struct{ oneBlock }
+
+func (misfit) Run(tile.Block) {
+	widen(3)
+	tile.Iota(1, 4)
+}
+
+func widen(n int) {
+	_ = "é" != "" && tile.Zeros[int](4, n*2).Rank() > 0
+}
+
+func TestAnErrorShowsItsLineAndCalls(t *testing.T) {
+	e := refusal(t, misfit{})
+	want := fmt.Sprintf(`%v: a tile's extent must be a power of two, and this is 6; round it up, since loads pad and stores clip at the array's edge
+	_ = "é" != "" && tile.Zeros[int](4, n*2).Rank() > 0
+	                                    ^^^
+	in widen, called at %v
+%v: there is no axis 1, since the rank is 1; axes count from 0
+	tile.Iota(1, 4)
+	          ^`, e.Pos, e.Calls[0].Pos, e.Others[0].Pos)
+	if e.Error() != want || e.Calls[0].Pos.Line != e.Others[0].Pos.Line-1 {
+		t.Errorf("got\n%v\nwant\n%s", e, want)
 	}
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/gotile/gotile/internal/source"
 )
 
-func init() { source.RegisterPackage(reflect.TypeFor[programs.Kernel]().PkgPath(), "programs", programs.Source) }
+func init() {
+	source.RegisterPackage(reflect.TypeFor[programs.Kernel]().PkgPath(), "programs", programs.Source)
+}
 
 func TestProgramsMeanWhatGoSays(t *testing.T) {
 	k := programs.Kernel{Shape: programs.Square{Side: 3}, Rows: [][]int{{1, 2, 3}, {}, {4}}}

@@ -130,14 +130,14 @@ func (c *compiler) callYield(y *yield, args []value) value {
 	}
 	c.moveTo(y.stmt.For)
 	c.check(c.Eq(scalarOf(y.state.value), c.int(0)), yieldAfterExit)
-	caller, at := c.frame, y.frame.at
+	at := y.frame.at
 	c.frame, y.frame.yield = y.frame, y
+	defer func() { y.frame.yield, y.frame.at, y.end = y.outer, at, nil }()
 	c.block(func(end *label) {
 		y.end = end
 		c.bindRange(y.stmt, args, y.types...)
 		c.within(breakable{y.name, y.exit, end}, func() { c.stmts(y.stmt.Body.List) })
 	})
-	c.frame, y.frame.yield, y.frame.at, y.end = caller, y.outer, at, nil
 	c.mustGoOn()
 	return c.Eq(scalarOf(y.state.value), c.int(0))
 }

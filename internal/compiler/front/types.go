@@ -137,7 +137,7 @@ func (tt *typeTable) offsetOf(t types.Type, i int) int {
 // isLarge reports whether t is an array that is better indexed in memory than by selects.
 func (tt *typeTable) isLarge(t types.Type) bool {
 	l := tt.layoutOf(t)
-	return l.plain && l.scalars > maxInScalars && is[*types.Array](t)
+	return l.plain && l.scalars > maxInSelects && is[*types.Array](t)
 }
 
 // mustBeSupported refuses a type of which kernel code can hold no value.

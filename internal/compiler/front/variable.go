@@ -8,6 +8,12 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 )
 
+// Sizes of arrays, in numbers, that stay out of memory.
+const (
+	maxInSelects   = 32  // though it is indexed at run time
+	maxInRegisters = 256 // if unrolling makes its indices constants
+)
+
 // A variable is made each time that a declaration is evaluated.
 type variable struct {
 	id    int // younger variables have greater ids
@@ -111,11 +117,12 @@ func (c *compiler) prepare(v *variable, path path, writing bool) {
 		if inRecord && !writing {
 			return
 		}
-		want := shouldUnroll
-		if !c.layoutOf(t).plain {
-			want = oughtToUnroll
+		if l := c.layoutOf(t); !s.index.IsConst() && !l.plain {
+			c.wantConstant(s.index, oughtToUnroll)
+		} else if !s.index.IsConst() && l.scalars <= maxInRegisters {
+			c.wantConstant(s.index, shouldUnroll)
 		}
-		if !s.index.IsConst() && !c.wantConstant(s.index, want) && c.isLarge(t) && !c.inMemory[v.site] && c.layoutOf(v.typ).plain && (writing || !isConstant(x)) {
+		if !s.index.IsConst() && c.isLarge(t) && !c.inMemory[v.site] && c.layoutOf(v.typ).plain && (writing || !isConstant(x)) {
 			// This evaluation will be thrown away, so v need not be copied.
 			c.inMemory[v.site], c.stale = true, true
 			v.addr = c.allocate(c.scope, v.typ)

@@ -58,6 +58,7 @@ func language() []mistake {
 			use(unsafe.Slice(&k.N, 1))    // ERROR cannot use package unsafe
 		},
 		func(k Kernel, b tile.Block) {
+			use(2 * unsafe.Sizeof(k))                 // ERROR cannot use package unsafe
 			use(string(rune(k.N)))                    // ERROR cannot make a string
 			use([]byte("text"))                       // ERROR cannot make a string, or a slice from one
 			use("text"[:k.N])                         // ERROR a bound of a string must be a constant

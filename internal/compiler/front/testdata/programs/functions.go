@@ -30,7 +30,7 @@ func (s stack[T]) top() T    { return s.items[(s.n+3)%4] }
 
 func half[T ~int8 | ~uint64 | ~float32](x T) T { return x * 3 * T(1) / 2 }
 
-func huge[T ~uint64 | ~float32]() T { return T(1 << 63) }
+func huge[T ~uint64 | ~float32]() T { return T(1<<62) * 3 }
 
 func classify[T any](x T) int {
 	type box struct{ v T }

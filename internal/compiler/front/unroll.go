@@ -1,0 +1,115 @@
+package front
+
+import (
+	"go/token"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// urge is how much is to be gained by unrolling a loop.
+type urge uint8
+
+const (
+	mayUnroll     urge = iota // if it is tiny
+	shouldUnroll              // it indexes an array that could stay in registers
+	oughtToUnroll             // it indexes an array of tiles or views
+	mustUnroll                // the kernel is refused otherwise
+)
+
+// budgets bound unrolling. Trips that leave no code behind count only as steps.
+var budgets = [...]struct{ trips, cost, steps int }{
+	mayUnroll:     {16, 160, 3000},
+	shouldUnroll:  {128, 8000, 100_000},
+	oughtToUnroll: {16, 8000, 100_000},
+	mustUnroll:    {maxUnrolled, 50_000, maxSteps / 2},
+}
+
+// unroll evaluates l trip by trip. If that will not do, it leaves no trace and returns false.
+func (c *compiler) unroll(l *loop, r *rolledLoop, h *history) bool {
+	point, trace, steps := c.checkpoint(), c.trace, c.steps
+	budget, over := budgets[r.tried], false
+	c.moveTo(l.stmt.Pos())
+	c.block(func(exit *label) {
+		l.start()
+		for trip, trips, cost := 0, 0, 0; !c.Done() && c.failures == point.failures; trip++ {
+			// The first trip of a mere try shares what it learns with the rolled loop.
+			if trip > 0 || r.tried > mayUnroll {
+				c.trace = trace.at(l.stmt.Pos()).at(token.Pos(trip + 1))
+			}
+			start := len(c.Region.Ops)
+			more := l.test()
+			if r.counted = more.IsConst() || l.mayEnd; !r.counted {
+				return
+			}
+			// The last trip may exceed the budget, so that a loop of one trip is never left.
+			if over = !isFalse(more) && (trips >= budget.trips || cost > budget.cost || c.steps-steps > budget.steps); over {
+				return
+			}
+			c.branch(more, nil, func() { c.jump(exit) })
+			c.mustGoOn()
+			c.work(1)
+			l.body(exit)
+			if added := c.Region.Ops[start:]; len(added) > 0 {
+				trips, cost = trips+1, cost+costOf(added, r.tried, budget.cost)
+				if r.tried < mustUnroll && cost <= budget.cost && mayMeetAcrossTrips(added) {
+					cost = budget.cost + 1
+				}
+			}
+		}
+	})
+	c.trace = trace
+	if failed := c.failures > point.failures; r.counted && !over || failed {
+		if failed {
+			c.poisonChanges(point.label)
+		}
+		c.commit(point)
+		return true
+	}
+	if r.tried == mayUnroll {
+		h.notTiny = over
+	} else {
+		r.plan.tooLong[r.tried] = over
+	}
+	c.rollBack(point)
+	return false
+}
+
+// costOf estimates the code that ops stand for. It stops counting past limit.
+func costOf(ops []*ir.Op, u urge, limit int) (cost int) {
+	for _, top := range ops {
+		for op := range top.All() {
+			cost++
+			switch {
+			case u >= oughtToUnroll:
+			case op.Code == ir.MMA, u == mayUnroll && (op.Code == ir.Loop || op.Code == ir.Threads || op.Code == ir.Shared):
+				return limit + 1
+			case len(op.Results) > 0 && op.Result().Type.Tile:
+				cost += op.Result().Type.Len() / 128 << (3 * u)
+			}
+			if cost > limit {
+				return cost
+			}
+		}
+	}
+	return cost
+}
+
+// mayMeetAcrossTrips reports whether threads could wait for each other on different
+// trips. They are then at one call, and would not be if the loop were unrolled.
+func mayMeetAcrossTrips(trip []*ir.Op) bool {
+	meets, leaves, inside := false, false, map[*ir.Op]bool{}
+	for _, top := range trip {
+		for op := range top.All() {
+			switch inside[op] = true; op.Code {
+			case ir.Sync, ir.SyncWarp, ir.Ballot, ir.Shuffle:
+				if inside[op.Scope()] {
+					continue
+				}
+				meets, leaves = true, leaves || op != top
+			case ir.Exit:
+				leaves = leaves || !inside[op.Target]
+			}
+		}
+	}
+	return meets && leaves
+}
