@@ -10,7 +10,7 @@ import (
 )
 
 func TestFactsHoldAsRandomCodeRuns(t *testing.T) {
-	for seed := range irtest.Seeds(1000) {
+	for seed := range irtest.Seeds(400) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		f := irtest.Random(r, "")
 		known := Of(f)

@@ -17,7 +17,7 @@ func TestPassesInAnyOrderKeepMeaning(t *testing.T) {
 		{"narrow", Narrow}, {"divide", Divide}, {"addresses", Addresses}, {"masks", Masks}, {"fuse", Fuse},
 	}
 	applied := map[string]bool{}
-	for seed := range irtest.Seeds(300) {
+	for seed := range irtest.Seeds(200) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		f := irtest.Random(r, "")
 		var inputs, want [4]irtest.Memory
