@@ -62,7 +62,8 @@ func mustCompile(t *testing.T, o compiler.Options) *abi.Program {
 }
 
 func TestCompilesAlikeEachTime(t *testing.T) {
-	if mustCompile(t, compiler.Options{}).PTX != mustCompile(t, compiler.Options{}).PTX {
+	first := mustCompile(t, compiler.Options{})
+	if first.PTX != mustCompile(t, compiler.Options{}).PTX {
 		t.Error("two compilations differ")
 	}
 }

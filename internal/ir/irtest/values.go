@@ -21,7 +21,7 @@ func Bits(r *rand.Rand) uint64 {
 	x := pick(r, 0, 1, -1, math.Inf(1), math.Inf(-1), math.NaN(), math.Copysign(0, -1), 448, 65520, 0x1p31, 0x1p63,
 		math.Ldexp(float64(r.IntN(8192)-4096), r.IntN(48)-36), math.Ldexp(float64(r.IntN(64)-32), r.IntN(32)-22))
 	return pick(r, r.Uint64N(5), r.Uint64N(70), r.Uint64N(70), -r.Uint64N(9), near(1<<r.IntN(64)), near(1<<pick(r, 7, 15, 31, 32, 63)),
-		-near(1<<pick(r, 7, 31)), r.Uint64()>>r.IntN(64), near(1<<r.IntN(64)|1<<r.IntN(64)),
+		-near(1<<pick(r, 7, 31)), r.Uint64()>>r.IntN(64), near((1<<r.IntN(26)+1)<<r.IntN(38)),
 		near(math.Float64bits(x)), near(uint64(math.Float32bits(float32(x)))))
 }
 
