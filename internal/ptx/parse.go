@@ -180,7 +180,9 @@ func (p *parser) statement() Stmt {
 	if in.Guard == nil && p.accept(":") {
 		return Label(in.Op)
 	}
-	p.list(";", func() { in.Args = append(in.Args, p.operand()) })
+	args := make([]Operand, 0, 8)
+	p.list(";", func() { args = append(args, p.operand()) })
+	in.Args = append(in.Args, args...)
 	return in
 }
 

@@ -2,14 +2,15 @@ package sim
 
 import (
 	"math/bits"
+	"strings"
 
 	"github.com/gotile/gotile/internal/device/sim/alu"
 	"github.com/gotile/gotile/internal/ptx"
 )
 
 func (d *decoder) compute(op alu.Op) {
-	args, f := d.args(1+len(op.Operands)), fit(d.Name == "cvt")
-	var sources []*value
+	args, f := d.args(1+len(op.Operands)), fit(strings.HasPrefix(d.instr.source.Op, "cvt"))
+	sources := make([]*value, 0, 4)
 	for i, t := range op.Operands {
 		sources = append(sources, d.source(args[1+i], t, f))
 	}

@@ -132,13 +132,11 @@ func (d *decoder) arriveAfterCopies() {
 	counts, target := d.Has("noinc"), d.address(d.args(1)[0], d.space())
 	d.instr.run = func(w *warp, lanes uint32) {
 		copies := w.copies.mark(w, lanes, plainCopy)
-		for ; lanes != 0; lanes &= lanes - 1 {
-			lane := first(lanes)
-			m := w.mbarrier(target, lane)
-			copies.Lanes = 1 << lane
-			if m.arrivals.Add(copies); counts {
-				m.arrive(w, lane, 1)
+		w.mbarriers(target, lanes, func(m *mbarrier, lanes uint32) {
+			copies.Lanes = lanes
+			for m.arrivals.Add(copies); counts && lanes != 0; lanes &= lanes - 1 {
+				m.arrive(w, first(lanes), 1)
 			}
-		}
+		})
 	}
 }

@@ -53,36 +53,50 @@ func newDecoder(m *ptx.Module) *decoder {
 }
 
 func (d *decoder) decodeAll() {
-	numbers := map[string]int32{}
+	type opcode struct {
+		number int32
+		op     alu.Op // if it is arithmetic, which need not be decoded again
+	}
+	known := map[string]*opcode{}
 	for pc := range d.code {
 		in := &d.code[pc]
-		op := in.source.Op
-		d.pc, d.instr, d.Opcode = int32(pc), in, alu.Split(op)
-		if _, seen := numbers[op]; !seen {
-			numbers[op] = int32(len(d.opcodes))
-			d.opcodes = append(d.opcodes, op)
+		text := in.source.Op
+		if known[text] == nil {
+			known[text] = &opcode{number: int32(len(d.opcodes))}
+			d.opcodes = append(d.opcodes, text)
 		}
-		in.opcode, in.guard = numbers[op], always
+		o := known[text]
+		d.pc, d.instr, in.opcode, in.guard = int32(pc), in, o.number, always
 		if in.source.Guard != nil {
 			in.guard = d.condition(in.source.Guard)
 		}
-		d.decode()
-		d.Done()
-		if d.Hopper && !d.hopper {
-			alu.Require(false, "it needs sm_90, and the target is %s", d.target)
+		if o.op.Run == nil {
+			o.op = d.decode(text)
+		}
+		if o.op.Run != nil {
+			d.compute(o.op)
 		}
 	}
 }
 
-func (d *decoder) decode() {
+// decode returns the instruction's arithmetic, or else decodes all of it.
+func (d *decoder) decode(text string) (op alu.Op) {
+	d.Opcode = alu.Split(text)
 	if (d.Name == "add" || d.Name == "sub") && d.Has("cc") {
 		d.carry()
-	} else if op, ok := alu.Decode(d.Opcode); ok {
-		d.compute(op)
-	} else {
+	} else if op, _ = alu.Decode(d.Opcode); op.Run == nil {
 		decode := instructions[d.Name]
 		alu.Require(decode != nil, "the instruction is unknown")
 		decode(d)
+	}
+	d.Done()
+	d.requireHopper(d.Hopper)
+	return op
+}
+
+func (d *decoder) requireHopper(so bool) {
+	if so && !d.hopper {
+		alu.Require(false, "it needs sm_90, and the target is %s", d.target)
 	}
 }
 

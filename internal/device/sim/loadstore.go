@@ -43,14 +43,13 @@ func (d *decoder) load() {
 	from, dsts, size, width := d.address(args[1], s), each(args[0], n, d.dest, t, orWider), t.Bits/8, t.Width()
 	d.instr.run = func(w *warp, lanes uint32) {
 		order.before(w, lanes, s)
-		for rest, bases := lanes, w.at(from.base); rest != 0; {
+		for rest := lanes; rest != 0; {
 			// Neighbours with one address read once, but for their own local memory.
-			lane := first(rest)
-			group := uint32(1) << lane
-			at := w.find(from, lane, n*size)
-			for rest &= rest - 1; rest != 0 && bases[first(rest)] == bases[lane] && at.space != localSpace; rest &= rest - 1 {
-				group |= rest & -rest
+			at, group := w.find(from, first(rest), n*size), rest&-rest
+			if at.space != localSpace {
+				group = from.run(w, rest)
 			}
+			rest &^= group
 			if w.shadow(&at) != nil {
 				a := w.access(kind, group)
 				w.touch(&a, at, nil)
@@ -124,7 +123,7 @@ func (d *decoder) storeAsync() {
 	args := d.args(3)
 	to, sources, signal := d.address(args[0], s), each(args[1], n, d.source, t, exact), d.address(args[2], s)
 	d.byLane(func(w *warp, lane int) {
-		at, m := w.find(to, lane, n*t.Bits/8), w.mbarrier(signal, lane)
+		at, m := w.find(to, lane, n*t.Bits/8), w.mbarrierAt(w.find(signal, lane, 8), 1<<lane)
 		if at.owner != m.owner {
 			w.fail(1<<lane, Illegal, "the data and the mbarrier must be in the shared memory of one CTA")
 		}

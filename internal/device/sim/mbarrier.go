@@ -23,8 +23,13 @@ type mbarrier struct {
 
 const mbarrierMark, mbarrierLimit = 0xba221e2 << 32, 1<<20 - 1
 
-func (w *warp) mbarrier(a *address, lane int) *mbarrier {
-	return w.mbarrierAt(w.find(a, lane, 8), 1<<lane)
+// mbarriers visits the mbarrier of each run of lanes with one address.
+func (w *warp) mbarriers(a *address, lanes uint32, visit func(m *mbarrier, lanes uint32)) {
+	for lanes != 0 {
+		run := a.run(w, lanes)
+		visit(w.mbarrierAt(w.find(a, first(run), 8), run), run)
+		lanes &^= run
+	}
 }
 
 func (w *warp) mbarrierAt(at place, lanes uint32) *mbarrier {
@@ -89,7 +94,7 @@ func (d *decoder) mbarrier() {
 		args, sign := d.args(2), map[string]int{"expect_tx": 1, "complete_tx": -1}[verb]
 		target, bytes := d.address(args[0], s), d.source(args[1], alu.U32, exact)
 		d.byLane(func(w *warp, lane int) {
-			w.mbarrier(target, lane).transact(w, lane, sign*int(uint32(w.at(bytes)[lane])))
+			w.mbarrierAt(w.find(target, lane, 8), 1<<lane).transact(w, lane, sign*int(uint32(w.at(bytes)[lane])))
 		})
 	}
 }
@@ -123,16 +128,21 @@ func (d *decoder) mbarrierArrive(s space) {
 	}
 	state, target := d.dest(args[0], alu.B64, exact), d.address(args[1], s)
 	alu.Require(s != clusterSpace || state == sink, "an arrival in another CTA has no result")
-	d.byLane(func(w *warp, lane int) {
-		m, count := w.mbarrier(target, lane), int(uint32(w.at(operand)[lane]))
-		if expects {
-			m.transact(w, lane, count)
-			count = 1
-		}
-		w.order.Release(1<<lane, &m.arrivals)
-		w.at(state)[lane] = uint64(m.phase)
-		m.arrive(w, lane, count)
-	})
+	d.instr.run = func(w *warp, lanes uint32) {
+		w.mbarriers(target, lanes, func(m *mbarrier, lanes uint32) {
+			w.order.Release(lanes, &m.arrivals)
+			for ; lanes != 0; lanes &= lanes - 1 {
+				lane := first(lanes)
+				count := int(uint32(w.at(operand)[lane]))
+				if expects {
+					m.transact(w, lane, count)
+					count = 1
+				}
+				w.at(state)[lane] = uint64(m.phase)
+				m.arrive(w, lane, count)
+			}
+		})
+	}
 }
 
 // mbarrierWait holds lanes back instead of letting them spin, until the launch grows impatient.
@@ -142,25 +152,26 @@ func (d *decoder) mbarrierWait(s space, timed bool) {
 		alu.Require(timed, "it has no time limit")
 		d.source(args[3], alu.U32, exact)
 	}
-	if d.Has("parity") {
+	byParity := d.Has("parity")
+	if byParity {
 		t = alu.U32
 	}
 	done, target, phase := d.destPredicate(args[0]), d.address(args[1], s), d.source(args[2], t, exact)
 	alu.Require(s != clusterSpace, "it cannot wait in another CTA")
 	d.instr.try = func(w *warp, lanes uint32) (passed uint32) {
-		for rest, bases, phases := lanes, w.at(target.base), w.at(phase); rest != 0; {
-			lane, group := first(rest), uint32(0)
-			for ; rest != 0 && bases[first(rest)] == bases[lane] && uint32(phases[first(rest)]) == uint32(phases[lane]); rest &= rest - 1 {
-				group |= rest & -rest
+		w.mbarriers(target, lanes, func(m *mbarrier, lanes uint32) {
+			var complete uint32
+			for phases := w.at(phase); lanes != 0; lanes &= lanes - 1 {
+				awaited := uint32(phases[first(lanes)])
+				if byParity && awaited > 1 {
+					w.fail(lanes, Illegal, "a parity is 0 or 1, not %d", awaited)
+				}
+				complete |= (m.phase ^ awaited) & 1 << first(lanes)
 			}
-			if t == alu.U32 && uint32(phases[lane]) > 1 {
-				w.fail(group, Illegal, "a parity is 0 or 1, not %d", uint32(phases[lane]))
+			if passed |= complete; complete != 0 {
+				w.order.Acquire(complete, m.completed)
 			}
-			if m := w.mbarrierAt(w.find(target, lane, 8), group); (m.phase^uint32(phases[lane]))&1 != 0 {
-				w.order.Acquire(group, m.completed)
-				passed |= group
-			}
-		}
+		})
 		if w.cta.launch.impatient && passed != lanes {
 			w.polled = true
 			w.setPredicate(done, lanes, passed)

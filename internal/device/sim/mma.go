@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 
 	"github.com/gotile/gotile/internal/device/sim/alu"
 	"github.com/gotile/gotile/internal/device/sim/race"
@@ -74,28 +75,47 @@ type product struct {
 // element is the type of a matrix's elements.
 type element struct {
 	alu.Type
-	width alu.Width
+	values []float64 // of every pattern, unless it has 32 bits
+}
+
+var elementValues = map[string]func() []float64{}
+
+func init() {
+	for _, name := range []string{"f16", "bf16", "e4m3", "e5m2", "s8", "u8"} {
+		t := alu.Types[name]
+		elementValues[name] = sync.OnceValue(func() []float64 {
+			values := make([]float64, 1<<t.Bits)
+			for bits := range uint64(len(values)) {
+				if values[bits] = float64(int64(t.Width().Extend(bits))); t.Kind == alu.Float {
+					values[bits] = t.Format.Value(bits)
+				}
+			}
+			return values
+		})
+	}
 }
 
 func (d *decoder) element() element {
 	t := d.Type()
-	alu.Require(!t.Packed && t != alu.F32 && (t.Kind == alu.Float && t.Bits <= 32 || t.Kind != alu.Untyped && t.Bits == 8), "it cannot multiply .%s", t.Name)
-	d.NeedsHopper(t.Kind == alu.Float && t.Bits == 8)
-	return element{t, t.Width()}
-}
-
-func (e *element) value(bits uint64) float64 {
-	if e.Format != nil {
-		return e.Format.Value(bits)
+	if t.Name == "tf32" {
+		return element{Type: t}
 	}
-	return float64(int64(e.width.Extend(bits)))
+	alu.Require(elementValues[t.Name] != nil, "it cannot multiply .%s", t.Name)
+	d.NeedsHopper(t.Kind == alu.Float && t.Bits == 8)
+	return element{t, elementValues[t.Name]()}
 }
 
 // unpack puts the elements of the given 32-bit word of a row in their place.
 func (e *element) unpack(row *[32]float64, word int, bits uint64) {
-	n := 32 / e.Bits
-	for i := range n {
-		row[word*n+i] = e.value(bits >> (i * e.Bits))
+	switch e.Bits {
+	case 32:
+		row[word] = e.Format.Value(bits)
+	case 16:
+		row[2*word], row[2*word+1] = e.values[uint16(bits)], e.values[uint16(bits>>16)]
+	default:
+		for i := range 4 {
+			row[4*word+i] = e.values[uint8(bits>>(8*i))]
+		}
 	}
 }
 
@@ -169,7 +189,7 @@ func (d *decoder) productTypes(m int) (acc *accumulator, a, b element, n, k int)
 	a, b = d.element(), d.element()
 	acc.saturates = acc.Kind == alu.Signed && d.Has("satfinite")
 	floats := acc.Kind == alu.Float
-	alike := a.Bits == b.Bits && (a.Kind == alu.Float) == floats && (b.Kind == alu.Float) == floats && (a == b || a.Bits == 8)
+	alike := a.Bits == b.Bits && (a.Kind == alu.Float) == floats && (b.Kind == alu.Float) == floats && (a.Type == b.Type || a.Bits == 8)
 	alu.Require(alike && (acc.Bits == 32 || a.Name == "f16" || a.Bits == 8), "it has no such types")
 	return acc, a, b, n, k
 }

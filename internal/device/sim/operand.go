@@ -16,6 +16,7 @@ type value struct {
 	name     string
 	initial  specialRegister
 	mentions []mention
+	room     [3]mention // which most registers make do with
 }
 
 // mention is an instruction's use of a register.
@@ -34,6 +35,7 @@ var never, always, discarded = predicate{}, predicate{invert: allLanes}, predica
 
 func (d *decoder) newRegister(name string, t alu.Type) *value {
 	v := &value{name: name, typ: t}
+	v.mentions = v.room[:0]
 	if t.Kind == alu.Pred {
 		v.slot = int32(d.predicates)
 		d.predicates++
@@ -199,6 +201,15 @@ func (d *decoder) address(o ptx.Operand, s space) *address {
 		a.base = d.mention(bracketed.Base, t, orWider, false)
 	}
 	return a
+}
+
+// run returns the first of lanes, and those that follow it with the same address.
+func (a *address) run(w *warp, lanes uint32) (same uint32) {
+	bases := w.at(a.base)
+	for base := bases[first(lanes)]; lanes != 0 && (bases[first(lanes)]^base)&a.mask == 0; lanes &= lanes - 1 {
+		same |= lanes & -lanes
+	}
+	return same
 }
 
 func (a *address) of(w *warp, lane int) uint64 { return (w.at(a.base)[lane] + a.offset) & a.mask }

@@ -13,13 +13,22 @@ import (
 // scope holds the names that one block declares.
 type scope struct {
 	outer  *scope
-	ranges map[string]ptx.Regs
-	values map[ptx.Name]*value // registers enter at their first use
+	ranges []registerRange
+	values map[ptx.Name]*value
 	labels map[ptx.Name]int32
 }
 
+const maxRegisters = 1 << 24
+
+// registerRange is a declaration such as %r<100>.
+type registerRange struct {
+	ptx.Regs
+	typ    alu.Type
+	values []*value // those that have been used
+}
+
 func newScope(outer *scope) *scope {
-	return &scope{outer, map[string]ptx.Regs{}, map[ptx.Name]*value{}, map[ptx.Name]int32{}}
+	return &scope{outer, nil, map[ptx.Name]*value{}, map[ptx.Name]int32{}}
 }
 
 // declare lays out all variables, and lists the instructions with their scopes.
@@ -48,7 +57,7 @@ func (d *decoder) block(outer *scope, b *ptx.Block) {
 		if r.Count == 0 {
 			s.values[ptx.Name(r.Name)] = d.newRegister(r.Name, namedType(r.Type))
 		} else {
-			s.ranges[r.Name] = r
+			s.ranges = append(s.ranges, registerRange{Regs: r, typ: namedType(r.Type)})
 		}
 	}
 	for _, v := range b.Vars {
@@ -71,7 +80,9 @@ func (d *decoder) block(outer *scope, b *ptx.Block) {
 
 func namedType(name string) alu.Type {
 	t, ok := alu.Types[name]
-	alu.Require(ok, "the type .%s is unknown", name)
+	if !ok {
+		alu.Require(false, "the type .%s is unknown", name)
+	}
 	return t
 }
 
@@ -119,18 +130,29 @@ func (d *decoder) paramLimit() int {
 	return 32764
 }
 
+func (r *registerRange) index(name string) (int, bool) {
+	digits, ok := strings.CutPrefix(name, r.Name)
+	if !ok || digits == "" || digits[0] > '9' {
+		return 0, false
+	}
+	n, err := strconv.Atoi(digits)
+	return n, err == nil && n < min(r.Count, maxRegisters)
+}
+
 func (d *decoder) lookUp(name ptx.Name) *value {
-	prefix := strings.TrimRight(string(name), "0123456789")
 	for s := d.scopes[d.pc]; s != nil; s = s.outer {
+		for i := range s.ranges {
+			r := &s.ranges[i]
+			if n, ok := r.index(string(name)); ok {
+				r.values = append(r.values, make([]*value, max(n+1-len(r.values), 0))...)
+				if r.values[n] == nil {
+					r.values[n] = d.newRegister(string(name), r.typ)
+				}
+				return r.values[n]
+			}
+		}
 		if v := s.values[name]; v != nil {
 			return v
-		}
-		for end := len(prefix); end < len(name); end++ {
-			r := s.ranges[string(name[:end])]
-			if n, err := strconv.Atoi(string(name[end:])); err == nil && n < r.Count {
-				s.values[name] = d.newRegister(string(name), namedType(r.Type))
-				return s.values[name]
-			}
 		}
 	}
 	d.top.values[name] = d.special(string(name))

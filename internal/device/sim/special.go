@@ -41,7 +41,7 @@ var specials = func() map[string]specialRegister {
 
 func (d *decoder) special(name string) *value {
 	alu.Require(specials[name] != nil, "%s is not declared", name)
-	d.NeedsHopper(strings.Contains(name, "cluster"))
+	d.requireHopper(strings.Contains(name, "cluster"))
 	v := d.newSpecial(name, specials[name])
 	v.typ = alu.U32
 	return v

@@ -221,7 +221,14 @@ func blend(to, from *alu.Vec, lanes, all uint32) {
 }
 
 func (w *warp) fill(dst *value, lanes uint32, bits uint64) {
-	for to := w.at(dst); lanes != 0; lanes &= lanes - 1 {
+	to := w.at(dst)
+	if lanes == allLanes {
+		for lane := range to {
+			to[lane] = bits
+		}
+		return
+	}
+	for ; lanes != 0; lanes &= lanes - 1 {
 		to[first(lanes)] = bits
 	}
 }

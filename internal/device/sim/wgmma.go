@@ -179,7 +179,7 @@ func (m *matrix) load(w *warp, a *race.Access, l layout, rows [][32]float64, fir
 		switch w.touch(a, at, nil); {
 		case decodes && m.transposed:
 			for j := range 8 {
-				rows[row+j][k] = m.value(read(at.data[2*j:][:2]))
+				rows[row+j][k] = m.values[read(at.data[2*j:][:2])]
 			}
 		case decodes:
 			for j := range 4 {

@@ -33,7 +33,15 @@ func Decode(o *Opcode) (Op, bool) {
 	return decode(o, o.Type()), true
 }
 
-// The next three are small enough to be inlined, and f into their loops.
+// lanewise is for the commonest instructions. The kernel calls each, and the
+// compiler makes one loop of the two, where unary and the like pay a call a lane.
+func lanewise(t Type, operands int, k Kernel) Op { return Op{t, []Type{t, t, t}[:operands], k} }
+
+func each(d *Vec, f func(i int) uint64) {
+	for i := range d {
+		d[i] = f(i)
+	}
+}
 
 func unary(t Type, f func(a uint64) uint64) Op {
 	return Op{t, []Type{t}, func(d, a, _, _, _ *Vec) {

@@ -8,15 +8,15 @@ func bitwise(t Type, leastBits int) Type {
 }
 
 func and(_ *Opcode, t Type) Op {
-	return binary(bitwise(t, 16), func(a, b uint64) uint64 { return a & b })
+	return lanewise(bitwise(t, 16), 2, func(d, a, b, _, _ *Vec) { each(d, func(i int) uint64 { return a[i] & b[i] }) })
 }
 
 func or(_ *Opcode, t Type) Op {
-	return binary(bitwise(t, 16), func(a, b uint64) uint64 { return a | b })
+	return lanewise(bitwise(t, 16), 2, func(d, a, b, _, _ *Vec) { each(d, func(i int) uint64 { return a[i] | b[i] }) })
 }
 
 func xor(_ *Opcode, t Type) Op {
-	return binary(bitwise(t, 16), func(a, b uint64) uint64 { return a ^ b })
+	return lanewise(bitwise(t, 16), 2, func(d, a, b, _, _ *Vec) { each(d, func(i int) uint64 { return a[i] ^ b[i] }) })
 }
 
 func not(_ *Opcode, t Type) Op { return unary(bitwise(t, 16), func(a uint64) uint64 { return ^a }) }
@@ -40,7 +40,7 @@ func lookUp(_ *Opcode, t Type) Op {
 }
 
 func shiftLeft(_ *Opcode, t Type) Op {
-	return binary(bitwise(t, 16), func(a, n uint64) uint64 { return a << uint32(n) }).from(t, U32)
+	return lanewise(bitwise(t, 16), 2, func(d, a, n, _, _ *Vec) { each(d, func(i int) uint64 { return a[i] << uint32(n[i]) }) }).from(t, U32)
 }
 
 func shiftRight(_ *Opcode, t Type) Op {
@@ -49,7 +49,7 @@ func shiftRight(_ *Opcode, t Type) Op {
 	if t.Kind == Signed {
 		return binary(t, func(a, n uint64) uint64 { return uint64(int64(w.Extend(a)) >> uint32(n)) }).from(t, U32)
 	}
-	return binary(t, func(a, n uint64) uint64 { return a & w.mask >> uint32(n) }).from(t, U32)
+	return lanewise(t, 2, func(d, a, n, _, _ *Vec) { each(d, func(i int) uint64 { return a[i] & w.mask >> uint32(n[i]) }) }).from(t, U32)
 }
 
 func funnelShift(o *Opcode, t Type) Op {

@@ -26,7 +26,7 @@ func convert(o *Opcode) Op {
 	}
 	out, in := to.Width(), from.Width()
 	if holdsAll := out.mask-out.sign >= in.mask-in.sign && out.sign >= in.sign; holdsAll || !o.Has("sat") {
-		return unary(to, func(a uint64) uint64 { return out.Extend(in.Extend(a)) }).from(from)
+		return lanewise(to, 1, func(d, a, _, _, _ *Vec) { each(d, func(i int) uint64 { return out.Extend(in.Extend(a[i])) }) }).from(from)
 	}
 	return unary(to, func(a uint64) uint64 {
 		if a&in.sign != 0 {

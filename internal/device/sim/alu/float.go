@@ -105,11 +105,15 @@ func sumOfProduct(o *Opcode, t Type) Op {
 func singleSumOfProduct(name string) Op {
 	switch name {
 	case "add":
-		return binary(F32, func(a, b uint64) uint64 { return singleBits(single(a) + single(b)) })
+		return lanewise(F32, 2, func(d, a, b, _, _ *Vec) {
+			each(d, func(i int) uint64 { return singleBits(single(a[i]) + single(b[i])) })
+		})
 	case "sub":
 		return binary(F32, func(a, b uint64) uint64 { return singleBits(single(a) - single(b)) })
 	case "mul":
-		return binary(F32, func(a, b uint64) uint64 { return singleBits(single(a) * single(b)) })
+		return lanewise(F32, 2, func(d, a, b, _, _ *Vec) {
+			each(d, func(i int) uint64 { return singleBits(single(a[i]) * single(b[i])) })
+		})
 	}
 	return ternary(F32, func(a, b, c uint64) uint64 {
 		product, z := float64(float64(single(a))*float64(single(b))), float64(single(c))

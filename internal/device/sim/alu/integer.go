@@ -20,7 +20,7 @@ func add(o *Opcode, t Type) Op {
 	if t.Name == "s32" && o.Has("sat") {
 		return binary(t, func(a, b uint64) uint64 { return Clamp32(int64(int32(a)) + int64(int32(b))) })
 	}
-	return binary(t, func(a, b uint64) uint64 { return a + b })
+	return lanewise(t, 2, func(d, a, b, _, _ *Vec) { each(d, func(i int) uint64 { return a[i] + b[i] }) })
 }
 
 func subtract(o *Opcode, t Type) Op {
@@ -28,7 +28,7 @@ func subtract(o *Opcode, t Type) Op {
 	if t.Name == "s32" && o.Has("sat") {
 		return binary(t, func(a, b uint64) uint64 { return Clamp32(int64(int32(a)) - int64(int32(b))) })
 	}
-	return binary(t, func(a, b uint64) uint64 { return a - b })
+	return lanewise(t, 2, func(d, a, b, _, _ *Vec) { each(d, func(i int) uint64 { return a[i] - b[i] }) })
 }
 
 // Clamp32 saturates n to an int32.
@@ -38,25 +38,25 @@ func multiply(o *Opcode, t Type) Op {
 	w := arithmetic(t)
 	switch o.Need("lo", "hi", "wide") {
 	case "lo":
-		return binary(t, func(a, b uint64) uint64 { return a * b })
+		return lanewise(t, 2, func(d, a, b, _, _ *Vec) { each(d, func(i int) uint64 { return a[i] * b[i] }) })
 	case "hi":
 		return binary(t, w.highProduct)
 	}
 	Require(t.Bits < 64, "it has no type .%s", t.Name)
-	return binary(t.doubled(), func(a, b uint64) uint64 { return w.Extend(a) * w.Extend(b) }).from(t, t)
+	return lanewise(t.doubled(), 2, func(d, a, b, _, _ *Vec) { each(d, func(i int) uint64 { return w.Extend(a[i]) * w.Extend(b[i]) }) }).from(t, t)
 }
 
 func multiplyAdd(o *Opcode, t Type) Op {
 	w := arithmetic(t)
 	switch o.Need("lo", "hi", "wide") {
 	case "lo":
-		return ternary(t, func(a, b, c uint64) uint64 { return a*b + c })
+		return lanewise(t, 3, func(d, a, b, c, _ *Vec) { each(d, func(i int) uint64 { return a[i]*b[i] + c[i] }) })
 	case "hi":
 		return ternary(t, func(a, b, c uint64) uint64 { return w.highProduct(a, b) + c })
 	}
 	Require(t.Bits < 64, "it has no type .%s", t.Name)
 	wide := t.doubled()
-	return ternary(wide, func(a, b, c uint64) uint64 { return w.Extend(a)*w.Extend(b) + c }).from(t, t, wide)
+	return lanewise(wide, 3, func(d, a, b, c, _ *Vec) { each(d, func(i int) uint64 { return w.Extend(a[i])*w.Extend(b[i]) + c[i] }) }).from(t, t, wide)
 }
 
 func (w Width) highProduct(a, b uint64) uint64 {
