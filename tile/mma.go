@@ -7,7 +7,7 @@ import (
 )
 
 // MMA returns acc + a·b, for shapes [M,K], [K,N] and [M,N]. A is B, or both are
-// fp8, or both are 8-bit integers.
+// fp8, or both are 8-bit integers. Float operands need a float Acc.
 //
 // The operands are converted to Acc, or to float32 where Acc is a narrow float.
 // Products are added in an unspecified order, at the tensor cores' precision.

@@ -1,3 +1,5 @@
+//go:build race
+
 package cpu
 
 import (
@@ -10,9 +12,10 @@ import (
 	"testing"
 )
 
+// It belongs to go test -race, which has most of the packages built that way already.
 func TestGoToolsSeeKernelCode(t *testing.T) {
-	if cgo, _ := exec.Command("go", "env", "CGO_ENABLED").Output(); !bytes.HasPrefix(cgo, []byte("1")) || testing.Short() {
-		t.Skip("the race detector needs the go command with cgo, and time to build")
+	if _, err := exec.LookPath("go"); err != nil {
+		t.Skip(err)
 	}
 	source, err := os.ReadFile("testdata/racy/kernel.go")
 	if err != nil {
