@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gotile/gotile/internal/ptx"
 )
 
 const directiveExample = `//gotile:ptx "tanh.approx.f32 $0, $1;"`
@@ -13,7 +15,9 @@ const directiveExample = `//gotile:ptx "tanh.approx.f32 $0, $1;"`
 var (
 	// One opcode and its operands. No comment, label, guard or second statement can hide here.
 	instructionPattern = regexp.MustCompile(`^([a-z][a-z0-9_]*)[\w.:]*(?:[ \t](?:[\w \t$%.,+\-!|\[\]]|\{[\w \t$%.,]*\})*)?;$`)
-	operandPattern     = regexp.MustCompile(`\$\d*`)
+	// Names other than these could be the compiler's own.
+	specialPattern = regexp.MustCompile(`^(_|WARP_SZ|%(n?tid|n?ctaid|n?clusterid|cluster_n?ctaid)\.[xyz]|` +
+		`%(laneid|n?warpid|n?smid|gridid|cluster_n?ctarank|lanemask_(eq|l[et]|g[et])|clock(_hi|64)?|globaltimer(_lo|_hi)?))$`)
 )
 
 // unstructured lists instructions that would upset the control flow or barriers that the compiler plans.
@@ -65,13 +69,23 @@ func checkInstruction(text string, f *Func) string {
 			return "passes only numbers and bools, not " + types.TypeString(v.Type(), (*types.Package).Name)
 		}
 	}
-	named := make([]bool, len(operands))
-	for _, operand := range operandPattern.FindAllString(text, -1) {
-		i, err := strconv.Atoi(operand[1:])
-		if err != nil || i >= len(operands) {
-			return "has no operand " + operand + ": $0, $1, ... are the results and then the parameters, " + strconv.Itoa(len(operands)) + " in all"
-		}
-		named[i] = true
+	block, err := ptx.ParseBlock(text)
+	if err != nil {
+		return "does not parse: " + err.Error()
+	}
+	named, stray := make([]bool, len(operands)), ""
+	for in := range block.Instrs {
+		in.Rename(func(name ptx.Name) ptx.Name {
+			if i, err := strconv.ParseUint(string(name[1:]), 10, 16); name[0] == '$' && err == nil && int(i) < len(named) {
+				named[i] = true
+			} else if !specialPattern.MatchString(string(name)) {
+				stray = string(name)
+			}
+			return name
+		})
+	}
+	if stray != "" {
+		return "has no operand " + stray + ": $0, $1, ... are the results and then the parameters, " + strconv.Itoa(len(operands)) + " in all"
 	}
 	if i := slices.Index(named[:len(f.Results)], false); i >= 0 {
 		return "never sets the result $" + strconv.Itoa(i) + ": $0, $1, ... are the results and then the parameters"

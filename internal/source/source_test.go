@@ -144,17 +144,20 @@ func TestDirectives(t *testing.T) {
 		t.Errorf("got %v, %v", f, err)
 	}
 	for line, message := range map[string]string{
-		`//gotile:ptx abs.f32 $0, $1;`:           "quoted string",
-		`//gotile:ptx`:                           "quoted string",
-		`//gotile:asm "abs.f32 $0, $1;"`:         "unknown directive",
-		`//gotile:ptx ""`:                        "one instruction",
-		`//gotile:ptx "abs.f32 $0, $1; exit;"`:   "one instruction",
-		`//gotile:ptx "abs.f32 $0, $1 }"`:        "one instruction",
-		`//gotile:ptx "abs.f32 $0, $1 /* ;"`:     "one instruction",
-		`//gotile:ptx "abs.f32 $0,\n$1;"`:        "one instruction",
-		`//gotile:ptx "bar.sync 0;"`:             "cannot hold bar",
-		`//gotile:ptx "abs.f32 $0, $2;"`:         "no operand $2",
-		`//gotile:ptx "mov.b32 $1, {$1, %tid};"`: "never sets the result $0",
+		`//gotile:ptx abs.f32 $0, $1;`:             "quoted string",
+		`//gotile:ptx`:                             "quoted string",
+		`//gotile:asm "abs.f32 $0, $1;"`:           "unknown directive",
+		`//gotile:ptx ""`:                          "one instruction",
+		`//gotile:ptx "abs.f32 $0, $1; exit;"`:     "one instruction",
+		`//gotile:ptx "abs.f32 $0, $1 }"`:          "one instruction",
+		`//gotile:ptx "abs.f32 $0, $1 /* ;"`:       "one instruction",
+		`//gotile:ptx "abs.f32 $0,\n$1;"`:          "one instruction",
+		`//gotile:ptx "bar.sync 0;"`:               "cannot hold bar",
+		`//gotile:ptx "abs.f32 $0, $2;"`:           "no operand $2",
+		`//gotile:ptx "abs.f32 $0, %r3;"`:          "no operand %r3",
+		`//gotile:ptx "abs.f32 $0, [smem+4];"`:     "no operand smem",
+		`//gotile:ptx "abs.f32 $0 $1;"`:            "does not parse",
+		`//gotile:ptx "mov.b32 $1, {$1, %tid.x};"`: "never sets the result $0",
 	} {
 		_, err := withLine(line)
 		if refusal := wantRefusal(t, err, message); refusal.Pos.Line != 3 {
