@@ -19,6 +19,11 @@ func (l *lowerer) threads(op *ir.Op) {
 	switch {
 	case schedule.Meets(op):
 		m := newMeetings(op, int(n.Int()))
+		if m.ofBlock {
+			m.register, m.count = l.takeScratch(8), l.bank(l.u32(0))
+			l.st("st.shared", m.register, l.leads(), l.u32(0), l.u32(0))
+			l.barrier()
+		}
 		l.When(l.Lt(l.thread, l.u32(m.threads)), func() {
 			l.When(l.Lt(own, n), func() { run(own, m) })
 			l.drain(m)
@@ -42,6 +47,9 @@ type meetings struct {
 	ofBlock, ofWarp bool
 	calls           map[call]int // numbered from 1, times 2, plus 1 for Sync
 	mayDiffer       bool         // threads may come to different calls
+
+	register *ir.Value // two words of shared memory, signed in turn at each Sync
+	count    *ir.Value // a bank: the Syncs so far, in the high half
 }
 
 // call identifies a meeting in the source, which unrolling may have copied.
@@ -93,18 +101,19 @@ func (l *lowerer) attendWarp(m *meetings, call int) (present, at, agreed *ir.Val
 	return present, at, agreed
 }
 
-// attendBlock meets all threads at a Sync. It returns how many are present, and
-// whether they agree on each bit of the call.
-func (l *lowerer) attendBlock(m *meetings, call int) (present, agreed *ir.Value) {
-	count := func(x bool) *ir.Value {
-		return l.eval(ir.Writes, ir.U32, fmt.Sprintf("barrier.red.popc.u32 $0, %d, %d, $1;", threadsBarrier, m.threads), l.Bool(x))
-	}
-	present, agreed = count(call != 0), l.Bool(true)
-	for bit := 2; m.mayDiffer && bit <= 2*len(m.calls); bit *= 2 {
-		set := count(call&bit != 0)
-		agreed = l.And(agreed, l.Or(l.is(set, 0), l.Eq(set, present)))
-	}
-	return present, agreed
+// attendBlock meets all threads at a Sync. Those present sign a register with the
+// meeting's number and their call. It returns whether any did, and whether this
+// thread's call is the one left there. barrier.red would be shorter, but ptxas
+// gives it wrong results where lanes of a warp come to it at different places.
+func (l *lowerer) attendBlock(m *meetings, call int) (attended, agreed *ir.Value) {
+	const shift = 16
+	number := l.plus(l.read(m.count, 0), 1<<shift)
+	l.set(m.count, 0, number)
+	word := l.Add(m.register, l.masked(l.Shr(number, shift-2), 4))
+	l.st("st.relaxed.cta.shared", word, l.Bool(call != 0), l.plus(number, call))
+	l.do(fmt.Sprintf("barrier.sync %d, %d;", threadsBarrier, m.threads))
+	signed := l.Sub(l.ldScalar("ld.relaxed.cta.shared", ir.U32, word), number)
+	return l.Lt(signed, l.u32(1<<shift)), l.is(signed, call)
 }
 
 // drain attends the meetings of the threads that are still running.
@@ -112,14 +121,14 @@ func (l *lowerer) drain(m *meetings) {
 	if m.ofWarp {
 		l.until(func() *ir.Value {
 			present, at, agreed := l.attendWarp(m, 0)
-			l.when(l.And(agreed, l.is(l.masked(at, 1), 1)), func() { l.attendBlock(m, 0) })
+			l.when(l.And(l.Bool(m.ofBlock), l.And(agreed, l.is(l.masked(at, 1), 1))), func() { l.attendBlock(m, 0) })
 			return l.is(present, 0)
 		})
 	}
 	if m.ofBlock {
 		l.until(func() *ir.Value {
-			present, _ := l.attendBlock(m, 0)
-			return l.is(present, 0)
+			attended, _ := l.attendBlock(m, 0)
+			return l.Not(attended)
 		})
 	}
 }
