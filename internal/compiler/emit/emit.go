@@ -29,9 +29,7 @@ func Run(f *ir.Func) *ptx.Module {
 		files:     map[string]int{}, places: map[*ir.Op]*place{}, parsed: map[string]*ptx.Block{},
 	}
 	e.region(f.Body)
-	if f.Recipe.SharedBytes > 0 {
-		e.module.Vars = []ptx.Var{{Extern: true, Space: "shared", Align: 1024, Type: "b8", Name: "smem"}}
-	}
+	e.module.Vars = []ptx.Var{{Extern: true, Space: "shared", Align: 1024, Type: "b8", Name: "smem"}}
 	body := ptx.Block{Regs: e.declarations(), Stmts: tidy(e.stmts)}
 	e.module.Entries = []*ptx.Entry{{Name: f.Recipe.Entry, Params: params(&f.Recipe), Directives: directives(&f.Recipe), Body: body}}
 	return e.module
