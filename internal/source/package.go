@@ -23,6 +23,7 @@ type pkg struct {
 	problems     []types.Error // mostly in host code, where they do no harm
 	decls        map[types.Object]*decl
 	funcs        map[*types.Func]*Func
+	localTypes   map[string]token.Pos // filled on first use
 }
 
 // decl is the declaration of a package-level object or a method.
@@ -163,18 +164,27 @@ func receiverName(d *ast.FuncDecl) string {
 
 // localType finds a type of the given name that is declared inside a function.
 func (p *pkg) localType(name string) (token.Pos, bool) {
-	for _, file := range p.files {
+	if p.localTypes == nil {
+		p.localTypes = localTypes(p.files)
+	}
+	pos, ok := p.localTypes[name]
+	return pos, ok
+}
+
+func localTypes(files []*ast.File) map[string]token.Pos {
+	first := map[string]token.Pos{}
+	for _, file := range files {
 		for node := range ast.Preorder(file) {
 			if stmt, ok := node.(*ast.DeclStmt); ok {
 				for _, spec := range stmt.Decl.(*ast.GenDecl).Specs {
-					if spec, ok := spec.(*ast.TypeSpec); ok && spec.Name.Name == name {
-						return spec.Pos(), true
+					if spec, ok := spec.(*ast.TypeSpec); ok && !first[spec.Name.Name].IsValid() {
+						first[spec.Name.Name] = spec.Pos()
 					}
 				}
 			}
 		}
 	}
-	return token.NoPos, false
+	return first
 }
 
 // fileAt returns the file that holds pos.
