@@ -1,9 +1,11 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 
+	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
 )
 
@@ -57,6 +59,16 @@ func faultSuite() (s suite) {
 			whole := filled(r, 1, 30)
 			r.fault(misuse{c.kind, 4, whole.Slice(0, 10, 20), scratch[int32](r, 2)}, c.message, [3]int{}, c.thread)
 			wantAll(r, whole, 1)
+		})
+	}
+	for _, way := range []string{"within_warp", "between_warps", "warp_functions", "call_chains"} {
+		s.add("rendezvous/"+way, func(r *rig) {
+			// Any of the threads may report it, at either call.
+			var f *gotile.Fault
+			if err := r.dev.Run(apart{Way: way, Split: 32}); !errors.As(err, &f) || f.Message != "threads meet at different calls" {
+				r.Fatalf("got %v, want a fault for meeting at different calls", err)
+			}
+			r.run(apart{Way: way})
 		})
 	}
 	for _, at := range []string{"before", "load", "body", "after"} {
@@ -185,6 +197,35 @@ func (k misuse) Run(b tile.Block) {
 		for i := 0; k.X.At(i) != 2; i++ { // faults
 		}
 	}
+}
+
+// apart sends the threads below Split, or half as many, to a meeting of their own.
+type apart struct {
+	one
+	Way   string `tile:"const"`
+	Split int
+}
+
+func (k apart) Run(b tile.Block) {
+	b.Threads(64, func(t tile.Thread) {
+		meet := func() { t.Sync() }
+		early := t.ID() < k.Split
+		if k.Way != "between_warps" {
+			early = t.ID() < k.Split/2
+		}
+		switch {
+		case k.Way == "warp_functions" && early:
+			t.Ballot(true)
+		case k.Way == "warp_functions":
+			t.SyncWarp()
+		case k.Way == "call_chains" && early:
+			meet()
+		case early:
+			t.Sync()
+		default:
+			meet()
+		}
+	})
 }
 
 // faultyProduct faults in one block, while loads and products are in flight.

@@ -191,7 +191,7 @@ func (k compute[T]) Run(tile.Block) {
 	case "argmax":
 		put2(k.Out, tile.As[T](x.ArgMax(k.Axis).Sub(y.ArgMin(k.Axis))))
 	case "prefix":
-		put2(k.Out, tile.As[T](tile.As[float64](x).Scan(k.Axis, func(a, b float64) float64 { return a + b })))
+		put2(k.Out, tile.As[T](tile.As[float64](tile.As[int16](x)).Scan(k.Axis, func(a, b float64) float64 { return a + b })))
 	case "centre":
 		put2(k.Out, x.Sub(x.Sum(k.Axis)).Add(tile.Full(y.Max(0).Min(1).Item(), 1, 1)))
 	}

@@ -116,7 +116,9 @@ func (g *generator) output(t typ, small, large bool) *variable {
 }
 
 func (g *generator) extents(large bool) shape {
-	if large {
+	if large && g.tuned {
+		return shape{pick(g, 64, 80, 128, 144), pick(g, 64, 96, 128, 160, 208)}
+	} else if large {
 		return shape{pick(g, 64, 80, 128, 144, 75), pick(g, 64, 96, 128, 128, 160, 208, 77)}
 	}
 	return shape{pick(g, 5, 8, 16, 19, 32, 40), pick(g, 7, 16, 24, 32, 37, 48, 64)}
@@ -131,7 +133,7 @@ func (g *generator) hostView(plain bool, first int, size shape) string {
 	lo := min(pick(g, 0, 0, 1, 3, 8, 16), size[axis]/2)
 	slice := f(".Slice(%d, %d, %d)", first+axis, lo, max(lo, size[axis]-pick(g, 0, 1, 3, 8)))
 	return g.choose(
-		form{12, text("")},
+		form{12 + when(g.tuned, 20), text("")},
 		form{5, text(".T()")},
 		form{6, text(slice)},
 		form{2, text(slice + ".T()")},

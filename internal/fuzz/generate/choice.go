@@ -39,6 +39,16 @@ func text(s string) func() string { return func() string { return s } }
 // optional is a node that can be pruned to nothing.
 func (g *generator) optional(full func() string) string { return g.node(text(""), full) }
 
+// sometimes is an optional node that is there once in odds times.
+func (g *generator) sometimes(odds int, full func() string) string {
+	return g.optional(func() string {
+		if g.oneIn(odds) {
+			return full()
+		}
+		return ""
+	})
+}
+
 // A form is one way to make a piece of code.
 type form struct {
 	weight int

@@ -26,14 +26,16 @@ type generator struct {
 	pruned, nodes []Node
 	names         int
 
-	blocks    int
-	tiles     int // the weights of tile and thread statements
-	threads   int
-	risky     bool // a statement that may fault is still to be placed
-	arguments map[string]*variable
-	sizes     map[string]shape // of the buffers of outputs
-	fields    string           // of the kernel's struct
-	setup     string           // the body of Make
+	blocks     int
+	tiles      int // the weights of tile and thread statements
+	threads    int
+	multiplies bool // it is built around a loop of products
+	tuned      bool // and keeps mostly to what the fastest paths need
+	risky      bool // a statement that may fault is still to be placed
+	arguments  map[string]*variable
+	sizes      map[string]shape // of the buffers of outputs
+	fields     string           // of the kernel's struct
+	setup      string           // the body of Make
 }
 
 // New generates the kernel of a seed, without the pruned nodes, as type name of package pkg.
@@ -76,15 +78,17 @@ func imports(code string) string {
 
 // body makes the body of Run. The checksum h takes in scalars, and is stored at each return.
 func (g *generator) body() string {
+	g.multiplies = g.IntN(100) < 18
+	g.tuned = g.multiplies && !g.oneIn(3)
 	grid := g.node(text("1, 1, 1"), func() string {
 		n := pick(g, [3]int{1, 1, 1}, [3]int{1, 1, 1}, [3]int{2, 1, 1}, [3]int{3, 1, 1}, [3]int{2, 2, 1}, [3]int{1, 3, 1}, [3]int{1, 1, 2})
-		if g.oneIn(12) {
-			n = pick(g, [3]int{11, 1, 1}, [3]int{3, 2, 2}, [3]int{2, 5, 1})
+		if g.oneIn(16) || g.tuned && g.oneIn(3) {
+			n = pick(g, [3]int{11, 1, 1}, [3]int{3, 2, 1}, [3]int{2, 3, 1}, [3]int{9, 2, 1})
 		}
 		g.blocks = n[0] * n[1] * n[2]
 		return f("%d, %d, %d", n[0], n[1], n[2])
 	})
-	g.risky = g.oneIn(7)
+	g.risky = g.oneIn(5)
 	g.setup = f("k.Blocks = [3]int{%s}\n", grid) + g.hints()
 	g.field("Sums", "tile.Array[int]", f("kit.Random[int](m, 0, %d)", g.blocks))
 	g.leave = text("k.Sums.Set(h, block)\nreturn\n")
@@ -93,13 +97,13 @@ func (g *generator) body() string {
 		g.bind(variable{name: pick(g, "b.ID(0)", "b.ID(0)", "b.ID(1)", "b.Count(0)"), typ: "int", small: true})
 		code := "block, h := b.ID(0)+b.Count(0)*(b.ID(1)+b.Count(1)*b.ID(2)), 0\n"
 		code += g.choose(
-			form{30, func() string { return g.statements(6) }},
-			form{25, func() string { g.tiles = 30; return g.statements(4) + g.optional(g.storeTile) }},
-			form{17, func() string { g.threads = 4; return g.statements(2) + g.optional(g.threadCode) + g.statements(1) }},
-			form{10, func() string { g.tiles, g.threads = 20, 10; return g.optional(g.declareShared) + g.statements(5) }},
-			form{18, func() string {
+			form{32, func() string { return g.statements(5) }},
+			form{24, func() string { g.tiles = 30; return g.statements(3) + g.optional(g.storeTile) }},
+			form{17, func() string { g.threads = 4; return g.statements(1) + g.optional(g.threadCode) + g.statements(1) }},
+			form{10, func() string { g.tiles, g.threads = 20, 10; return g.optional(g.declareShared) + g.statements(4) }},
+			form{when(g.multiplies, 1e6), func() string {
 				g.tiles, g.threads = 12, 2
-				return g.statements(1) + g.optional(g.productLoop) + g.statements(1)
+				return g.sometimes(3, g.statement) + g.optional(g.productLoop) + g.sometimes(3, g.statement)
 			}},
 		)
 		return code + g.observeFrom(2) + "k.Sums.Set(h, block)\n"
@@ -108,17 +112,12 @@ func (g *generator) body() string {
 
 func (g *generator) hints() (code string) {
 	hint := func(odds int, name string, values ...string) {
-		code += g.optional(func() string {
-			if g.oneIn(odds) {
-				return f("k.Hint.%s = %s\n", name, pick(g, values...))
-			}
-			return ""
-		})
+		code += g.sometimes(odds, func() string { return f("k.Hint.%s = %s\n", name, pick(g, values...)) })
 	}
-	hint(3, "Warps", "1", "2", "4", "4", "8", "8", "16")
+	hint(3+when(g.tuned, 2), "Warps", "1", "2", "4", "4", "8", "8", "16")
 	hint(3, "Stages", "1", "2", "3", "4", "6")
 	hint(10, "Occupancy", "1", "2", "4")
-	hint(10, "Cluster", "[3]int{2, 1, 1}", "[3]int{1, 2, 1}", "[3]int{2, 2, 1}")
+	hint(10-when(g.tuned, 8), "Cluster", "[3]int{2, 1, 1}", "[3]int{2, 1, 1}", "[3]int{1, 2, 1}", "[3]int{2, 2, 1}")
 	if !g.risky {
 		hint(10, "Unchecked", "true")
 	}

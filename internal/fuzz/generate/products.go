@@ -3,7 +3,7 @@ package generate
 // operands are the element types of a product.
 type operands struct{ a, b, acc typ }
 
-var products = []operands{
+var productTypes = []operands{
 	{bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {f16, f16, "float32"}, {f16, f16, "float32"},
 	{tf32, tf32, "float32"}, {e4m3, e4m3, "float32"}, {e5m2, e4m3, "float32"}, {"int8", "int8", "int32"}, {"uint8", "int8", "int32"},
 }
@@ -17,92 +17,92 @@ func (g *generator) product(t typ, s shape, depth int) string {
 	return f("tile.MMA(%s, %s, %s)", g.tile(in, shape{s[0], k}, true, depth), g.tile(in, shape{k, s[1]}, true, depth), g.tile(t, s, true, 0))
 }
 
-// productLoop makes a loop that feeds tensor cores from memory, with other work in its body.
-// The accumulator stays an integer that every tensor core holds exactly, and is never -0.
-func (g *generator) productLoop() string {
-	types := pick(g, products...)
-	out := shape{pick(g, 16, 32, 64, 64, 64, 64, 128), pick(g, 8, 16, 32, 32, 64, 64, 128)}
-	depth := pick(g, 16, 32, 32, 64)
-	if types.b == e4m3 || types.b == "int8" {
-		depth = pick(g, 32, 64)
+// A productLoop is a loop that feeds tensor cores from memory. Its accumulator stays
+// an integer that every tensor core holds exactly, and is never -0.
+type productLoop struct {
+	*generator
+	operands
+	x, y, sums *variable
+	query      string // in a chain of two products, the first's left operand
+	keys       *variable
+	depth      int // along K, of the last product
+	inner      int // and of the first
+}
+
+func (g *generator) productLoop() (code string) {
+	p := &productLoop{generator: g, operands: pick(g, productTypes...), depth: pick(g, 16, 32, 32, 64), inner: pick(g, 16, 32, 64)}
+	out := shape{pick(g, 16, 32, 64, 64, 128), pick(g, 8, 16, 32, 32, 64, 64, 128)}
+	if g.tuned {
+		out[0] = pick(g, 64, 64, 64, 128)
 	}
-	var code string
+	if p.b == e4m3 || p.b == "int8" {
+		p.depth = pick(g, 32, 64)
+	}
 	source := func(t typ) *variable {
 		from := *g.input(t, true)
-		if g.oneIn(8) {
+		if g.oneIn(12) {
 			from = *g.output(t, true, true)
 		}
-		value := g.derived(&from, pick(g, 0, 1, 2), from.mutable)
-		v, declaration := g.declare(from, value)
+		v, declaration := g.declare(from, g.derived(&from, pick(g, 0, 0, 1, 2-when(g.tuned, 2)), from.mutable))
 		code += declaration
 		return v
 	}
-	x, y := source(types.a), source(types.b)
-	start := g.node(text(f("tile.Zeros[%s](%v)", types.acc, out)), func() string {
-		if g.oneIn(4) {
-			return g.tile(types.acc, out, true, 0)
-		}
-		return f("tile.Zeros[%s](%v)", types.acc, out)
+	p.x, p.y = source(p.a), source(p.b)
+	if (p.a == bf16 || p.a == f16) && g.oneIn(2) {
+		code += g.optional(func() string {
+			p.keys, p.query = source(p.a), g.name("query")
+			return f("%s := %s.Tiled(%d, %d).Load(b.ID(0)&1, 0)\n_ = %[1]s\n", p.query, p.x.name, out[0], p.inner)
+		})
+	}
+	zeros := f("tile.Zeros[%s](%v)", p.acc, out)
+	start := g.node(text(zeros), func() string {
+		return g.choose(form{3, text(zeros)}, form{1, func() string { return g.tile(p.acc, out, true, 0) }})
 	})
-	acc, declaration := g.declare(variable{class: tileClass, typ: types.acc, shape: out}, start)
-	step := func() string { return g.productStep(types, x, y, acc, depth) }
-	loop := func() string {
-		return g.choose(
-			form{1, func() string { return g.loop(step) }},
-			form{2, func() string {
-				i := g.name("s")
-				count := pick(g, f("tile.CeilDiv(%s.Dim(1), %d)", x.name, depth), g.smallParameter(), "block%4 + 1")
-				return f("for %s := range %s {\n%s}\n", i, count, g.nested(func() string {
-					g.loops = append(g.loops, &loop{variable: g.bind(variable{name: i, typ: "int", small: true, declared: true})})
-					return step()
-				}))
-			}},
-		)
-	}
-	code += declaration + loop()
-	if g.oneIn(8) {
-		code += g.optional(loop)
-	}
-	t := pick(g, types.acc, types.acc, bf16, f16)
-	result := g.node(text(acc.name), func() string {
-		return acc.name + pick(g, "", "", "", "", f(".Sub(%s.Max(%d))", acc.name, g.IntN(2)), f(".Add(%s.Min(1))", acc.name))
+	var declaration string
+	p.sums, declaration = g.declare(variable{class: tileClass, typ: p.acc, shape: out}, start)
+	code += declaration + p.loop() + g.sometimes(8, p.loop)
+	sums, t := p.sums.name, pick(g, p.acc, p.acc, bf16, f16)
+	result := sums + g.sometimes(4, func() string {
+		return f(".%s(%s.%s(%d))", pick(g, "Add", "Sub"), sums, pick(g, "Max", "Min"), g.IntN(2))
 	})
 	return code + g.store(t, out, false, f("tile.As[%s](%s)", t, result))
 }
 
-func (g *generator) productStep(types operands, x, y, acc *variable, depth int) string {
+func (p *productLoop) loop() string {
+	g := p.generator
+	if g.oneIn(3 + when(g.tuned, 3)) {
+		return g.loop(p.trip)
+	}
+	i := g.name("s")
+	count := pick(g, text(f("tile.CeilDiv(%s.Dim(1), %d)", p.x.name, p.depth)), g.smallParameter, text("3"), text("block%4 + 1"))()
+	return f("for %s := range %s {\n%s}\n", i, count, g.nested(func() string {
+		l := &loop{variable: g.bind(variable{name: i, typ: "int", small: true, declared: true})}
+		g.loops = append(g.loops, l)
+		return p.trip()
+	}))
+}
+
+func (p *productLoop) trip() string {
+	g, sums := p.generator, p.sums
 	g.depth = 2
-	first := len(g.vars)
-	extra := func(odds int, make func() string) string {
-		return g.optional(func() string {
-			if g.oneIn(odds) {
-				return make()
-			}
-			return ""
-		})
+	first, odds := len(g.vars), 3+when(g.tuned, 5)
+	left := shape{sums.shape[0], p.depth}
+	code := g.sometimes(odds, g.statement)
+	var a string
+	if p.query == "" {
+		a = p.operand(p.x, left, 1, "b.ID(0)&1")
+	} else { // as in attention
+		scores := g.name("scores")
+		product := f("tile.MMA(%s, %s, tile.Zeros[float32](%v))", p.query, p.operand(p.keys, shape{p.inner, p.depth}, 1, "0"), left)
+		code += f("%s := %s\n", scores, product) + g.sometimes(2, func() string { return f("%s = %s\n", scores, g.masked("float32", left, scores)) })
+		a = f("tile.As[%s](%s%s)", p.a, scores, g.sometimes(2, text(f(".Sub(%s.Max(1))", scores))))
 	}
-	left, right := shape{acc.shape[0], depth}, shape{depth, acc.shape[1]}
-	code := extra(4, g.statement)
-	a, b := g.operandTile(x, left, 1), g.operandTile(y, right, 0)
-	if types.a == types.b && (types.a == bf16 || types.a == f16) && g.oneIn(4) {
-		// As in attention, the first operand is itself a product.
-		a = g.node(text(a), func() string {
-			inner := pick(g, 16, 32, 64)
-			query := f("%s.Tiled(%d, %d).Load(%s, 0)", x.name, left[0], inner, pick(g, "0", "block&1"))
-			scores := f("tile.MMA(%s, %s, tile.Zeros[float32](%v))", query, g.operandTile(y, shape{inner, depth}, 1), left)
-			if g.oneIn(2) {
-				scores = g.masked("float32", left, scores)
-			}
-			code += f("%s := %s\n", acc.name+"Scores", scores)
-			return f("tile.As[%s](%s)", types.a, acc.name+"Scores"+pick(g, "", f(".Sub(%sScores.Max(1))", acc.name)))
-		})
-	}
-	previous := acc.name + extra(5, func() string {
-		return f(".%s(%s)", pick(g, "Add", "Maximum"), g.tile(acc.typ, g.thinner(acc.shape), true, 0))
+	b := p.operand(p.y, shape{p.depth, sums.shape[1]}, 0, "b.ID(1)&1")
+	previous := sums.name + g.sometimes(5, func() string {
+		return f(".%s(%s)", pick(g, "Add", "Maximum"), g.tile(sums.typ, g.thinner(sums.shape), true, 0))
 	})
-	code += f("%s = tile.MMA(%s, %s, %s)\n", acc.name, a, b, previous)
-	code += extra(4, g.statement)
-	if to := pick(g, x, y); to.mutable {
+	code += f("%s = tile.MMA(%s, %s, %s)\n", sums.name, a, b, previous) + g.sometimes(odds, g.statement)
+	if to := pick(g, p.x, p.y); to.mutable {
 		code += g.optional(func() string {
 			s := shape{16, 32}
 			return f("%s.Tiled(%v).StoreAt(%s, %s, %s*16)\n", to.name, s, g.load(g.input(to.typ, true).name, to.typ, s, true), g.small(), g.small())
@@ -111,12 +111,13 @@ func (g *generator) productStep(types operands, x, y, acc *variable, depth int) 
 	return code + g.observeFrom(first)
 }
 
-// operandTile loads a tile that moves along an axis with the innermost loop.
-func (g *generator) operandTile(from *variable, s shape, axis int) string {
+// operand loads a tile that moves along an axis with the loop, and lies at across on the other.
+func (p *productLoop) operand(from *variable, s shape, axis int, across string) string {
+	g := p.generator
 	i := g.loops[len(g.loops)-1].variable
-	at := [2]string{pick(g, "0", "0", "block&1"), f("int(%s)", i.name)}
+	at := [2]string{pick(g, "0", across, across), i.name}
 	if !i.small {
-		at[1] += "&3"
+		at[1] = f("int(%s)&3", i.name)
 	}
 	if axis == 0 {
 		at[0], at[1] = at[1], at[0]
@@ -124,9 +125,9 @@ func (g *generator) operandTile(from *variable, s shape, axis int) string {
 	plain := f("%s.Tiled(%v).Load(%s, %s)", from.name, s, at[0], at[1])
 	return g.node(text(plain), func() string {
 		return g.choose(
-			form{8, text(plain)},
-			form{8, text(f("%s.Tiled(%v).Load(%s, %s).T()", from.name, s.turned(), at[1], at[0]))},
-			form{2, func() string {
+			form{8 + when(g.tuned, 8), text(plain)},
+			form{8 + when(g.tuned, 8), text(f("%s.Tiled(%v).Load(%s, %s).T()", from.name, s.turned(), at[1], at[0]))},
+			form{3, func() string {
 				return f("%s.Tiled(%v)%s.LoadAt((%s)*%d+%s, (%s)*%d+%s)", from.name, s, g.pad(from.typ, true), at[0], s[0], g.small(), at[1], s[1], g.offset())
 			}},
 			form{1, func() string { return g.masked(from.typ, s, plain) }},

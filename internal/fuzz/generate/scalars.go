@@ -149,6 +149,9 @@ func (g *generator) float(t typ, depth int) string {
 	return g.choose(
 		form{6, func() string { return f("(%s %s %s)", x(), pick(g, "+", "-"), g.operand(t, depth)) }},
 		form{4, func() string { return f("%s(%s * %s)", t, x(), g.operand(t, depth)) }},
+		form{3, func() string { // exact, so it may fuse
+			return f(pick(g, "(%s*%s + %s)", "(%s*%s - %s)", "(%[3]s - %[1]s*%[2]s)"), g.exact(t, 0), g.exact(t, 0), x())
+		}},
 		form{1, func() string { return f("%s(%s / %s)", t, x(), x()) }},
 		form{1, func() string { return f("%s(%s / %s)", t, x(), pick(g, "2", "3", "-8", "0.1")) }},
 		form{1, func() string { return f("(-%s)", x()) }},

@@ -25,7 +25,7 @@ func (g *generator) statement() string {
 		form{when(effects, 5), g.storeElement},
 		form{when(effects, 2), g.atomic},
 		form{when(effects && g.oneIn(3), 1), g.print},
-		form{when(effects && g.risky, 12), g.risk},
+		form{when(effects && g.risky, 30), g.risk},
 		form{when(block, g.tiles), g.tileStatement},
 		form{when(block && room, g.threads), g.threadCode},
 		form{when(block && g.threads > 0, 3), g.declareShared},
@@ -124,12 +124,7 @@ func (g *generator) rarely() string {
 
 func (g *generator) branch() string {
 	code := f("if %s {\n%s}", g.value("bool", 2), g.block(2))
-	return code + g.optional(func() string {
-		if g.oneIn(2) {
-			return ""
-		}
-		return f(" else {\n%s}", g.block(2))
-	}) + "\n"
+	return code + g.sometimes(2, func() string { return f(" else {\n%s}", g.block(2)) }) + "\n"
 }
 
 func (g *generator) switchStatement() string {
@@ -229,7 +224,7 @@ func (g *generator) loop(body func() string) string {
 
 func (g *generator) jump() string {
 	jump := pick(g, "break", "continue", "continue")
-	if l := pick(g, g.loops...); g.oneIn(2) {
+	if l := pick(g, g.loops...); g.oneIn(2) && l.label != "" {
 		l.labelled = true
 		jump += " " + l.label
 	}

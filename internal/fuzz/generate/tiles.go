@@ -58,7 +58,7 @@ func (g *generator) storeTile() string {
 func (g *generator) store(t typ, s shape, exact bool, x string) string {
 	to := g.derived(g.destination(t, exact, s.size() > 2048 || s[0] > 32), 1, true)
 	return g.choose(
-		form{6, text(f("%s.Tiled(%v).Store(%s, 0, 0)\n", to, s, x))},
+		form{6 + when(g.tuned, 12), text(f("%s.Tiled(%v).Store(%s, 0, 0)\n", to, s, x))},
 		form{3, func() string { return f("%s.Tiled(%v).Store(%s, %s&1, %s&1)\n", to, s, x, g.small(), g.small()) }},
 		form{3, func() string { return f("%s.Tiled(%v).StoreAt(%s, %s, %s)\n", to, s, x, g.small(), g.offset()) }},
 		form{1, func() string { // the indices of each axis differ
@@ -93,12 +93,7 @@ func (g *generator) load(from string, t typ, s shape, exact bool) string {
 }
 
 func (g *generator) pad(t typ, exact bool) string {
-	return g.optional(func() string {
-		if g.oneIn(4) {
-			return f(".Pad(%s)", g.scalarFor(t, exact))
-		}
-		return ""
-	})
+	return g.sometimes(4, func() string { return f(".Pad(%s)", g.scalarFor(t, exact)) })
 }
 
 func (g *generator) scalarFor(t typ, exact bool) string {
@@ -169,6 +164,10 @@ func (g *generator) elementwise(t typ, s shape, exact bool, depth int) string {
 		form{when(t.isInteger(), 1), func() string { return f("%s.Scale(%s)", x(s), g.value(t, 1)) }},
 		form{when(t.rounds() && !exact, 2), func() string {
 			return f("%s.%s(%s)", g.tile(t, s, true, depth), pick(g, "Mul", "Div"), g.tile(t, g.thinner(s), true, depth))
+		}},
+		form{when(t.isFloat() && !exact, 3), func() string { // exact, so it may fuse
+			product := f("%s.Mul(%s)", g.tile(t, s, true, 0), g.tile(t, s, true, 0))
+			return f(pick(g, "%s.Add(%s)", "%s.Sub(%s)", "%[2]s.Sub(%[1]s)"), product, x(s))
 		}},
 		form{when(t.isNumber() && !exact, 3), func() string {
 			from := pick(g, "int32", "float32", "int", "uint8", "float64", f16, bf16)

@@ -2,10 +2,11 @@
 package trial
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -57,13 +58,12 @@ type Variant struct {
 // Variants are the three runs of a kernel on a device with two targets: as users
 // get it, with one pass switched off, and with facts asserted. The name decides which.
 func Variants(name string, targets [2]*gotile.Device) []Variant {
-	hash := fnv.New32()
-	io.WriteString(hash, strings.Split(name, "_")[0])
-	n, passes := int(hash.Sum32()>>1), compiler.OptionalPasses()
+	r, passes := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(strings.Split(name, "_")[0])))), compiler.OptionalPasses()
+	n := r.IntN(2)
 	return []Variant{
 		{targets[0], compiler.Options{}},
-		{targets[n%2], compiler.Options{Disable: []string{passes[n/2%len(passes)]}, Verify: true}},
-		{targets[1-n%2], compiler.Options{AssertFacts: true}},
+		{targets[n], compiler.Options{Disable: []string{passes[r.IntN(len(passes))]}, Verify: true}},
+		{targets[1-n], compiler.Options{AssertFacts: true}},
 	}
 }
 
