@@ -218,11 +218,11 @@ func (c *compiler) mustGoOn() {
 type checkpoint struct {
 	*label
 	tally
-	jumpCount, loops, errors int
+	jumpCount, loops, errors, notes int
 }
 
 func (c *compiler) checkpoint() checkpoint {
-	return checkpoint{c.open(ir.Block), c.tally, len(c.jumpedTo), len(c.loops), len(c.errors)}
+	return checkpoint{c.open(ir.Block), c.tally, len(c.jumpedTo), len(c.loops), len(c.errors), len(c.Notes)}
 }
 
 func (c *compiler) commit(p checkpoint) { c.label = p.outer }
@@ -234,6 +234,6 @@ func (c *compiler) rollBack(p checkpoint) {
 		l.jumps = l.jumps[:len(l.jumps)-1]
 	}
 	c.label, c.variables, c.tally = p.outer, c.variables[:p.firstVariable], p.tally
-	c.jumpedTo, c.loops, c.errors = c.jumpedTo[:p.jumpCount], c.loops[:p.loops], c.errors[:p.errors]
+	c.jumpedTo, c.loops, c.errors, c.Notes = c.jumpedTo[:p.jumpCount], c.loops[:p.loops], c.errors[:p.errors], c.Notes[:p.notes]
 	c.discarded += c.NumValues() - p.firstValue
 }

@@ -1,6 +1,7 @@
 package front
 
 import (
+	"fmt"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -31,7 +32,7 @@ func Compile(sig *signature.Signature) (*ir.Func, error) {
 	for {
 		c := newCompiler(sig, known)
 		c.kernel(kernelType)
-		if c.steps > maxSteps || !c.stale && !c.replanned(0) {
+		if c.steps > maxSteps && len(c.errors) > 0 || !c.stale && !c.replanned(0) {
 			return c.result()
 		}
 	}
@@ -60,7 +61,7 @@ type compiler struct {
 	errors    []*diag.CompileError
 	order     order
 
-	latest    map[site]*variable
+	latest    map[site]*variable // of each trace that some loop has carried
 	loopOf    map[*ir.Op]*rolledLoop
 	histories map[site]*history
 	targetIDs map[string]int
@@ -129,6 +130,13 @@ func (c *compiler) work(n int) {
 		c.abandon("the kernel takes more than the limit of %d steps to inline and unroll; use run-time loops for the repetition", maxSteps)
 	case c.NumValues()-c.discarded > maxValues:
 		c.abandon("the kernel has more than the limit of %d operations once inlined and unrolled; use run-time loops for the repetition", maxValues)
+	}
+}
+
+// note adds a line to Explain.
+func (c *compiler) note(format string, args ...any) {
+	if c.frame.instance != nil && !c.frame.Library {
+		c.Notes = append(c.Notes, ir.Note{Pos: c.Pos, Text: fmt.Sprintf(format, args...)})
 	}
 }
 

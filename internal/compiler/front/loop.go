@@ -177,7 +177,7 @@ func (c *compiler) repeat(exit, head *label, known []carried, pass int) (_ []car
 		if stable = false; ok {
 			known[i].template = t
 		} else {
-			known = append(known, carried{v.id, v.trace, t})
+			known, c.latest[v.trace] = append(known, carried{v.id, v.trace, t}), v
 		}
 	}
 	if stable {

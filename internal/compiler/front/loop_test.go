@@ -53,6 +53,13 @@ func loopCases() []loopCase {
 			}
 			k.keep(tile.Zeros[float32](1 << n))
 		}},
+		{"a shape from a table", 0, 0, func(k loops) {
+			var table [500]int
+			for i := range table {
+				table[i] = i * i
+			}
+			k.keep(tile.Zeros[float32](table[16]))
+		}},
 		{"a shape that comes out of much code", 1, 0, func(k loops) {
 			n := 1
 			for i := range 40 {

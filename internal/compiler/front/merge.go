@@ -254,11 +254,18 @@ func recall(t, v value) value {
 	if !ok || reflect.TypeOf(t) != reflect.TypeOf(v) {
 		return v
 	}
-	if a, ok := t.(*view); ok && a.window == nil {
-		v = v.(*view).unplaced()
+	switch t := t.(type) {
+	case *view:
+		if t.window == nil {
+			v = v.(*view).unplaced()
+		}
+	case *pointer:
+		ok = t.path.hasFormOf(v.(*pointer).path)
+	case *entry:
+		ok = t.hasFormOf(v)
 	}
 	parts := old.parts()
-	if len(parts) != len(v.(composite).parts()) {
+	if !ok || len(parts) != len(v.(composite).parts()) {
 		return v
 	}
 	return rebuild(v, func(i int, part value) value { return recall(parts[i], part) })

@@ -52,16 +52,14 @@ func TestMistakes(t *testing.T) {
 	k := mistakes.Kernel{Vector: array[float32](8), Matrix: array[float32](8, 8), Bytes: array[uint8](8), List: []int{1}, Counter: &mistakes.Counter{}}
 	for ; mistakes.Group(k.Group) != nil; k.Group++ {
 		for k.Case = range mistakes.Group(k.Group) {
-			t.Run(fmt.Sprint(k.Group, ".", k.Case), func(t *testing.T) {
-				first := refusal(t, k)
-				for _, e := range append([]*diag.CompileError{first}, first.Others...) {
-					line := fmt.Sprintf("%s:%d", path.Base(e.Pos.Filename), e.Pos.Line)
-					if want, ok := expected[line]; !ok || !strings.Contains(e.Message, want) || !strings.Contains(e.Source, want) {
-						t.Errorf("%s: got %q, want %q", line, e.Message, want)
-					}
-					seen[line] = true
+			first := refusal(t, k)
+			for _, e := range append([]*diag.CompileError{first}, first.Others...) {
+				line := fmt.Sprintf("%s:%d", path.Base(e.Pos.Filename), e.Pos.Line)
+				if want, ok := expected[line]; !ok || !strings.Contains(e.Message, want) || !strings.Contains(e.Source, want) {
+					t.Errorf("%s: got %q, want %q", line, e.Message, want)
 				}
-			})
+				seen[line] = true
+			}
 		}
 	}
 	for line, want := range expected {

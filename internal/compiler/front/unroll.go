@@ -17,11 +17,14 @@ const (
 )
 
 // budgets bound unrolling. Trips that leave no code behind count only as steps.
-var budgets = [...]struct{ trips, cost, steps int }{
-	mayUnroll:     {16, 160, 3000},
-	shouldUnroll:  {128, 8000, 100_000},
-	oughtToUnroll: {16, 8000, 100_000},
-	mustUnroll:    {maxUnrolled, 50_000, maxSteps / 2},
+var budgets = [...]struct {
+	trips, cost, steps int
+	reason             string
+}{
+	mayUnroll:     {16, 160, 3000, "it is short"},
+	shouldUnroll:  {128, 8000, 60_000, "it indexes a local array"},
+	oughtToUnroll: {16, 8000, 100_000, "it indexes an array of tiles, views or functions"},
+	mustUnroll:    {maxUnrolled, 50_000, maxSteps / 2, "a constant depends on it"},
 }
 
 // unroll evaluates l trip by trip. If that will not do, it leaves no trace and returns false.
@@ -61,6 +64,9 @@ func (c *compiler) unroll(l *loop, r *rolledLoop, h *history) bool {
 	if failed := c.failures > point.failures; r.counted && !over || failed {
 		if failed {
 			c.poisonChanges(point.label)
+		} else if len(c.Region.Ops) > point.start {
+			c.moveTo(l.stmt.Pos())
+			c.note("the loop is unrolled, since %s", budget.reason)
 		}
 		c.commit(point)
 		return true

@@ -33,7 +33,9 @@ var anyType = types.NewInterfaceType(nil, nil).Complete()
 func (c *compiler) newVariable(t types.Type, pos token.Pos, x value) *variable {
 	v := &variable{id: len(c.variables), typ: t, value: x, site: c.site.at(pos), trace: c.trace.at(pos)}
 	c.variables = append(c.variables, v)
-	c.latest[v.trace] = v
+	if _, wanted := c.latest[v.trace]; wanted {
+		c.latest[v.trace] = v
+	}
 	if c.inMemory[v.site] && c.layoutOf(t).plain && x != nil {
 		c.moveToMemory(v)
 	}
@@ -63,6 +65,7 @@ func (c *compiler) moveToMemory(v *variable) {
 		return
 	}
 	v.addr = c.allocate(c.scope, v.typ)
+	c.note("a %s is indexed at run time, so it lives in local memory and not in registers", typeName(v.typ))
 	if v.value != c.zero(v.typ) {
 		c.storeAt(v.addr, v.typ, v.value)
 		return
@@ -119,7 +122,7 @@ func (c *compiler) prepare(v *variable, path path, writing bool) {
 		}
 		if l := c.layoutOf(t); !s.index.IsConst() && !l.plain {
 			c.wantConstant(s.index, oughtToUnroll)
-		} else if !s.index.IsConst() && l.scalars <= maxInRegisters {
+		} else if !s.index.IsConst() && (l.scalars <= maxInRegisters || isConstant(x)) {
 			c.wantConstant(s.index, shouldUnroll)
 		}
 		if !s.index.IsConst() && c.isLarge(t) && !c.inMemory[v.site] && c.layoutOf(v.typ).plain && (writing || !isConstant(x)) {
@@ -177,7 +180,7 @@ func (c *compiler) replace(whole value, path path, x value) value {
 		c.readEagerly()
 	}
 	s, items := path[0], slices.Clone(c.items(whole))
-	c.work(len(items) / 32)
+	c.work(len(items) / 64)
 	if s.index.IsConst() {
 		items[s.index.Bits] = c.replace(items[s.index.Bits], path[1:], x)
 		return &aggregate{items}
