@@ -22,11 +22,11 @@ var Targets = []string{"sm_90a", "sm_80"}
 
 // Options are for testing the compiler. None changes what a kernel computes.
 type Options struct {
-	Verify      bool              // check the IR after each pass
-	Disable     []string          // of OptionalPasses
-	AssertFacts bool              // check at run time what is proved of each integer
-	Changed     func(pass string) // is told of each optional pass that did something
-	Emitted     func(ptx string)  // is shown the result
+	Verify      bool               // check the IR after each pass
+	Disable     []string           // of OptionalPasses
+	AssertFacts bool               // check at run time what is proved of each integer
+	Changed     func(pass string)  // is told of each optional pass that did something
+	Emitted     func(*abi.Program) // is shown the result, and may spoil it
 }
 
 // WithEnvironment adds what GOTILE_VERIFY, GOTILE_ASSERT and GOTILE_DISABLE ask for.
@@ -67,10 +67,11 @@ func Compile(sig *signature.Signature, target string, o Options) (_ *abi.Program
 	recipe.Entry, recipe.ArgBytes = emit.EntryName(c.f.Name), max(sig.Size, 8)
 	text := emit.Run(c.f).String()
 	c.dump("emit.ptx", func() string { return text })
+	p := &abi.Program{PTX: text, Explain: explain(c.f), Recipe: *recipe}
 	if c.Emitted != nil {
-		c.Emitted(text)
+		c.Emitted(p)
 	}
-	return &abi.Program{PTX: text, Explain: explain(c.f), Recipe: *recipe}, nil
+	return p, nil
 }
 
 type compilation struct {

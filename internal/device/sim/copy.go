@@ -125,7 +125,7 @@ func (d *decoder) copyToShared(onlyWhole bool) {
 	})
 }
 
-// arriveAfterCopies passes on the thread's copies, and none of its other accesses.
+// arriveAfterCopies holds the phase open until the thread's copies are over.
 func (d *decoder) arriveAfterCopies() {
 	d.Need("arrive")
 	d.Need("b64")
@@ -134,7 +134,10 @@ func (d *decoder) arriveAfterCopies() {
 		copies := w.copies.mark(w, lanes, plainCopy)
 		w.mbarriers(target, lanes, func(m *mbarrier, lanes uint32) {
 			copies.Lanes = lanes
-			for m.arrivals.Add(copies); counts && lanes != 0; lanes &= lanes - 1 {
+			if m.arrivals.Add(copies); !counts {
+				return
+			}
+			for w.order.Release(lanes, &m.arrivals); lanes != 0; lanes &= lanes - 1 {
 				m.arrive(w, first(lanes), 1)
 			}
 		})

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/gotile/gotile/internal/device/sim/alu"
 	"github.com/gotile/gotile/internal/device/sim/race"
 )
@@ -15,6 +17,7 @@ type mbarrier struct {
 	phase             uint32 // how many are complete
 	arrivals          race.Clock
 	completed         race.Clock // the arrivals up to the last complete phase
+	waits             []visit    // that have seen that phase
 
 	// The copies that signal an mbarrier are an engine, whose time is the phase.
 	engine   race.Agent
@@ -69,11 +72,27 @@ func (m *mbarrier) arrive(w *warp, lane, count int) {
 		w.fail(1<<lane, Illegal, "the mbarrier gets more than its %d arrivals, while it still expects %d bytes", m.expected, m.bytes)
 	}
 	if m.pending == 0 && m.bytes == 0 {
+		m.checkWaitsOver(w, lane)
 		m.pending = m.expected
 		m.phase++
 		m.completed.Set(m.arrivals)
 		m.owner.cluster.events++
 	}
+}
+
+func (m *mbarrier) noteWait(v visit) {
+	m.waits = append(slices.DeleteFunc(m.waits, func(old visit) bool { return old.Agent == v.Agent }), v)
+}
+
+// checkWaitsOver makes sure that no warp could have missed the phase before the one that now ends.
+func (m *mbarrier) checkWaitsOver(w *warp, lane int) {
+	for _, wait := range m.waits {
+		if !m.arrivals.HasSome(wait.Event) {
+			w.fail(1<<lane, Deadlock, "this can end the next phase before %s has seen the last, and leave it waiting at\n\t%s",
+				w.cta.cluster.agents[wait.Agent].describe(wait.Lanes), w.cta.launch.describe(wait.pc))
+		}
+	}
+	m.waits = m.waits[:0]
 }
 
 func (d *decoder) mbarrier() {
@@ -170,6 +189,7 @@ func (d *decoder) mbarrierWait(s space, timed bool) {
 			}
 			if passed |= complete; complete != 0 {
 				w.order.Acquire(complete, m.completed)
+				m.noteWait(visit{w.order.Now(complete), w.pc})
 			}
 		})
 		if w.cta.launch.impatient && passed != lanes {

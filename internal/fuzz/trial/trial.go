@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/compiler"
 	"github.com/gotile/gotile/internal/engine"
 	"github.com/gotile/gotile/internal/fuzz/kit"
@@ -78,7 +79,7 @@ func Try(c kit.Case, oracle *gotile.Device, variants []Variant) Verdict {
 	for _, variant := range variants {
 		o := variant.Options
 		o.Changed = func(pass string) { v.Passes = append(v.Passes, pass) }
-		o.Emitted = func(ptx string) { v.Opcodes = append(v.Opcodes, Opcodes(ptx)...) }
+		o.Emitted = func(p *abi.Program) { v.Opcodes = append(v.Opcodes, Opcodes(p.PTX)...) }
 		(*engine.Device)(variant.Device).SetOptions(o)
 		got := run(c, variant.Device)
 		if v.Problem, v.Detail = got.against(want); v.Problem != "" {

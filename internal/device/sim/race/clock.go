@@ -94,6 +94,9 @@ func (c *Clock) Set(o Clock) { *c = append((*c)[:0], o...) }
 // Has reports whether all of e is in c.
 func (c Clock) Has(e Event) bool { return c.over(e) == e.Lanes }
 
+// HasSome reports whether the part of some lane in e is in c.
+func (c Clock) HasSome(e Event) bool { return c.over(e) != 0 }
+
 func (c Clock) over(e Event) uint32 {
 	if int(e.Agent) >= len(c) {
 		return 0
