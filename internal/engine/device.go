@@ -192,8 +192,7 @@ func (d *Device) Main() *Stream {
 	return d.main
 }
 
-func (d *Device) Info() device.Info      { return d.info }
-func (d *Device) Backend() device.Device { return d.backend }
+func (d *Device) Info() device.Info { return d.info }
 
 func (d *Device) Stats() Stats {
 	return Stats{int(d.compiles.Load()), int(d.hits.Load()), int(d.launches.Load()), d.bytes.Load()}

@@ -8,7 +8,6 @@ import (
 	"unsafe"
 
 	"github.com/gotile/gotile/internal/device"
-	"github.com/gotile/gotile/internal/device/cuda"
 	"github.com/gotile/gotile/internal/signature"
 	"github.com/gotile/gotile/internal/view"
 	"github.com/gotile/gotile/tile"
@@ -68,7 +67,7 @@ func (d *Device) Borrow(address uint64, elemSize int, shape, strides []int) (v v
 	copy(v.Strides[:], strides)
 	lo, hi := signature.Span(&v, elemSize)
 	v.Offset, address = -lo, address+uint64(lo)
-	if _, gpu := d.backend.(*cuda.Device); gpu || d.info.Target == "" {
+	if d.GPU() != nil || d.info.Target == "" {
 		v.Buffer = &view.Buffer{Address: address, Bytes: hi - lo, Owner: &d.borrowed}
 		return v, nil
 	}

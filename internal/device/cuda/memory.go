@@ -45,7 +45,8 @@ func (g *gpu) Trim() error {
 
 func (g *gpu) AllocShared(bytes int) (device.Memory, error) {
 	m := device.Memory{Bytes: bytes, Origin: device.Shared}
-	if err := g.call(cuMemAlloc, uintptr(unsafe.Pointer(&m.Address)), padded(bytes)); err != nil {
+	const block = 2 << 20 // the driver packs smaller allocations together, and would share them together
+	if err := g.call(cuMemAlloc, uintptr(unsafe.Pointer(&m.Address)), (padded(bytes)+block-1)/block*block); err != nil {
 		return m, err
 	}
 	err := g.onLane(func(l *lane) error { return cuMemsetD8Async.call(uintptr(m.Address), 0, padded(bytes), l.stream) })

@@ -1,0 +1,101 @@
+package peer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/internal/view"
+)
+
+// mapped is the transport within a machine. Each rank packs its array into
+// symmetric memory, where the others' kernels use it between two meetings.
+type mapped struct{ *Group }
+
+func (g mapped) allGather(dst, src operand) error {
+	return g.exchange(src, func() error { return g.unpack(dst, 0, g.staging...) })
+}
+
+func (g mapped) allToAll(dst, src operand) error {
+	return g.exchange(src, func() error { return g.unpack(dst, g.rank*(src.bytes()/g.size), g.staging...) })
+}
+
+// allReduce has each rank sum one stretch for all, so that every rank gets the same bits.
+func (g mapped) allReduce(a operand) error {
+	const alignment = 16
+	stretch := (a.bytes()/g.size/alignment + 1) * alignment
+	bytes := min(stretch, a.bytes()-g.rank*stretch)
+	if err := g.exchange(a, func() error {
+		if bytes <= 0 {
+			return nil
+		}
+		terms := make([]view.View, g.size)
+		for rank, b := range g.staging {
+			terms[rank] = flat(b, g.rank*stretch, bytes, int(a.elem.Size()))
+		}
+		return g.device.Launch(adderOf(a.elem).kernel(terms))
+	}); err != nil {
+		return err
+	}
+	if err := g.unpack(a, 0, g.staging[g.rank]); err != nil {
+		return err
+	}
+	return g.device.Sync()
+}
+
+func (g mapped) exchange(src operand, launch func() error) error {
+	pack := func() error { return g.pack(g.staging[g.rank], src) }
+	for _, step := range []func() error{func() error { return g.reserve(src.bytes()) }, pack, g.meet, launch, g.meet} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g mapped) reserve(bytes int) (err error) {
+	if g.flags == nil {
+		if g.flags, err = g.allocate(2 * 8 * g.size); err != nil {
+			return err
+		}
+	}
+	if g.staging == nil || g.staging[0].Bytes < bytes {
+		old := g.staging
+		g.staging, err = g.allocate(max(bytes+bytes/4, 1<<16))
+		g.release(old)
+	}
+	return err
+}
+
+// meet returns when every rank's earlier kernels are done, and visible to this rank's later ones.
+func (g mapped) meet() error {
+	flags := make([]view.View, g.size)
+	for rank, b := range g.flags {
+		flags[rank] = flat(b, 0, b.Bytes, 8)
+	}
+	g.epoch++
+	k := meet{Flags: arraysOf[uint64](flags), Rank: g.rank, Epoch: g.epoch}
+	// The rank that has left may have heard from all, a moment before this one does.
+	const grace = 250 * time.Millisecond
+	deadline := time.Now().Add(g.timeout)
+	for {
+		err := g.device.Run(k)
+		if err != nil && g.member.Err() != nil {
+			return g.member.Err() // which is why
+		} else if err != nil {
+			return err
+		}
+		heard, err := gotile.ToSlice(k.Flags[g.rank].Slice(0, g.size, 2*g.size))
+		late := slices.IndexFunc(heard, func(epoch uint64) bool { return epoch < g.epoch })
+		switch now := time.Now(); {
+		case err != nil || late < 0:
+			return err
+		case now.After(deadline):
+			return cmp.Or(g.member.Err(), fmt.Errorf("rank %d did not arrive within %v", late, g.timeout))
+		case g.member.Err() != nil && deadline.Sub(now) > grace:
+			deadline = now.Add(grace)
+		}
+	}
+}
