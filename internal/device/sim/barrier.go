@@ -59,6 +59,9 @@ func (d *decoder) barrier() {
 		if id >= uint32(len(t.barriers)) || threads%warpSize != 0 || threads == 0 && mode == "arrive" {
 			w.fail(lanes, Illegal, "there is no barrier %d for %d threads", id, threads)
 		}
+		if mode == "red" && len(w.parts) > 1 {
+			w.fail(lanes, Illegal, "the assembler misplaces the result where lanes of a warp reduce at different instructions")
+		}
 		b := &t.barriers[id]
 		if b.arrived > 0 && (b.count(t) != (&barrier{expected: threads / warpSize}).count(t) || b.reduction != reduction) {
 			w.fail(lanes, Illegal, "barrier %d is in use with another count of threads (%d), or another reduction", id, b.count(t)*warpSize)

@@ -33,19 +33,20 @@ func TestFindings(t *testing.T) {
 		check Check
 		at    string // the start of the opcode
 	}{
-		"neighbours":         {probe: neighbours},
-		"global neighbours":  {probe: global},
-		"fence by a reader":  {probe: stored.with(proxyFence, "").with("-1;", "-1; @%p0 "+proxyFence)},
-		"fenced write":       {probe: product.with("wgmma.fence", "bar.sync 0;"+strings.Replace(patch, "bar", proxyFence+"bar", 1))},
-		"registers suffice":  {probe: grow},
-		"long, quiet loop":   {probe: small("mov.u32 %r0, 0; l: ld.volatile.u32 %r1, [%out]; add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 9000; @%p0 bra l;")},
-		"past an allocation": {small("st.global.u32 [%mine+4], %t;"), OutOfBounds, "st"},
-		"across the end":     {probe{outBytes: 6, body: "ld.u64 %d0, [%out];"}, OutOfBounds, "ld"},
-		"nil":                {small("mov.u64 %d0, 0; ld.u32 %r0, [%d0];"), OutOfBounds, "ld"},
-		"past shared":        {small("st.shared.u8 [%sm+256], %t;"), OutOfBounds, "st"},
-		"past local":         {small(".local .b32 x[2]; st.local.u32 [x+8], %t;"), OutOfBounds, "st"},
-		"misaligned":         {small("ld.global.v2.u32 {%r0, %r1}, [%out+4];"), Misaligned, "ld"},
-		"never written":      {small("st.shared.u16 [%sm], 0; bar.sync 0; ld.shared.u32 %r0, [%sm];"), Uninitialized, "ld"},
+		"neighbours":           {probe: neighbours},
+		"global neighbours":    {probe: global},
+		"fence by a reader":    {probe: stored.with(proxyFence, "").with("-1;", "-1; @%p0 "+proxyFence)},
+		"fenced write":         {probe: product.with("wgmma.fence", "bar.sync 0;"+strings.Replace(patch, "bar", proxyFence+"bar", 1))},
+		"a lock between lanes": {probe: small("st.shared.v2.u32 [%sm], {0, 0}; bar.sync 0;" + lockedSum)},
+		"registers suffice":    {probe: grow},
+		"long, quiet loop":     {probe: small("mov.u32 %r0, 0; l: ld.volatile.u32 %r1, [%out]; add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 9000; @%p0 bra l;")},
+		"past an allocation":   {small("st.global.u32 [%mine+4], %t;"), OutOfBounds, "st"},
+		"across the end":       {probe{outBytes: 6, body: "ld.u64 %d0, [%out];"}, OutOfBounds, "ld"},
+		"nil":                  {small("mov.u64 %d0, 0; ld.u32 %r0, [%d0];"), OutOfBounds, "ld"},
+		"past shared":          {small("st.shared.u8 [%sm+256], %t;"), OutOfBounds, "st"},
+		"past local":           {small(".local .b32 x[2]; st.local.u32 [x+8], %t;"), OutOfBounds, "st"},
+		"misaligned":           {small("ld.global.v2.u32 {%r0, %r1}, [%out+4];"), Misaligned, "ld"},
+		"never written":        {small("st.shared.u16 [%sm], 0; bar.sync 0; ld.shared.u32 %r0, [%sm];"), Uninitialized, "ld"},
 
 		"read after write":   {neighbours.with("bar.sync 0;", ""), Race, "ld"},
 		"write after read":   {neighbours.with("bar.sync 1;", ""), Race, "st"},
@@ -83,12 +84,13 @@ func TestFindings(t *testing.T) {
 		"flag never set":        {small("l: ld.acquire.gpu.u32 %r0, [%out]; setp.eq.u32 %p0, %r0, 0; @%p0 bra l;"), Deadlock, "ld"},
 		"too few registers":     {grow.with("232", "240"), Deadlock, "setmaxnreg"},
 
-		"inner coordinate":     {box.with("{0, 0}", "{3, 0}"), Misaligned, "cp.async.bulk"},
-		"box in shared memory": {box.with("[%sm+1280]", "[%sm+1296]"), Misaligned, "cp.async.bulk"},
-		"negative store":       {stored.with("{0, 0}", "{0, -1}"), Illegal, "cp.async.bulk"},
-		"no tensor map":        {box.with("%map0", "%map1"), Illegal, "cp.async.bulk"},
-		"mbarrier overwritten": {box.with("fence.mbarrier_init", "@%p0 st.shared.u32 [%sm+4], 0; fence.mbarrier_init"), Illegal, "mbarrier"},
-		"trap":                 {small("trap;"), Illegal, "trap"},
+		"inner coordinate":      {box.with("{0, 0}", "{3, 0}"), Misaligned, "cp.async.bulk"},
+		"box in shared memory":  {box.with("[%sm+1280]", "[%sm+1296]"), Misaligned, "cp.async.bulk"},
+		"negative store":        {stored.with("{0, 0}", "{0, -1}"), Illegal, "cp.async.bulk"},
+		"no tensor map":         {box.with("%map0", "%map1"), Illegal, "cp.async.bulk"},
+		"mbarrier overwritten":  {box.with("fence.mbarrier_init", "@%p0 st.shared.u32 [%sm+4], 0; fence.mbarrier_init"), Illegal, "mbarrier"},
+		"divergent barrier.red": {small("setp.eq.u32 %p0, %t, 0; @%p0 barrier.red.or.pred %p1, 0, %p0; @!%p0 barrier.red.or.pred %p2, 0, %p0;"), Illegal, "barrier.red"},
+		"trap":                  {small("trap;"), Illegal, "trap"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := c.probe.simulate()

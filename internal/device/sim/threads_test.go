@@ -9,6 +9,12 @@ import (
 	"github.com/gotile/gotile/internal/device"
 )
 
+const lockedSum = `
+spin:
+	atom.acquire.cta.shared.cas.b32 %r0, [%sm], 0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra spin;
+	ld.shared.u32 %r1, [%sm+4]; add.u32 %r1, %r1, %t; st.shared.u32 [%sm+4], %r1;
+	st.release.cta.shared.u32 [%sm], 0;`
+
 // TestThreads runs bodies that leave their result in %r9.
 func TestThreads(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -60,22 +66,21 @@ func TestThreads(t *testing.T) {
 		"barriers without the threads that exited": {96, `
 			setp.ge.u32 %p0, %t, 40; @%p0 exit;
 			and.b32 %r0, %t, 1; setp.eq.u32 %p1, %r0, 1; @%p1 bra odd;
-			barrier.red.popc.u32 %r9, 0, !%p1; bra done;
+			barrier.sync 0; bra done;
 		odd:
-			barrier.red.popc.u32 %r9, 0, !%p1;
-		done:`, func(t int) int { return 20 * (1 - min(t/40, 1)) }},
+			barrier.sync 0;
+		done:
+			barrier.red.popc.u32 %r9, 0, !%p1;`, func(t int) int { return 20 * (1 - min(t/40, 1)) }},
 		"a named barrier between two warps": {96, `
 			mov.u32 %r9, 0; mad.lo.u32 %r0, %lane, 4, %sm; shr.u32 %r1, %t, 5;
 			setp.eq.u32 %p0, %r1, 2; @%p0 st.shared.u32 [%r0], %t; @%p0 bar.arrive 3, 64;
 			setp.eq.u32 %p0, %r1, 0; @%p0 bar.sync 3, 64; @%p0 ld.shared.u32 %r9, [%r0];`,
 			func(t int) int { return (t + 64) * (1 - min(t/32, 1)) }},
-		"a lock that lanes of one warp contend for": {64, `
+		"a lock between warps": {128, `
 			st.shared.v2.u32 [%sm], {0, 0}; bar.sync 0;
-		spin:
-			atom.acquire.cta.shared.cas.b32 %r0, [%sm], 0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra spin;
-			ld.shared.u32 %r1, [%sm+4]; add.u32 %r1, %r1, %t; st.shared.u32 [%sm+4], %r1;
-			st.release.cta.shared.u32 [%sm], 0;
-			bar.sync 0; ld.shared.u32 %r9, [%sm+4];`, func(int) int { return 63 * 32 }},
+			setp.ne.u32 %p0, %lane, 0; @%p0 bra done;` + lockedSum + `
+		done:
+			bar.sync 0; ld.shared.u32 %r9, [%sm+4];`, func(int) int { return 32 + 64 + 96 }},
 		"replicas of a store": {64, `
 			and.b32 %r0, %t, 3; mad.lo.u32 %r1, %r0, 2, %sm; st.shared.u16 [%r1], %r0;
 			bar.warp.sync -1; ld.shared.u32 %r9, [%sm+4];`, func(int) int { return 3<<16 | 2 }},

@@ -55,6 +55,7 @@ func TestKnownValues(t *testing.T) {
 		{"lop3.b32", []uint64{0xf0, 0xcc, 0xaa, 0xca, 0xca}},
 		{"bfe.s32", []uint64{0xa0, 4, 4, minus1 - 5}},
 		{"bfe.u32", []uint64{minus1, 28, 8, 15}},
+		{"bfe.u64", []uint64{0x101, 0, 0x101, 0x101}},
 		{"bfi.b32", []uint64{5, minus1, 4, 4, 0xffffff5f}},
 		{"bfind.s32", []uint64{minus1, minus1}},
 		{"clz.b64", []uint64{1, 63}},

@@ -112,26 +112,36 @@ func reverse(_ *Opcode, t Type) Op {
 	return unary(bitwise(t, 32), func(a uint64) uint64 { return bits.Reverse64(a) >> (64 - t.Bits) })
 }
 
+// countMask has the bits of a field's position and length that the hardware heeds.
+func countMask(t Type) uint64 {
+	if t.Bits == 64 {
+		return 1<<32 - 1
+	}
+	return 0xff
+}
+
 func extractField(_ *Opcode, t Type) Op {
 	w := arithmetic(t)
 	Require(t.Bits >= 32, "it has no type .%s", t.Name)
 	return ternary(t, func(a, position, length uint64) uint64 {
-		spare := 64 - min(uint8(length), 64)
+		position, length = position&countMask(t), length&countMask(t)
+		spare := 64 - min(length, 64)
 		switch {
 		case spare == 64:
 			return 0
 		case w.sign != 0:
-			return uint64(int64(w.Extend(a)) >> uint8(position) << spare >> spare)
+			return uint64(int64(w.Extend(a)) >> position << spare >> spare)
 		}
-		return a & w.mask >> uint8(position) << spare >> spare
+		return a & w.mask >> position << spare >> spare
 	}).from(t, U32, U32)
 }
 
 func insertField(_ *Opcode, t Type) Op {
 	return Op{bitwise(t, 32), []Type{t, t, U32, U32}, func(d, field, base, position, length *Vec) {
 		for i := range d {
-			mask := (uint64(1)<<uint8(length[i]) - 1) << uint8(position[i])
-			d[i] = base[i]&^mask | field[i]<<uint8(position[i])&mask
+			at := position[i] & countMask(t)
+			mask := (uint64(1)<<(length[i]&countMask(t)) - 1) << at
+			d[i] = base[i]&^mask | field[i]<<at&mask
 		}
 	}}
 }

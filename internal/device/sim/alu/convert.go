@@ -107,7 +107,7 @@ func floatToFloat(o *Opcode, to, from Type) Op {
 			modes = []string{"rn", "rz", "rm", "rp"}
 		}
 		ftz := (to == F32 || from == F32) && from.Format != bf16 && o.Has("ftz")
-		in.ftz, out.ftz = ftz && from == F32, ftz && to == F32
+		in.ftz, out.ftz = ftz && from == F32 && to.Format != f16, ftz && to == F32 // as the hardware has it
 		out.sat = to.Format != bf16 && from.Format != bf16 && o.Has("sat")
 	}
 	if modes != nil {
