@@ -90,14 +90,12 @@ func (k attention[T, P, W]) Run(b tile.Block) {
 		if p.negate {
 			scores = scores.Scale(-1)
 		}
-		if (j+1)*p.keys > seen(0) {
-			scores = tile.MapIndex(scores, func(score W, at tile.Coord) W {
-				if j*p.keys+at[1] >= seen(at[0]) {
-					return W(math.Inf(-1))
-				}
-				return score
-			})
-		}
+		scores = tile.MapIndex(scores, func(score W, at tile.Coord) W {
+			if j*p.keys+at[1] >= seen(at[0]) {
+				return W(math.Inf(-1))
+			}
+			return score
+		})
 		newTop := tile.Map2(top, scores.Max(1), func(top, score W) W { return max(top, score*k.scale) })
 		weights := tile.Map2(scores, newTop, func(score, top W) W { return (score*k.scale - top).exp2() })
 		fade := tile.Map2(top, newTop, func(top, newTop W) W { return (top - newTop).exp2() })

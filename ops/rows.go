@@ -21,7 +21,7 @@ func rowsOf[T tile.Float](out, x tile.Array[T]) rows[T] {
 	}
 	r := rows[T]{width: 8192, long: true}
 	r.out, r.x = merge(out, x, x.Rank()-1)
-	if inRegisters := 32768 * 4 / max(sizeOf[T](), 4); n <= inRegisters {
+	if inRegisters := 131072 * 4 / max(sizeOf[T](), 4); n <= inRegisters {
 		r.width, r.long = tileExtent(n, 8, inRegisters), false
 	}
 	r.height = max(1, 2048/r.width)

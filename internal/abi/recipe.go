@@ -25,10 +25,10 @@ type Recipe struct {
 	Occupancy   int    // CTAs that a multiprocessor should hold at once; 0 leaves it to the assembler
 	SharedBytes int    // dynamic shared memory
 	ArgBytes    int
-	// Cluster is the number of CTAs in a cluster, or 0. The grid is rounded up to a multiple.
+	// Cluster is the number of CTAs in a cluster, or 0. The grid is a multiple of it.
 	Cluster int
 	// Persistent kernels loop over blocks, and get no more CTAs than the device
-	// holds at once. The others get one CTA a block.
+	// holds at once. The others get one cluster, or one CTA, a block.
 	Persistent bool
 	TensorMaps []TensorMap
 	Faults     []FaultSite

@@ -74,11 +74,11 @@ func (e *encoder) encode(s *Stream, l *launch, id uint32, table uint64) error {
 }
 
 func (l *launch) ctas() int {
-	ctas := l.blocks()
+	cluster := max(l.recipe.Cluster, 1)
 	if l.recipe.Persistent {
-		ctas = min(ctas, l.module.Resident())
+		return roundUp(min(l.blocks(), l.module.Resident()), cluster)
 	}
-	return roundUp(ctas, max(l.recipe.Cluster, 1))
+	return l.blocks() * cluster
 }
 
 // tensorMaps remembers recent encodings, since each costs a call into the driver.

@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/gotile/gotile/internal/compiler/schedule"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
 )
@@ -15,17 +16,24 @@ func (l *lowerer) tileLoad(op *ir.Op) {
 	l.noteAccess(op, layout, run)
 	w = l.moved(w, layout.Threads(), l.thread)
 	firsts := images(layout.Register.Without(run.Mask()))
-	loadAll := func(load func(first uint32) values) func() values {
-		return func() values {
-			return slices.Concat(each(len(firsts), func(i int) values { return load(firsts[i]) })...)
+	words := l.either(byVectors, func() (words values) {
+		for _, first := range firsts {
+			address, inside := l.reach(w, first)
+			words = append(words, l.ld(opcode, k, run.Size(), address, inside, pad)...)
 		}
-	}
-	words := l.either(byVectors, loadAll(func(first uint32) values {
-		address, inside := l.reach(w, first)
-		return l.ld(opcode, k, run.Size(), address, inside, pad)
-	}), loadAll(func(first uint32) values {
-		return l.pack(l.loadElements(w, opcode, run, first, pad))
-	}))
+		return words
+	}, func() (words values) {
+		// An element takes a whole register until it is packed. Skipping the runs
+		// past the view's end is also a branch, which keeps few of them in flight.
+		axis, padding := schedule.UnitAxis(op), l.pack(slices.Repeat(values{pad}, run.Size()))
+		for _, first := range firsts {
+			reached := l.Lt(l.Int(ir.I32, int(w.shape.Axis(axis).Preimage(first))), w.hi[axis])
+			words = append(words, l.either(l.Or(reached, l.Bool(layout.Register.Size() <= 16 || k.Size() >= 4)),
+				func() values { return l.pack(l.loadElements(w, opcode, run, first, pad)) },
+				func() values { return padding })...)
+		}
+		return words
+	})
 	l.packed[op.Result()] = func() values {
 		f := emptyFragment(layout)
 		f.put(slices.Concat(run, layout.Register.Without(run.Mask())), 0, l.unpack(k, words))

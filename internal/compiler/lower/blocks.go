@@ -13,15 +13,15 @@ type blockIDs struct {
 	index *ir.Value    // U32, as in abi.Status
 }
 
-// blocks runs body for each block that this CTA is dealt. A cluster is dealt
+// blocks runs body for each block that this CTA is dealt. A pair is dealt
 // neighbours along axis 0, of which the last may be missing.
 func (l *lowerer) blocks(body *ir.Region) {
-	size := l.u32(max(1, l.plan.Recipe.Cluster))
+	size := l.u32(max(1, l.plan.Recipe.Cluster) / l.plan.Span)
 	nx, ny := l.Div(l.Add(l.blockCount(0), l.plus(size, -1)), size), l.blockCount(1)
 	run := func(turn *ir.Value) {
 		at := l.place(l.below(turn, math.MaxInt32), nx, ny, l.Div(l.u32(l.plan.Group), size))
 		present := l.Bool(true)
-		if l.clustered() {
+		if l.paired() {
 			x := l.Add(l.Mul(at[0], size), l.rank())
 			present, at[0] = l.Lt(x, l.blockCount(0)), l.Min(x, l.plus(l.blockCount(0), -1))
 		}
@@ -29,14 +29,16 @@ func (l *lowerer) blocks(body *ir.Region) {
 		for axis, id := range at {
 			l.block.ids[axis] = l.Convert(ir.I64, l.below(id, math.MaxInt32))
 		}
-		l.scratchBusy = l.plan.Recipe.Persistent
+		if l.plan.Recipe.Persistent {
+			l.forgetScratch()
+		}
 		l.either(l.Or(present, l.Bool(body == l.plan.Producer)), func() values { return l.inScope(&scope{}, body) }, func() values {
 			l.idle = true
 			defer func() { l.idle = false }()
 			return l.inScope(&scope{}, l.plan.Producer)
 		})
 	}
-	first := l.Div(l.special("%ctaid.x"), size)
+	first := l.Div(l.special("%ctaid.x"), l.times(size, l.plan.Span))
 	if !l.plan.Recipe.Persistent {
 		run(first)
 		return

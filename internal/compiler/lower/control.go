@@ -73,13 +73,14 @@ func (l *lowerer) control(op *ir.Op) {
 		if l.mustPoll(op) {
 			trips = l.bank(l.u32(0))
 		}
-		l.scratchBusy = l.scratchBusy || l.inBlockCode()
 	}
 	lowered := l.Op(op.Code, nil, args)
 	l.targets[op] = lowered
-	busy := l.scratchBusy
+	usesScratch := l.inBlockCode() && mayUseScratch(op)
 	for _, r := range op.Regions {
-		l.scratchBusy = busy
+		if usesScratch {
+			l.forgetScratch()
+		}
 		l.In(lowered.AddRegion(), func() {
 			l.declare(r.Params, func(t ir.Type) *ir.Value { return l.AddParam(l.Region, t) })
 			if trips != nil {
@@ -88,7 +89,9 @@ func (l *lowerer) control(op *ir.Op) {
 			l.ops(r.Ops)
 		})
 	}
-	l.scratchBusy = busy || l.inBlockCode()
+	if usesScratch {
+		l.forgetScratch()
+	}
 	l.declare(op.Results, func(t ir.Type) *ir.Value { return l.AddResult(lowered, t) })
 }
 

@@ -32,6 +32,10 @@ func (l *lowerer) kernel() {
 	for op := range p.Body.All() {
 		l.faults = l.faults || op.Code == ir.Check || schedule.IsMeeting(op)
 	}
+	if p.Span > 1 {
+		l.setThread(l.Add(l.thread, l.times(l.rank(), p.Recipe.Threads)), p.Warps)
+		l.clusterBarrier() // no CTA may write to another that has not started
+	}
 	if p.Producer == nil {
 		l.blocks(p.Body)
 		l.finishStores()
@@ -47,7 +51,7 @@ func (l *lowerer) kernel() {
 				l.startCursors(body == p.Producer)
 				l.blocks(body)
 				finish()
-				if l.clustered() {
+				if l.paired() {
 					l.clusterBarrier() // the other CTA may still arrive at this one's barriers
 				}
 				return nil
@@ -85,8 +89,12 @@ func (l *lowerer) blockCount(axis int) *ir.Value {
 
 // barrier makes the threads of the body wait for each other.
 func (l *lowerer) barrier() {
-	l.do(fmt.Sprintf("bar.sync %d, %d;", bodyBarrier, l.plan.Warps*warpSize))
-	l.scratchBusy = false
+	if l.plan.Span > 1 {
+		l.do("barrier.cluster.arrive; barrier.cluster.wait;")
+	} else {
+		l.do(fmt.Sprintf("bar.sync %d, %d;", bodyBarrier, l.plan.Warps*warpSize))
+	}
+	l.busy = extent{}
 }
 
 // elected is true in one lane of a warp whose lanes all get here together.
@@ -97,14 +105,15 @@ func (l *lowerer) elected() *ir.Value {
 	return l.is(l.lane, 0)
 }
 
-func (l *lowerer) clustered() bool { return l.plan.Recipe.Cluster != 0 }
+// paired reports whether two CTAs run neighbouring blocks in step.
+func (l *lowerer) paired() bool { return l.plan.Recipe.Cluster > l.plan.Span }
 
 // rank is the CTA's number in its cluster.
 func (l *lowerer) rank() *ir.Value {
-	if !l.clustered() {
+	if l.plan.Recipe.Cluster == 0 {
 		return l.u32(0)
 	}
-	return l.below(l.special("%cluster_ctarank"), schedule.Pair)
+	return l.below(l.special("%cluster_ctarank"), int64(l.plan.Recipe.Cluster))
 }
 
 // clusterBarrier orders no memory: that would cost a fence across the whole GPU.

@@ -29,9 +29,9 @@ type lowerer struct {
 	block              blockIDs
 	cursors            map[*schedule.Ring]*ir.Value
 	fenced             map[*schedule.Slot]*ir.Value
-	scratchBusy        bool // some thread may still be reading scratch
-	idle               bool // the CTA has no block of its own, and only keeps its rings turning
-	faults             bool // the kernel has a check
+	busy, taken        extent // of scratch: what some thread may still be reading, and what is being written
+	idle               bool   // the CTA has no block of its own, and only keeps its rings turning
+	faults             bool   // the kernel has a check
 	sites              map[*ir.Op]int
 }
 

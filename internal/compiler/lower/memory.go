@@ -120,7 +120,7 @@ func (l *lowerer) once(k ir.Kind, compute func() *ir.Value) *ir.Value {
 		return compute()
 	}
 	slot := l.takeScratch(8)
-	l.When(l.leads(), func() { l.st("st.shared", slot, l.Bool(true), compute()) })
+	l.When(l.leads(), func() { l.stShared(slot, compute()) })
 	l.publishScratch()
 	return l.ldScalar("ld.shared", k, slot)
 }

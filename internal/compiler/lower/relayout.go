@@ -9,21 +9,6 @@ import (
 	"github.com/gotile/gotile/internal/linear"
 )
 
-// takeScratch returns the address of scratch, once nobody reads what it held.
-func (l *lowerer) takeScratch(bytes int) *ir.Value {
-	if l.scratchBusy {
-		l.barrier()
-	}
-	l.Recipe.SharedBytes = max(l.Recipe.SharedBytes, l.plan.Shared.Scratch+bytes)
-	return l.plus(l.smem, l.plan.Shared.Scratch)
-}
-
-// publishScratch lets all threads read what was written to scratch.
-func (l *lowerer) publishScratch() {
-	l.barrier()
-	l.scratchBusy = true
-}
-
 func (l *lowerer) relayoutOp(op *ir.Op) {
 	from, to := op.Args[0], l.plan.Layouts[op.Result()]
 	if slot := schedule.SlotOf(from); slot != nil {

@@ -79,7 +79,7 @@ func (l *lowerer) initRings() {
 			l.do("fence.mbarrier_init.release.cluster;")
 		}
 	})
-	if l.clustered() {
+	if l.paired() {
 		l.clusterBarrier()
 	} else {
 		l.do("bar.sync 0;")
@@ -127,8 +127,7 @@ func (l *lowerer) release(r *schedule.Ring, stage, cond *ir.Value) {
 		return
 	}
 	l.When(l.And(cond, l.Lt(l.lane, l.u32(schedule.Pair))), func() {
-		remote := l.eval(ir.Pure, ir.U32, "mapa.shared::cluster.u32 $0, $1, $2;", l.emptyBarrier(r, stage), l.masked(l.lane, schedule.Pair-1))
-		l.do("mbarrier.arrive.shared::cluster.b64 _, [$0];", remote)
+		l.do("mbarrier.arrive.shared::cluster.b64 _, [$0];", l.inCTA(l.emptyBarrier(r, stage), l.masked(l.lane, schedule.Pair-1)))
 	})
 }
 

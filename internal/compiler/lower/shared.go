@@ -96,12 +96,12 @@ func (l *lowerer) readShared(layout linear.Layout, k ir.Kind, b buffer, wholeWar
 // writeShared stores a tile from the threads in which cond holds. That must be
 // all lanes of a warp or none, unless some lanes hold copies.
 func (l *lowerer) writeShared(f fragment, b buffer, cond *ir.Value) {
-	r := routeOf(f.layout, b, f.registers[0].Kind().Size(), l.plan.Hopper && f.layout.Lane.Kernel() == 0)
+	r := routeOf(f.layout, b, f.registers[0].Kind().Size(), l.plan.Hopper && l.plan.Span == 1 && f.layout.Lane.Kernel() == 0)
 	l.when(cond, func() {
 		for i, address := range l.addresses(r, b) {
 			elements := f.along(r.run, r.rest.Apply(uint32(i)))
 			if r.matrix == "" {
-				l.st("st.shared", address, l.Bool(true), elements...)
+				l.stShared(address, elements...)
 				continue
 			}
 			words := l.pack(elements)

@@ -12,6 +12,7 @@ type Plan struct {
 	*ir.Func
 	Hopper bool
 	Warps  int // that run the Func's body
+	Span   int // the CTAs that those warps are spread over
 
 	// Producer is what the producer's warps run beside the body, or nil. It only fills Rings.
 	Producer *ir.Region

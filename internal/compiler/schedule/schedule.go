@@ -20,6 +20,7 @@ var passes = []pass{
 	{name: "expand", required: expandTileOps},
 	{name: "memory", required: traceMemory},
 	{name: "warps", required: chooseWarps},
+	{name: "span", optional: span},
 	{name: "rings", optional: makeRings},
 	{name: "registers", required: shareRegisters},
 	{name: "persist", optional: persist},
@@ -52,6 +53,7 @@ func Optional() []string {
 func Run(f *ir.Func, enabled func(pass string) bool) *Plan {
 	p := &Plan{
 		Func:     f,
+		Span:     1,
 		Hopper:   f.Recipe.Target == "sm_90a",
 		Layouts:  map[*ir.Value]linear.Layout{},
 		InFlight: map[*ir.Value]bool{},

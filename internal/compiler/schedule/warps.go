@@ -45,8 +45,10 @@ func chooseWarps(p *Plan) {
 	if hint := p.Signature.Hints.Warps; hint > 0 {
 		warps = hint
 	}
-	p.Warps = 1 << bits.Len(uint(min(max(warps, least), maxWarps)-1))
+	p.Warps = ceilPowerOfTwo(min(max(warps, least), maxWarps))
 }
+
+func ceilPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
 
 func (p *Plan) warpsFor(op *ir.Op) int {
 	m, n, _ := extents(op)
@@ -77,14 +79,17 @@ func IsMeeting(op *ir.Op) bool {
 
 // shareRegisters divides the register file among the threads of the CTAs that share a multiprocessor.
 func shareRegisters(p *Plan) {
-	warps := p.Warps
+	warps := p.Warps / p.Span
 	if p.Producer != nil {
 		warps += ProducerWarps
 	}
 	// Each quarter of a multiprocessor has its own registers.
 	each := func(ctas int) int { return registerFile / warpSize / ((warps*ctas + 3) &^ 3) &^ 7 }
-	ctas := 1
-	for ctas < min(p.Signature.Hints.Occupancy, 16) && each(ctas+1) >= 64 && warps*(ctas+1) <= 48 {
+	ctas, wanted := 1, p.Signature.Hints.Occupancy
+	if p.Span > 1 && wanted <= 0 {
+		wanted = maxWarps / warps
+	}
+	for ctas < min(wanted, 16) && each(ctas+1) >= 64 && warps*(ctas+1) <= 48 {
 		ctas++
 	}
 	p.Recipe.Threads, p.Recipe.Occupancy = warps*warpSize, ctas
