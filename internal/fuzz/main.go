@@ -4,7 +4,9 @@
 //	go run ./internal/fuzz -count 2000 -o batch           only build them, for a machine without Go: ./batch -device cuda
 //	go run ./internal/fuzz -first 1234 -show              print one kernel
 //	go run ./internal/fuzz -first 1234 -shrink            shrink a failure to a test in internal/fuzz/regress
+//	go run ./internal/fuzz -count 1000 -plant .           check that the fuzzer finds mistakes planted in the compiler
 //
+// Flags after -- go to the batch: see trial.Main.
 // Package generate writes the kernels, kit is what they import, and trial judges them.
 package main
 
@@ -15,6 +17,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+
+	"github.com/gotile/gotile/internal/fuzz/trial"
 )
 
 var (
@@ -23,7 +28,8 @@ var (
 	device = flag.String("device", "sim", "sim or cuda")
 	output = flag.String("o", "", "build the batch as this program, and do not run it")
 	show   = flag.Bool("show", false, "print the first kernel")
-	shrink = flag.Bool("shrink", false, "shrink the first kernel, which fails, to a regression test")
+	reduce = flag.Bool("shrink", false, "shrink the first kernel, which fails, to a regression test")
+	plant  = flag.String("plant", "", "plant each mistake that matches this pattern, and stop at the first kernel that fails")
 )
 
 func main() {
@@ -49,15 +55,22 @@ func run() error {
 	if err != nil {
 		return err
 	}
+	flags := append([]string{"-device", *device}, flag.Args()...)
 	switch {
-	case *shrink:
-		k, verdict, err := b.shrink(k, *device)
+	case *reduce:
+		k, verdict, err := shrink(k, func(kernels []kernel) ([]trial.Verdict, error) { return b.try(kernels, flags...) })
 		if err != nil {
 			return err
 		}
 		path := filepath.Join(b.root, "internal", "fuzz", "regress", fmt.Sprintf("seed%d_test.go", k.seed))
 		fmt.Printf("%v\nwrote %s\n", verdict, path)
 		return os.WriteFile(path, []byte(k.generate("regress").Source), 0o666)
+	case *plant != "":
+		only, err := regexp.Compile(*plant)
+		if err != nil {
+			return err
+		}
+		return b.plant(seeded(*first, *count), only, flags)
 	case *output != "":
 		path, err := filepath.Abs(*output)
 		if err != nil {
@@ -69,7 +82,7 @@ func run() error {
 	if err := b.build(seeded(*first, *count), path); err != nil {
 		return err
 	}
-	batch := exec.Command(path, append([]string{"-device", *device}, flag.Args()...)...)
+	batch := exec.Command(path, flags...)
 	batch.Stdout, batch.Stderr = os.Stdout, os.Stderr
 	return batch.Run()
 }

@@ -10,14 +10,14 @@ import (
 
 // shrink prunes a failing kernel for as long as it keeps its problem. Builds are
 // what costs, so each round tries many prunings in one, and then those that worked, together.
-func (b *builder) shrink(k kernel, device string) (kernel, trial.Verdict, error) {
-	first, err := b.try([]kernel{k}, "-device", device)
+func shrink(k kernel, try func([]kernel) ([]trial.Verdict, error)) (kernel, trial.Verdict, error) {
+	first, err := try([]kernel{k})
 	if err != nil {
 		return k, trial.Verdict{}, err
 	}
 	verdict := first[0]
 	if verdict.Problem == "" {
-		return k, verdict, fmt.Errorf("%s does not fail on %s", k.name, device)
+		return k, verdict, fmt.Errorf("%s does not fail", k.name)
 	}
 	// failing tries k without each set of nodes, and keeps the smallest that fails alike.
 	failing := func(sets [][]generate.Node) (kept [][]generate.Node, err error) {
@@ -25,7 +25,7 @@ func (b *builder) shrink(k kernel, device string) (kernel, trial.Verdict, error)
 		for i, set := range sets {
 			candidates[i] = kernel{fmt.Sprint(k.name, "_", i), k.seed, slices.Concat(k.pruned, set)}
 		}
-		verdicts, err := b.try(candidates, "-device", device)
+		verdicts, err := try(candidates)
 		for i, c := range candidates {
 			at := slices.IndexFunc(verdicts, func(v trial.Verdict) bool { return v.Name == c.name })
 			if at < 0 || verdicts[at].Problem != verdict.Problem {

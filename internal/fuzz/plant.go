@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gotile/gotile/internal/fuzz/trial"
+)
+
+// A mistake is an edit of the compiler that the fuzzer must notice.
+type mistake struct{ what, file, right, wrong string }
+
+var mistakes = []mistake{
+	{"a loop variable is a multiple of its step", "facts/walk.go", "w.define(p, g.taken)", `w.define(p, g.taken)
+		if again := op.Regions[0].Last(); again.Code == ir.Continue && again.Target == op {
+			if next := again.Args[p.Index]; next.Is(ir.Add) && next.Def.Args[0] == p && next.Def.Args[1].IsConst() {
+				w.define(p, g.taken.and(multipleOf(Exactly(next.Def.Args[1].Int()).Multiple())))
+			}
+		}`},
+	{"a remainder is never negative", "facts/arithmetic.go", "max(min(x.Lo, 0), 1-y.Hi)", "0"},
+	{"a sum never overflows", "facts/arithmetic.go", "if !addable(x, y) {", "if false {"},
+	{"division by a constant ignores the sign", "opt/divide.go", "if ofX.Natural() {", "if true {"},
+	{"two loads of one address are merged", "opt/cse.go", "case ir.Check, ", "case ir.Load, ir.Check, "},
+	{"any int fits in 32 bits", "opt/narrow.go", "return !f.Fits(k) ||", "return k == ir.U32 && !f.Fits(k) ||"},
+	{"a product fuses through a conversion", "opt/fuse.go", "func Fuse(f *ir.Func) bool {", "func Fuse(f *ir.Func) bool {\nDropMarks(f)"},
+	{"a write after a read needs no barrier", "schedule/memory.go", "t.writes&(u.reads|u.writes)", "t.writes&u.writes"},
+	{"a loop's trips need no barrier between them", "schedule/barriers.go", "p.order(op.Regions[0], pending.union(own))", "p.order(op.Regions[0], pending)"},
+	{"loads run ahead of the stores they depend on", "schedule/rings.go", "case earlier.conflicts(", "case false && earlier.conflicts("},
+	{"a stage is released while a product reads it", "schedule/waits.go", "Wait{len(products)}", "Wait{len(products) + 1}"},
+	{"TMA clips at the edge of a view", "lower/tma.go", "l.And(clips, l.Eq(l.Add(origin, dim), whole))", "clips"},
+	{"every row of an aligned array is aligned", "lower/window.go", "if other != axis && ", "if false && other != axis && "},
+	{"Reduce's function commutes", "lower/along.go", "if unordered {\n\t\tbits =", "if true {\n\t\tbits ="},
+	{"scratch memory is free at once", "lower/relayout.go", "if l.scratchBusy {", "if false {"},
+}
+
+// plant builds the kernels against a compiler with each mistake in turn, and wants one of them to fail.
+func (b *builder) plant(kernels []kernel, only *regexp.Regexp, flags []string) error {
+	var missed []string
+	for _, m := range mistakes {
+		if !only.MatchString(m.what) {
+			continue
+		}
+		file := "internal/compiler/" + m.file
+		text, err := os.ReadFile(filepath.Join(b.root, file))
+		if err != nil || !strings.Contains(string(text), m.right) {
+			fmt.Printf("%s: cannot be planted, since %s does not hold %q\n", m.what, file, m.right)
+			missed = append(missed, m.what)
+			continue
+		}
+		b.edits = map[string]string{file: strings.Replace(string(text), m.right, m.wrong, 1)}
+		verdicts, err := b.try(kernels, append(flags, "-stop", "1")...)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(verdicts, func(v trial.Verdict) bool { return v.Problem != "" }); i >= 0 {
+			fmt.Printf("%s: found by %.200s\n", m.what, strings.ReplaceAll(verdicts[i].String(), "\n", " "))
+		} else {
+			fmt.Printf("%s: missed by %d kernels\n", m.what, len(verdicts))
+			missed = append(missed, m.what)
+		}
+	}
+	if len(missed) > 0 {
+		return fmt.Errorf("not found: %s", strings.Join(missed, "; "))
+	}
+	return nil
+}
