@@ -105,10 +105,10 @@ func (c *compiler) panicCall(e *ast.CallExpr) {
 	}
 	c.moveTo(e.Lparen)
 	format := strings.ReplaceAll(string(message), "%", "%%")
-	if !c.frame.Library { // whose panics stand for Go's run-time errors
-		format = diag.Panic + format
+	if plain, ok := strings.CutPrefix(format, "runtime error: "); ok && c.frame.Library {
+		c.fault(plain)
 	}
-	c.fault(format)
+	c.fault(diag.Panic + format)
 }
 
 func (c *compiler) copySlice(e *ast.CallExpr) value {

@@ -1,6 +1,9 @@
 package front_test
 
 import (
+	"errors"
+	"go/token"
+	"path"
 	"reflect"
 	"testing"
 
@@ -22,10 +25,15 @@ func TestProgramsMeanWhatGoSays(t *testing.T) {
 	for i := range int32(4) {
 		k.Records = append(k.Records, programs.Record{Key: int8(i), Values: [3]int32{i, -i, i % 2}})
 	}
-	run := func(t *testing.T, dev *gotile.Device) []int {
+	// run returns the results, or the fault.
+	run := func(t *testing.T, dev *gotile.Device) any {
 		k.Out, k.Memory = gotiletest.New[int](t, dev, programs.Results), gotiletest.New[programs.Record](t, dev, programs.Results)
 		mustCompile(t, k)
-		if err := dev.Run(k); err != nil {
+		var fault *gotile.Fault
+		if err := dev.Run(k); errors.As(err, &fault) {
+			fault.Pos = token.Position{Filename: path.Base(fault.Pos.Filename), Line: fault.Pos.Line}
+			return fault
+		} else if err != nil {
 			t.Fatal(err)
 		}
 		return gotiletest.ToSlice(t, k.Out)
@@ -35,9 +43,13 @@ func TestProgramsMeanWhatGoSays(t *testing.T) {
 			k.Case = i
 			t.Run(p.Name, func(t *testing.T) {
 				want := run(t, gotiletest.Open(t, "cpu"))
+				if fault, ok := want.(*gotile.Fault); ok != (k.Group == programs.Faults) {
+					t.Fatalf("natively the fault is %v", fault)
+				}
 				gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
-					run(t, dev)
-					gotiletest.Equal(t, k.Out, want)
+					if got := run(t, dev); !reflect.DeepEqual(got, want) {
+						t.Errorf("got %v, want %v", got, want)
+					}
 				})
 			})
 		}

@@ -162,6 +162,44 @@ func control() []Program {
 			}
 			return -mix(s, done)
 		}},
+		{"iterators that keep what yield said", func(_ *Kernel, a, b int) (s int) {
+			x, found := firstWhere(twice(upTo(a)), func(x int) bool { s += x; return x > b })
+			for y := range twice(twice(upTo(3))) {
+				if s += y; s > 4*a {
+					break
+				}
+			}
+			return mix(s, x, bit(found))
+		}},
+		{"loops that end oddly", func(_ *Kernel, a, b int) (s int) {
+			for i := 0; i < 40 && s < a*b; i++ {
+				s += i
+			}
+			for i := 0; ; i++ {
+				if i == 50 {
+					break
+				}
+				s ^= i * a
+			}
+			for range a {
+				s++
+				break
+			}
+			for i, j := uint8(250), 0; i != uint8(b); i, j = i+1, j+a {
+				if j%3 == 0 {
+					continue
+				}
+				s += j
+			}
+			for step := func() bool { b--; return b > 0 }; step(); s *= 2 {
+			}
+			for {
+				if a--; a < 0 {
+					return s
+				}
+				s += a
+			}
+		}},
 		{"ranges", func(_ *Kernel, a, b int) (s int) {
 			v := [4]int{a, b, 3, 4}
 			for i, x := range v {
@@ -188,5 +226,27 @@ func control() []Program {
 			}
 			return mix(s, int(last), mix(v[:]...))
 		}},
+	}
+}
+
+func firstWhere[T any](seq iter.Seq[T], ok func(T) bool) (T, bool) {
+	for x := range seq {
+		if ok(x) {
+			return x, true
+		}
+	}
+	var zero T
+	return zero, false
+}
+
+func twice(seq iter.Seq[int]) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		more := true
+		for pass := 0; more && pass < 2; pass++ {
+			seq(func(x int) bool {
+				more = yield(x + pass)
+				return more
+			})
+		}
 	}
 }

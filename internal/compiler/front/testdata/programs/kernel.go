@@ -17,9 +17,12 @@ type Program struct {
 	Func func(k *Kernel, a, b int) int
 }
 
+// Faults is the group of programs that fault.
+const Faults = 0
+
 // Group returns nil past the last.
 func Group(i int) []Program {
-	return [...]func() []Program{control, pointers, functions, data, func() []Program { return nil }}[i]()
+	return [...]func() []Program{faults, control, pointers, functions, data, func() []Program { return nil }}[i]()
 }
 
 // Kernel runs one program on every pair of numbers, and on a few constant pairs.

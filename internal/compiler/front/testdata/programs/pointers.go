@@ -91,6 +91,39 @@ func pointers() []Program {
 			r := k.Memory.At(0)
 			return mix(int(r.Key), int(r.Values[1]), int(r.Values[2]), int(local.Values[1]), bit(r == *p))
 		}},
+		{"pointers to pointers", func(_ *Kernel, a, b int) int {
+			nodes := [3]node{{value: 1}, {value: 20}, {value: 300}}
+			all := []*node{{value: a}, &nodes[b%3], &nodes[0]}
+			var head *node
+			link := &head
+			for i := range a % 4 {
+				*link = all[(i+b)%3]
+				link = &(*link).next
+			}
+			s := 0
+			for n, left := head, 5; n != nil && left > 0; n, left = n.next, left-1 {
+				n.value++
+				s = s*7 + n.value
+			}
+			return mix(s, nodes[0].value, all[0].value)
+		}},
+		{"pointers that leave branches in loops", func(_ *Kernel, a, b int) (s int) {
+			for i := range a {
+				p := &s
+				switch i % 3 {
+				case 0:
+					x := i + b
+					p = &x
+				case 1:
+					p = &fresh(i + b).value
+				}
+				for range b {
+					*p += i
+				}
+				s += *p
+			}
+			return s
+		}},
 		{"slices", func(k *Kernel, a, b int) (s int) {
 			v := [8]int{1, 2, 3, 4, 5, 6, 7, 8}
 			part := v[min(a, b):max(a, b)]
