@@ -29,7 +29,7 @@ func Compile(sig *signature.Signature) (*ir.Func, error) {
 		return nil, err
 	}
 	known := &knowledge{typeTable: newTypeTable(), plans: map[site]*plan{}, inMemory: map[site]bool{}}
-	for {
+	for ; ; known.tries++ {
 		c := newCompiler(sig, known)
 		c.kernel(kernelType)
 		if c.steps > maxSteps && len(c.errors) > 0 || !c.stale && !c.replanned(0) {
@@ -45,6 +45,7 @@ type knowledge struct {
 	inMemory map[site]bool // variables that need an address
 	eager    bool          // large array arguments must be read whole
 	steps    int
+	tries    int // evaluations so far
 }
 
 // compiler is one evaluation of a kernel.
@@ -74,6 +75,7 @@ type compiler struct {
 type tally struct {
 	failures    int // statements given up, whether or not an error was reported
 	sharedBytes int
+	lastShared  int // the ID of the latest Shared array
 	discarded   int // IR values that were taken back
 }
 

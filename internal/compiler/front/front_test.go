@@ -163,3 +163,12 @@ func TestEachFormOfLoopCarriesItsCounterAlone(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkGemm(b *testing.B) {
+	a := array[tile.BF16](512, 512)
+	for b.Loop() {
+		if _, err := compile(gemm{X: a, Y: a, Out: a, TM: 128, TN: 256, TK: 64}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -155,7 +155,7 @@ func (c *compiler) recalled(earlier []carried) (known []carried) {
 // repeat ends a trip with a Continue, if the templates fit the values that it passes. If not it widens them.
 func (c *compiler) repeat(exit, head *label, known []carried, pass int) (_ []carried, stable bool) {
 	m := c.newMerger(fmt.Sprintf("the loop at line %d", exit.op.Pos.Line), conflict{join: exit.op})
-	m.firstHidden, m.firstGone = exit.firstValue, head.firstVariable
+	m.firstHidden, m.trip = exit.firstValue, head
 	places := map[int]int{}
 	for i, k := range known {
 		places[k.id] = i

@@ -2,6 +2,7 @@ package front
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 
@@ -31,12 +32,11 @@ type merger struct {
 	at          conflict
 	where       string // for messages
 	firstHidden int    // IR values from this ID on are not visible after the join
-	firstGone   int    // variables from this id on do not exist after it
+	trip        *label // that ends, if the join is the head of a loop
 }
 
 func (c *compiler) newMerger(where string, at conflict) *merger {
-	const none = 1 << 60
-	return &merger{c, at, where, none, none}
+	return &merger{compiler: c, at: at, where: where, firstHidden: math.MaxInt}
 }
 
 // widen returns a template that fits v and all that t fits. That is t itself, if it will do.
@@ -54,6 +54,9 @@ func (m *merger) widen(t, v value) value {
 		}
 	}
 	if x, ok := t.(*ir.Value); ok {
+		if gone := m.checkLifetime(v); gone != nil {
+			return gone
+		}
 		if isHole(x) {
 			return x
 		}
@@ -80,17 +83,27 @@ func (m *merger) holeFor(x *ir.Value) value {
 // hide returns v with holes for all that cannot be seen after the join.
 func (m *merger) hide(v value) value {
 	m.steps++
-	switch v := v.(type) {
-	case *ir.Value:
-		if !v.IsConst() && v.ID >= m.firstHidden {
-			return newHole(v.Type)
-		}
-	case *pointer:
-		if v.variable.id >= m.firstGone {
-			return m.conflictOf(fmt.Sprintf("it refers to a variable of an earlier trip of %s; declare that variable before the loop, or keep its value instead", m.where))
-		}
+	if gone := m.checkLifetime(v); gone != nil {
+		return gone
+	}
+	if x, ok := v.(*ir.Value); ok && !x.IsConst() && x.ID >= m.firstHidden {
+		return newHole(x.Type)
 	}
 	return rebuild(v, func(_ int, part value) value { return m.hide(part) })
+}
+
+// checkLifetime returns a conflict if v refers to storage that the next trip of a loop reuses.
+func (m *merger) checkLifetime(v value) *conflict {
+	if m.trip == nil {
+		return nil
+	}
+	if p, ok := v.(*pointer); ok && p.variable.id >= m.trip.firstVariable {
+		return m.conflictOf(fmt.Sprintf("it refers to a variable of an earlier trip of %s; declare that variable before the loop, or keep its value instead", m.where))
+	}
+	if x, ok := v.(*ir.Value); ok && x.Kind() == ir.Ptr && m.lastShared >= m.trip.firstValue && mayPointToShared(x, m.trip.firstValue) {
+		return m.conflictOf(fmt.Sprintf("it refers to a Shared array of an earlier trip of %s; make two before the loop, and swap them", m.where))
+	}
+	return nil
 }
 
 // rebuild applies f to the parts of v. It returns v itself if none changes, and

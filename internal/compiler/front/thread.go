@@ -1,8 +1,6 @@
 package front
 
 import (
-	"slices"
-
 	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/ir"
@@ -22,7 +20,6 @@ func init() {
 	}
 	define("tile", map[string]intrinsic{
 		"Block.ID": ofBlock(ir.BlockID), "Block.Count": ofBlock(ir.BlockCount), "Block.Threads": (*compiler).threads,
-		"Shared": (*compiler).shared,
 		"Shuffle": func(c *compiler, in *invocation) value {
 			c.mustBePlain(in.result)
 			leaves := c.flatten(in.arg(1))
@@ -85,30 +82,4 @@ func (c *compiler) meet(in *invocation, thread int, code ir.Code, args []*ir.Val
 		c.fail("a body that calls %s has a limit of %d threads, and this one has %d; let each thread loop over several elements", in.name, ir.MaxSyncThreads, n.Int())
 	}
 	return c.Op(code, abi.FaultSite{Pos: c.Pos, Format: diag.Rendezvous}, args, results...).Results
-}
-
-func (c *compiler) shared(in *invocation) value {
-	if c.scope.kind == threadCode {
-		c.fail("Shared makes memory for the whole block; call it before Threads, and use the array in the body")
-	}
-	c.mustBeBlockCode(in.name)
-	c.mustBePlain(in.typeArgs[0])
-	shape := in.constants(1, "an extent of a Shared array")
-	c.mustFitRank(len(shape))
-	a := &view{dims: mapped(shape, c.int), strides: make([]*ir.Value, len(shape))}
-	stride, bytes := 1, min(in.elemSize(), ir.MaxSharedBytes+1)
-	for axis, extent := range slices.Backward(shape) {
-		if extent < 0 {
-			c.failAt(in.node(1+axis), "an extent of a Shared array must not be negative, and this is %d", extent)
-		}
-		a.strides[axis], stride = c.int(stride), stride*extent
-		bytes = min(bytes*min(extent, ir.MaxSharedBytes+1), 1<<40)
-	}
-	if c.sharedBytes += (bytes + 15) &^ 15; c.sharedBytes > ir.MaxSharedBytes {
-		before := c.sharedBytes - (bytes+15)&^15
-		c.sharedBytes = before
-		c.fail("a Shared array of shape %v, after %d bytes of others, exceeds the limit of %d bytes for a kernel; make it smaller, or reuse an earlier one", shape, before, ir.MaxSharedBytes)
-	}
-	a.base = c.Value(ir.Shared, bytes, ir.Scalar(ir.Ptr))
-	return a
 }

@@ -2,6 +2,7 @@ package front
 
 import (
 	"go/token"
+	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
 )
@@ -71,6 +72,10 @@ func (c *compiler) unroll(l *loop, r *rolledLoop, h *history) bool {
 		c.commit(point)
 		return true
 	}
+	// In a chain of loops that each compute a constant for the next, a try would find one link.
+	if over && c.tries >= 2*patience && slices.ContainsFunc(point.changed, holdsConstantInt) {
+		r.ask(mustUnroll)
+	}
 	if r.tried == mayUnroll {
 		h.notTiny = over
 	} else {
@@ -78,6 +83,11 @@ func (c *compiler) unroll(l *loop, r *rolledLoop, h *history) bool {
 	}
 	c.rollBack(point)
 	return false
+}
+
+func holdsConstantInt(v *variable) bool {
+	x, ok := v.value.(*ir.Value)
+	return ok && x.IsConst() && x.Kind().IsInt()
 }
 
 // costOf estimates the code that ops stand for. It stops counting past limit.

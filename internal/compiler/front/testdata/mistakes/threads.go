@@ -52,6 +52,16 @@ func threads() []mistake {
 			tile.Map(x, func(float32) string { return "" }) // ERROR string cannot be an element of a tile
 		},
 		func(k Kernel, b tile.Block) {
+			previous := tile.Shared[int](b, 4)
+			for i := range k.N {
+				row := tile.Shared[int](b, 8).Slice(0, 0, 4)
+				row.Set(previous.At(0)+1, 0) // ERROR a Shared array of an earlier trip
+				if i%2 == 0 {
+					previous = row
+				}
+			}
+		},
+		func(k Kernel, b tile.Block) {
 			tile.AtomicAdd(&k.N, 1)                            // ERROR needs a pointer into an array
 			tile.AtomicMax(k.Bytes.Ptr(0), 1)                  // ERROR of 32 or 64 bits, and this is uint8
 			tile.AtomicAdd(k.Vector.Ptr(0), 1, tile.Mode(k.N)) // ERROR a Mode must be a constant
