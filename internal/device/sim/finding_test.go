@@ -2,6 +2,9 @@ package sim
 
 import (
 	"errors"
+	"math/rand/v2"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -140,5 +143,35 @@ func TestCoverage(t *testing.T) {
 	opcodes := Coverage()
 	if executed, known := opcodes["cnot.b16"]; executed || !known || !opcodes["setp.lo.u16"] {
 		t.Errorf("got %v", opcodes)
+	}
+}
+
+// Inline assembly can be any text. Whatever it is, sim runs it or says why not.
+func TestSurvivesMangledCode(t *testing.T) {
+	product, _ := warpgroupProduct("bf16", 128, true, true)
+	copied, _ := warpProduct("s8", false)
+	probes := []probe{product, copied, raggedStore(""), clusterExchange, {shared: 64, body: lockedSum}}
+	word := regexp.MustCompile(`[%.]?[\w:]+|[^\s;]`)
+	var words []string
+	for _, p := range probes {
+		words = append(words, word.FindAllString(p.body, -1)...)
+	}
+	slices.Sort(words)
+	words = slices.Compact(words)
+	random, refused, found := rand.New(rand.NewPCG(1, 1)), 0, 0
+	for trial := range 1000 {
+		p := probes[trial%len(probes)]
+		places := word.FindAllStringIndex(p.body, -1)
+		at := places[random.IntN(len(places))]
+		p.body, p.outBytes = p.body[:at[0]]+words[random.IntN(len(words))]+p.body[at[1]:], 32<<10
+		_, err := p.simulate()
+		if _, ok := errors.AsType[*Finding](err); ok {
+			found++
+		} else if err != nil {
+			refused++
+		}
+	}
+	if refused < 100 || found < 20 {
+		t.Errorf("%d were refused, and %d had findings", refused, found)
 	}
 }
