@@ -19,7 +19,7 @@ type lowerer struct {
 	plan    *schedule.Plan
 	users   map[*ir.Value][]*ir.Op
 	values  map[*ir.Value]values
-	packed  map[*ir.Value]func() values // loaded tiles, unpacked at their use so that loads overlap
+	packed  map[*ir.Value]func() values // loaded tiles, unpacked and converted only at their use: loads then overlap, in fewer registers
 	targets map[*ir.Op]*ir.Op
 	scope   *scope
 

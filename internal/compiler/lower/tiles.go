@@ -80,8 +80,15 @@ func tabulate(n int, element func(r int) values) []values {
 }
 
 func (l *lowerer) mapTiles(op *ir.Op) {
-	tiles := l.tiles(op.Args)
-	l.define(op, tabulate(len(tiles[0]), func(r int) values { return l.call(op, element(tiles, r)) })...)
+	compute := func() []values {
+		tiles := l.tiles(op.Args)
+		return tabulate(len(tiles[0]), func(r int) values { return l.call(op, element(tiles, r)) })
+	}
+	if body := op.Regions[0].Ops; len(op.Args) == 1 && l.packed[op.Args[0]] != nil && len(op.Results) == 1 && len(body) == 2 && body[0].Code == ir.Convert {
+		l.packed[op.Result()] = func() values { return compute()[0] }
+		return
+	}
+	l.define(op, compute()...)
 }
 
 // selectAll is Select on each part of an element.

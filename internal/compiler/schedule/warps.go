@@ -11,7 +11,7 @@ const (
 	maxWarps      = 32
 	registerFile  = 65536 // of a multiprocessor
 	maxRegisters  = 248   // of a thread, as a multiple of 8
-	producerNeeds = 40    // registers
+	producerNeeds = 56    // registers
 )
 
 // chooseWarps sizes the CTA for the largest tile, product or body of threads.
