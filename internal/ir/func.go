@@ -41,6 +41,7 @@ type Region struct {
 
 // Op is one operation.
 type Op struct {
+	ID      int // as NumberOps last set it
 	Code    Code
 	Args    []*Value
 	Results []*Value

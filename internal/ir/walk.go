@@ -33,6 +33,15 @@ func (op *Op) walk(yield func(*Op) bool) bool {
 	return true
 }
 
+// NumberOps sets each Op's ID to its place in program order, for a pass to index by, and returns their count.
+func (f *Func) NumberOps() (n int) {
+	for op := range f.Body.All() {
+		op.ID = n
+		n++
+	}
+	return n
+}
+
 // Owner returns the Op whose region lists op, or nil at the top.
 func (op *Op) Owner() *Op { return op.Parent.Owner }
 

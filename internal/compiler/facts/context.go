@@ -11,9 +11,9 @@ const depth = 3
 
 // context is what the conditions around the current Op have taught.
 type context struct {
-	root  []*ir.Value          // by ID: the first of the values that are equal as int64s
-	here  []Fact               // by the root's ID
-	above map[*ir.Value]*bound // by root
+	root  []*ir.Value // by ID: the first of the values that are equal as int64s
+	here  []Fact      // by the root's ID
+	above []*bound    // by the root's ID
 	undo  []change
 }
 
@@ -62,18 +62,14 @@ func (w *walker) get(v *ir.Value) Fact {
 }
 
 func (w *walker) save(root *ir.Value) {
-	w.undo = append(w.undo, change{root, w.here[root.ID], w.above[root]})
+	w.undo = append(w.undo, change{root, w.here[root.ID], w.above[root.ID]})
 }
 
 func (w *walker) forget(mark int) {
 	for len(w.undo) > mark {
 		c := w.undo[len(w.undo)-1]
 		w.undo = w.undo[:len(w.undo)-1]
-		if w.here[c.root.ID] = c.fact; c.above != nil {
-			w.above[c.root] = c.above
-		} else {
-			delete(w.above, c.root)
-		}
+		w.here[c.root.ID], w.above[c.root.ID] = c.fact, c.above
 	}
 }
 
@@ -140,7 +136,7 @@ func (w *walker) order(x, y *ir.Value, gap int64) {
 	}
 	if root := w.root[x.ID]; root != nil && !y.IsConst() {
 		w.save(root)
-		w.above[root] = &bound{y, gap, w.above[root]}
+		w.above[root.ID] = &bound{y, gap, w.above[root.ID]}
 	}
 }
 
@@ -155,7 +151,7 @@ func (w *walker) below(x, y *ir.Value, gap int64, depth int) bool {
 		return false
 	}
 	depth--
-	for b, n := w.above[x], 0; b != nil && n < 4; b, n = b.next, n+1 {
+	for b, n := w.above[x.ID], 0; b != nil && n < 4; b, n = b.next, n+1 {
 		if w.below(b.value, y, max(gap-b.gap, 0), depth) {
 			return true
 		}

@@ -11,13 +11,13 @@ import "github.com/gotile/gotile/internal/ir"
 type Facts struct {
 	defined  []Fact // by ID; the zero Fact is not used
 	known    []bool
-	operands map[operand]Fact // where more is known than at the definition
+	operands []operands // by the Op's ID
 	same     map[*ir.Value]*ir.Value
 }
 
-type operand struct {
+type operands struct {
 	op    *ir.Op
-	index int
+	facts []Fact // empty where no more is known than at the definitions
 }
 
 // Of analyses f, in a bounded number of walks.
@@ -50,8 +50,8 @@ func (f *Facts) Value(v *ir.Value) Fact {
 
 // Operand returns what holds of op.Args[i] when op runs.
 func (f *Facts) Operand(op *ir.Op, i int) Fact {
-	if fact, ok := f.operands[operand{op, i}]; ok {
-		return fact
+	if op.ID < len(f.operands) && f.operands[op.ID].op == op && len(f.operands[op.ID].facts) > 0 {
+		return f.operands[op.ID].facts[i]
 	}
 	return f.Value(op.Args[i])
 }

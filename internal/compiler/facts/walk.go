@@ -2,6 +2,7 @@ package facts
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
 )
@@ -11,7 +12,7 @@ type walker struct {
 	context
 	f        *ir.Func
 	guesses  map[*ir.Value]*guess
-	arrivals map[*ir.Op][]Fact // what the Exits seen so far give each Op; absent if there are none
+	arrivals map[*ir.Op][]Fact // what the Exits seen so far give each Op
 	exits    map[*ir.Op]int
 	faults   int  // ways to abort seen so far
 	sound    bool // no Continue has broken a guess
@@ -28,16 +29,16 @@ type guess struct {
 func newWalker(f *ir.Func) *walker {
 	n := f.NumValues()
 	return &walker{
-		Facts:   Facts{defined: make([]Fact, n), known: make([]bool, n)},
-		context: context{root: make([]*ir.Value, n), here: make([]Fact, n), above: map[*ir.Value]*bound{}},
-		f:       f, guesses: map[*ir.Value]*guess{},
+		Facts:   Facts{defined: make([]Fact, n), known: make([]bool, n), operands: make([]operands, f.NumberOps())},
+		context: context{root: make([]*ir.Value, n), here: make([]Fact, n), above: make([]*bound, n)},
+		f:       f, guesses: map[*ir.Value]*guess{}, arrivals: map[*ir.Op][]Fact{}, exits: map[*ir.Op]int{},
 	}
 }
 
 // run walks the Func once, and reports whether the guesses held.
 func (w *walker) run() bool {
-	w.operands, w.same = map[operand]Fact{}, map[*ir.Value]*ir.Value{}
-	w.arrivals, w.exits, w.sound = map[*ir.Op][]Fact{}, map[*ir.Op]int{}, true
+	clear(w.exits)
+	w.same, w.sound = map[*ir.Value]*ir.Value{}, true
 	w.region(w.f.Body, func() {})
 	return w.sound
 }
@@ -57,14 +58,20 @@ func (w *walker) region(r *ir.Region, enter func()) {
 	mark := len(w.undo)
 	enter()
 	for _, op := range r.Ops {
-		for i, v := range op.Args {
-			if tracked(v) && w.get(v) != w.Value(v) {
-				w.operands[operand{op, i}] = w.get(v)
-			}
-		}
+		w.noteOperands(op)
 		w.op(op)
 	}
 	w.forget(mark)
+}
+
+func (w *walker) noteOperands(op *ir.Op) {
+	noted := w.operands[op.ID].facts[:0]
+	if slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return w.known[v.ID] && w.get(v) != w.defined[v.ID] }) {
+		for _, v := range op.Args {
+			noted = append(noted, w.get(v))
+		}
+	}
+	w.operands[op.ID] = operands{op, noted}
 }
 
 func (w *walker) op(op *ir.Op) {
@@ -73,7 +80,9 @@ func (w *walker) op(op *ir.Op) {
 		w.arrive(op.Target, op.Args)
 	case ir.Continue:
 		for i, p := range op.Target.Regions[0].Params {
-			w.repeat(p, w.get(op.Args[i]))
+			if tracked(p) {
+				w.repeat(p, w.get(op.Args[i]))
+			}
 		}
 	case ir.Abort:
 		w.faults++
@@ -96,15 +105,18 @@ func (w *walker) op(op *ir.Op) {
 }
 
 func (w *walker) arrive(target *ir.Op, values []*ir.Value) {
-	if w.exits[target]++; w.exits[target] == 1 {
-		w.arrivals[target] = make([]Fact, len(values))
+	arrived, first := w.arrivals[target], w.exits[target] == 0
+	w.exits[target]++
+	if arrived == nil && slices.ContainsFunc(values, tracked) {
+		arrived = make([]Fact, len(values))
+		w.arrivals[target] = arrived
 	}
-	for i, v := range values {
-		fact := w.get(v)
-		if w.exits[target] > 1 {
-			fact = fact.or(w.arrivals[target][i])
+	for i := range arrived {
+		if fact := w.get(values[i]); first {
+			arrived[i] = fact
+		} else {
+			arrived[i] = arrived[i].or(fact)
 		}
-		w.arrivals[target][i] = fact
 	}
 }
 
@@ -121,7 +133,7 @@ func (w *walker) branch(op *ir.Op) {
 }
 
 func (w *walker) arrival(op *ir.Op, i int) Fact {
-	if w.exits[op] == 0 || op.IsScope() && op.Code != ir.Map {
+	if !tracked(op.Results[i]) || w.exits[op] == 0 || op.IsScope() && op.Code != ir.Map {
 		return Any(op.Results[i].Kind())
 	}
 	return w.arrivals[op][i]
@@ -179,9 +191,6 @@ func (w *walker) parameter(op *ir.Op, p *ir.Value) {
 // repeat notes that the parameter p gets a value with the given fact, and widens a guess that it breaks.
 func (w *walker) repeat(p *ir.Value, fact Fact) {
 	g := w.guesses[p]
-	if g == nil {
-		return
-	}
 	g.seen = g.seen.or(fact)
 	if w.settled || w.hopeless || fact.implies(g.taken) {
 		return

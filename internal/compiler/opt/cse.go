@@ -1,29 +1,30 @@
 package opt
 
 import (
-	"encoding/binary"
-	"fmt"
+	"hash/maphash"
+	"reflect"
+	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
 )
 
 // CSE drops each Op that repeats one that dominates it. It folds nothing.
 func CSE(f *ir.Func) (changed bool) {
-	with, available := substitution{}, map[expression]*ir.Op{}
+	dominates := make([]bool, f.NumberOps())
+	with, latest := substitution{}, make(map[uint64]*ir.Op, len(dominates)/2)
 	var walk func(r *ir.Region)
 	walk = func(r *ir.Region) {
-		var added []expression
 		kept := r.Ops[:0]
 		for _, op := range r.Ops {
 			with.apply(op)
 			if mergeable(op) {
-				key := expressionOf(op)
-				if earlier := available[key]; earlier != nil {
+				key := hash(op)
+				if earlier := latest[key]; earlier != nil && dominates[earlier.ID] && alike(earlier, op) {
 					with.set(op.Results, earlier.Results)
 					changed = true
 					continue
 				}
-				available[key], added = op, append(added, key)
+				latest[key], dominates[op.ID] = op, true
 			}
 			kept = append(kept, op)
 			for _, inner := range op.Regions {
@@ -31,8 +32,8 @@ func CSE(f *ir.Func) (changed bool) {
 			}
 		}
 		r.Ops = kept
-		for _, key := range added {
-			delete(available, key)
+		for _, op := range kept {
+			dominates[op.ID] = false
 		}
 	}
 	walk(f.Body)
@@ -49,37 +50,41 @@ func mergeable(op *ir.Op) bool {
 	return len(op.Regions) == 0 && len(op.Results) > 0 && op.OwnEffect() == ir.Pure
 }
 
-// expression is equal for Ops that give the same results.
-type expression struct {
-	code   ir.Code
-	result ir.Type
-	attr   any
-	args   [3]int
-	rest   string
+func alike(x, y *ir.Op) bool {
+	switch {
+	case x.Code != y.Code:
+		return false
+	case x.Code == ir.Check:
+		return x.Args[0] == y.Args[0]
+	}
+	swapped := x.Code.Commutes() && x.Args[0] == y.Args[1] && x.Args[1] == y.Args[0]
+	return (swapped || slices.Equal(x.Args, y.Args)) && reflect.DeepEqual(x.Attr, y.Attr) &&
+		slices.EqualFunc(x.Results, y.Results, func(a, b *ir.Value) bool { return a.Type == b.Type })
 }
 
-func expressionOf(op *ir.Op) expression {
-	if op.Code == ir.Check {
-		return expression{code: ir.Check, args: [3]int{op.Args[0].ID}}
+var seed = maphash.MakeSeed()
+
+// hash is equal for Ops that are alike.
+func hash(op *ir.Op) uint64 {
+	h := uint64(op.Code)
+	switch {
+	case op.Code == ir.Check:
+		return mix(h, uint64(op.Args[0].ID))
+	case op.Code.Commutes():
+		x, y := op.Args[0].ID, op.Args[1].ID
+		return mix(mix(h, uint64(min(x, y))), uint64(max(x, y)))
 	}
-	e := expression{code: op.Code, result: op.Result().Type, attr: op.Attr}
+	for _, v := range op.Args {
+		h = mix(h, uint64(v.ID))
+	}
 	if axes, ok := op.Attr.([]int); ok {
-		e.attr = fmt.Sprint(axes)
-	}
-	var rest []byte
-	for _, v := range op.Results[1:] {
-		rest = append(rest, 0, byte(v.Kind()))
-	}
-	for i, v := range op.Args {
-		if i < len(e.args) {
-			e.args[i] = v.ID + 1
-		} else {
-			rest = binary.AppendUvarint(rest, uint64(v.ID+1))
+		for _, axis := range axes {
+			h = mix(h, uint64(axis))
 		}
+	} else if op.Attr != nil {
+		h = mix(h, maphash.Comparable(seed, op.Attr))
 	}
-	if op.Code.Commutes() && e.args[0] > e.args[1] {
-		e.args[0], e.args[1] = e.args[1], e.args[0]
-	}
-	e.rest = string(rest)
-	return e
+	return mix(h, maphash.Comparable(seed, op.Result().Type))
 }
+
+func mix(x, y uint64) uint64 { return (x^x>>29+1)*0x9e3779b97f4a7c15 + y }

@@ -8,7 +8,7 @@ import (
 
 // DCE drops the Ops, results and parameters that no effect depends on.
 func DCE(f *ir.Func) bool {
-	d := &liveness{Builder: ir.NewBuilder(f), values: make([]bool, f.NumValues()), ops: map[*ir.Op]bool{},
+	d := &liveness{Builder: ir.NewBuilder(f), values: make([]bool, f.NumValues()), ops: make([]bool, f.NumberOps()),
 		exits: map[*ir.Op][]*ir.Op{}, continues: map[*ir.Op][]*ir.Op{}}
 	var roots []*ir.Op
 	for op := range f.Body.All() {
@@ -43,8 +43,7 @@ func DCE(f *ir.Func) bool {
 
 type liveness struct {
 	*ir.Builder
-	values           []bool
-	ops              map[*ir.Op]bool
+	values, ops      []bool // by ID
 	exits, continues map[*ir.Op][]*ir.Op
 	work             []*ir.Value
 	changed          bool
@@ -65,13 +64,15 @@ func separable(op *ir.Op) bool {
 }
 
 func (d *liveness) needOp(op *ir.Op) {
-	if op == nil || d.ops[op] {
+	if op == nil || d.ops[op.ID] {
 		return
 	}
-	d.ops[op] = true
+	d.ops[op.ID] = true
 	d.needOp(op.Owner())
-	for _, jump := range slices.Concat(d.exits[op], d.continues[op]) {
-		d.needOp(jump)
+	if len(op.Regions) > 0 {
+		for _, jump := range slices.Concat(d.exits[op], d.continues[op]) {
+			d.needOp(jump)
+		}
 	}
 	if op.Code != ir.Loop && op.Code != ir.Map && (op.Target == nil || !separable(op.Target)) {
 		d.need(op.Args...)
@@ -108,7 +109,7 @@ func (d *liveness) sweep(r *ir.Region) {
 	ops := r.Ops
 	r.Ops = make([]*ir.Op, 0, len(ops))
 	for _, op := range ops {
-		if !d.ops[op] {
+		if !d.ops[op.ID] {
 			d.changed = true
 			continue
 		}

@@ -12,20 +12,20 @@ import (
 func Masks(f *ir.Func) bool {
 	const fewest = 4
 	known, old := facts.Of(f), f.NumValues()
-	masks, alike := map[*ir.Op]mask{}, map[uint64]int{}
+	masks, members := map[*ir.Op]mask{}, map[uint64]int{}
 	f.RewriteArithmetic(func(b *ir.Builder, op *ir.Op) *ir.Value {
 		if op.Code.IsComparison() && op.Args[0].Kind().IsInt() {
 			if m, ok := (splitter{b, known}).mask(op); ok {
 				m.family = mix(fingerprint(m.x, old), fingerprint(m.y, old))
 				masks[op] = m
-				alike[m.family]++
+				members[m.family]++
 			}
 		}
 		return nil
 	})
 	return len(masks) > 0 && f.RewriteArithmetic(func(b *ir.Builder, op *ir.Op) *ir.Value {
 		m, ok := masks[op]
-		if !ok || alike[m.family] < fewest {
+		if !ok || members[m.family] < fewest {
 			return nil
 		}
 		gap := b.Sub(b.Convert(ir.I64, m.y), b.Convert(ir.I64, m.x))
@@ -71,5 +71,3 @@ func fingerprint(v *ir.Value, old int) uint64 {
 	}
 	return sum
 }
-
-func mix(x, y uint64) uint64 { return (x+1)*0x9e3779b97f4a7c15 + y }
