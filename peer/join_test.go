@@ -1,26 +1,18 @@
 package peer_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
-	"os/exec"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
 	"github.com/gotile/gotile/internal/device/cuda"
+	"github.com/gotile/gotile/internal/ranktest"
 	"github.com/gotile/gotile/peer"
 )
-
-// The tests here run this binary again as each rank, with a role.
-const roleVariable = "PEER_TEST_ROLE"
 
 var roles = map[string]func(g *peer.Group) error{
 	"machine": func(g *peer.Group) error { return errors.Join(mistakes(g), symmetric(g), collectives(g), dies(g)) },
@@ -39,11 +31,11 @@ func dies(g *peer.Group) error {
 }
 
 func TestMain(m *testing.M) {
-	role := roles[os.Getenv(roleVariable)]
+	role := roles[ranktest.Role()]
 	if role == nil {
 		os.Exit(m.Run())
 	}
-	g, err := peer.Join(must(gotile.Open("cuda")))
+	g, err := peer.Join(must(gotile.Default()))
 	if err == nil {
 		if err = role(g); g.Rank() < g.Size()-1 {
 			err = errors.Join(err, g.Close(), g.Device().Close())
@@ -56,42 +48,16 @@ func TestMain(m *testing.M) {
 }
 
 func TestProcesses(t *testing.T) {
-	if !slices.ContainsFunc(gotiletest.Devices(), func(name string) bool { return strings.HasPrefix(name, "cuda") }) {
-		t.Skip("needs a GPU")
-	}
 	for _, role := range []string{"machine", "network"} {
 		for _, size := range []int{2, 4} {
 			t.Run(fmt.Sprint(role, "/", size), func(t *testing.T) {
 				if role == "network" && cuda.LoadNCCL() != nil {
 					t.Skip(cuda.LoadNCCL())
 				}
-				runRanks(t, role, size)
+				ranktest.Spawn(t, role, size, role == "network")
 			})
 		}
 	}
-}
-
-func runRanks(t *testing.T, role string, size int) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	port := listener.Addr().(*net.TCPAddr).Port
-	listener.Close()
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
-	defer cancel()
-	var all sync.WaitGroup
-	for rank := range size {
-		cmd := exec.CommandContext(ctx, must(os.Executable()))
-		cmd.Env = append(os.Environ(), roleVariable+"="+role, "GOTILE_PEER_TIMEOUT=20s", "MASTER_ADDR=127.0.0.1",
-			fmt.Sprint("MASTER_PORT=", port-1), fmt.Sprint("RANK=", rank), fmt.Sprint("WORLD_SIZE=", size))
-		if role == "network" { // each rank passes for a machine, and all traffic stays on loopback
-			cmd.Env = append(cmd.Env, fmt.Sprint("NCCL_HOSTID=machine", rank), "NCCL_SOCKET_IFNAME=lo", "NCCL_NET=Socket", "NCCL_RAS_ENABLE=0", "NCCL_DEBUG=WARN")
-		}
-		all.Go(func() {
-			if out, err := cmd.CombinedOutput(); err != nil {
-				t.Errorf("rank %d: %v\n%.3000s", rank, err, out)
-			}
-		})
-	}
-	all.Wait()
 }
 
 func TestJoinReadsTheEnvironment(t *testing.T) {

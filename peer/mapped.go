@@ -78,7 +78,7 @@ func (g mapped) meet() error {
 	g.epoch++
 	k := meet{Flags: arraysOf[uint64](flags), Rank: g.rank, Epoch: g.epoch}
 	// The rank that has left may have heard from all, a moment before this one does.
-	const grace = 250 * time.Millisecond
+	const grace = 2 * time.Second
 	deadline := time.Now().Add(g.timeout)
 	for {
 		err := g.device.Run(k)
@@ -97,5 +97,7 @@ func (g mapped) meet() error {
 		case g.member.Err() != nil && deadline.Sub(now) > grace:
 			deadline = now.Add(grace)
 		}
+		// The others have been told, and any of them may be gone by now, with its flags.
+		k.Flags = slices.Repeat(k.Flags[g.rank:][:1], g.size)
 	}
 }

@@ -1,13 +1,25 @@
-// Alltoall exchanges values among ranks through a list of arrays, indexed by thread.
+// Alltoall has each rank write straight into the memory of all others, through
+// a list of arrays that is indexed by thread. The ranks are goroutines:
+//
+//	go run ./examples/alltoall -ranks 8
+//
+// or processes, one for each GPU:
+//
+//	torchrun --no-python --nproc-per-node 4 ./alltoall
 package main
 
 import (
+	"cmp"
 	"embed"
+	"flag"
 	"fmt"
 	"log"
+	"os"
+	"strings"
+	"sync"
 
 	"github.com/gotile/gotile"
-	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/peer"
 )
 
 //go:embed *.go
@@ -15,23 +27,48 @@ var source embed.FS
 
 func init() { gotile.Register(source) }
 
+var ranks = flag.Int("ranks", 4, "the number of goroutines, if RANK is not set")
+
 func main() {
-	const ranks = 4
-	dev := must(gotile.Default())
-	peers := make([]tile.Array[float32], ranks)
-	for i := range peers {
-		peers[i] = must(gotile.New[float32](dev, ranks))
+	flag.Parse()
+	name := os.Getenv("GOTILE_DEVICE")
+	if os.Getenv("RANK") != "" {
+		dev := must(gotile.Open(cmp.Or(name, "cuda:"+cmp.Or(os.Getenv("LOCAL_RANK"), "0"))))
+		fmt.Println(run(must(peer.Join(dev))))
+		return
 	}
-	for rank := range ranks {
-		r := float32(10 * rank)
-		src := must(gotile.FromSlice(dev, []float32{r, r + 1, r + 2, r + 3}))
-		if err := dev.Run(AllToAll{Src: src, Peers: peers, Rank: rank}); err != nil {
-			log.Fatal(err)
-		}
+	if name == "" && must(gotile.Default()).Info().Target != "" {
+		name = "cuda"
 	}
-	for rank, received := range peers {
-		fmt.Println("rank", rank, "received", must(gotile.ToSlice(received)))
+	fmt.Println(strings.Join(inGoroutines(cmp.Or(name, "cpu"), max(*ranks, 0)), "\n"))
+}
+
+func inGoroutines(device string, size int) []string {
+	devices, reports := make([]*gotile.Device, size), make([]string, size)
+	for rank := range devices {
+		devices[rank] = must(gotile.Open(device))
+		defer devices[rank].Close()
 	}
+	var all sync.WaitGroup
+	for rank, g := range must(peer.Local(devices...)) {
+		all.Go(func() { reports[rank] = run(g) })
+	}
+	all.Wait()
+	return reports
+}
+
+// run is one rank.
+func run(g *peer.Group) string {
+	defer g.Close()
+	values := make([]float32, g.Size())
+	for to := range values {
+		values[to] = float32(10*g.Rank() + to)
+	}
+	src, peers := must(gotile.FromSlice(g.Device(), values)), must(peer.Symmetric[float32](g, g.Size()))
+	if err := cmp.Or(g.Device().Launch(AllToAll{Src: src, Peers: peers, Rank: g.Rank()}), g.Barrier()); err != nil {
+		log.Fatal(err)
+	}
+	return fmt.Sprint("rank ", g.Rank(), " received ", must(gotile.ToSlice(peers[g.Rank()])))
 }
 
 func must[T any](v T, err error) T {

@@ -2,12 +2,14 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/internal/ranktest"
 	"github.com/gotile/gotile/tile"
 )
 
@@ -18,6 +20,45 @@ func Example() {
 	// rank 1 received [1 11 21 31]
 	// rank 2 received [2 12 22 32]
 	// rank 3 received [3 13 23 33]
+}
+
+func TestMain(m *testing.M) {
+	if ranktest.Role() != "" {
+		main()
+		return
+	}
+	m.Run()
+}
+
+// report is what a rank must receive.
+func report(rank, size int) string {
+	want := make([]int, size)
+	for from := range want {
+		want[from] = 10*from + rank
+	}
+	return fmt.Sprint("rank ", rank, " received ", want)
+}
+
+func TestGoroutines(t *testing.T) {
+	for _, name := range gotiletest.Devices() {
+		for _, size := range []int{2, 4, 8} {
+			for rank, got := range inGoroutines(name, size) {
+				if want := report(rank, size); got != want {
+					t.Errorf("%s: got %q, want %q", name, got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestProcesses(t *testing.T) {
+	for _, size := range []int{2, 4} {
+		for rank, got := range ranktest.Spawn(t, "main", size, false) {
+			if want := report(rank, size) + "\n"; got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+	}
 }
 
 // exchange sends to n peers of different lengths, and checks every element of each.
