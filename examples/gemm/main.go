@@ -1,5 +1,8 @@
-// Gemm multiplies random matrices, checks the result, and prints the speed.
-// The kernel is in kernel/gemm.go.
+// Gemm multiplies two matrices, checks the result, and prints the speed. They are
+// random, or come from .npy files. The kernel is in kernel/gemm.go.
+//
+//	gemm [-m M -n N -k K] [-o out.npy]
+//	gemm [-o out.npy] x.npy y.npy
 package main
 
 import (
@@ -8,6 +11,7 @@ import (
 	"log"
 	"math"
 	"math/rand/v2"
+	"os"
 	"strings"
 
 	"github.com/gotile/gotile"
@@ -28,14 +32,30 @@ func main() {
 	m := flag.Int("m", size, "rows of the result")
 	n := flag.Int("n", size, "columns of the result")
 	k := flag.Int("k", size, "terms of each sum")
+	output := flag.String("o", "", "a .npy `file` for the result, as float32")
 	flag.Parse()
 
-	gemm := randomGemm(dev, *m, *n, *k)
+	var gemm kernel.Gemm
+	switch flag.NArg() {
+	case 0:
+		gemm = randomGemm(dev, *m, *n, *k)
+	case 2:
+		gemm = must(loadGemm(dev, flag.Arg(0), flag.Arg(1)))
+	default:
+		log.Print("give no file, or x.npy [M,K] and y.npy [N,K] after the flags, for X·Yᵀ")
+		os.Exit(2)
+	}
+	*m, *n, *k = gemm.X.Dim(0), gemm.Y.Dim(0), gemm.X.Dim(1)
 	if err := dev.Run(gemm); err != nil {
 		log.Fatal(err)
 	}
 	if err := check(gemm, 4096); err != nil {
 		log.Fatal(err)
+	}
+	if *output != "" {
+		if err := save(dev, *output, gemm.Out); err != nil {
+			log.Fatal(err)
+		}
 	}
 	elapsed := must(gotile.Time(dev, gemm))
 	flops := 2 * float64(*m) * float64(*n) * float64(*k)
@@ -56,7 +76,11 @@ func randomGemm(dev *gotile.Device, m, n, k int) kernel.Gemm {
 		}
 		return a
 	}
-	return kernel.Gemm{X: matrix(m), Y: matrix(n), Out: must(gotile.New[tile.BF16](dev, m, n)), TM: 128, TN: 256, TK: 64}
+	return gemmOf(dev, matrix(m), matrix(n))
+}
+
+func gemmOf(dev *gotile.Device, x, y tile.Array[tile.BF16]) kernel.Gemm {
+	return kernel.Gemm{X: x, Y: y, Out: must(gotile.New[tile.BF16](dev, x.Dim(0), y.Dim(0))), TM: 128, TN: 256, TK: 64}
 }
 
 // check compares about the given number of elements of the result, evenly spread, with float64 sums.
@@ -71,7 +95,8 @@ func check(g kernel.Gemm, samples int) error {
 			want, magnitude = want+term, magnitude+math.Abs(term)
 		}
 		// One rounding to bf16, and many in float32.
-		if got := float64(out[at].Float32()); !(math.Abs(got-want) <= math.Abs(want)/256+magnitude*2e-6) {
+		// Files may hold infinities and NaNs, which leave nothing to compare.
+		if got := float64(out[at].Float32()); magnitude <= math.MaxFloat32/2 && !(math.Abs(got-want) <= math.Abs(want)/256+magnitude*2e-6) {
 			return fmt.Errorf("element (%d, %d) is %v, and should be %v", i, j, got, want)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/compiler/emit"
 	"github.com/gotile/gotile/internal/compiler/front"
+	"github.com/gotile/gotile/internal/compiler/schedule"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/signature"
 )
@@ -27,6 +28,8 @@ type Options struct {
 	AssertFacts bool               // check at run time what is proved of each integer
 	Changed     func(pass string)  // is told of each optional pass that did something
 	Emitted     func(*abi.Program) // is shown the result, and may spoil it
+	// Stage is shown what each stage leaves. Only the schedule leaves a plan.
+	Stage func(name string, f *ir.Func, plan *schedule.Plan)
 }
 
 // WithEnvironment adds what GOTILE_VERIFY, GOTILE_ASSERT and GOTILE_DISABLE ask for.
@@ -97,9 +100,16 @@ func (c *compilation) run(passes []pass) {
 	}
 }
 
+func (c *compilation) show(stage string, plan *schedule.Plan) {
+	c.dump(stage+".ir", c.f.String)
+	if c.Stage != nil {
+		c.Stage(stage, c.f, plan)
+	}
+}
+
 // after shows and checks what a stage left.
 func (c *compilation) after(stage string) {
-	c.dump(stage+".ir", c.f.String)
+	c.show(stage, nil)
 	if c.Verify {
 		if err := ir.Verify(c.f); err != nil {
 			panic(fmt.Errorf("after %s: %w", stage, err))

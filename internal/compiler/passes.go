@@ -22,7 +22,7 @@ func (c *compilation) pipeline() {
 	for _, name := range plan.Applied {
 		c.applied(name)
 	}
-	c.dump("schedule.ir", c.f.String)
+	c.show("schedule", plan)
 	c.f = lower.Run(plan)
 	c.after("lower")
 

@@ -159,3 +159,12 @@ func (p *packing) shuffle(v *view.View, elemSize int, move func(flat, at, n int)
 		at, index[i] = at+p.strides[i], index[i]+1
 	}
 }
+
+// Fetch implements view.Fetcher, for the packages below this one.
+func (*allocation) Fetch(v *view.View, elemSize int) ([]byte, error) {
+	if err := CheckFits(v, elemSize); err != nil {
+		return nil, err
+	}
+	data := make([]byte, v.Len()*elemSize)
+	return data, Copy(v, elemSize, data, ToHost)
+}

@@ -128,7 +128,10 @@ func diskKey(parts ...string) cache.Key {
 }
 
 // Compile compiles k with no device.
-func Compile(k tile.Kernel, target string) (*abi.Program, error) {
+func Compile(k tile.Kernel, target string) (*abi.Program, error) { return CompileWith(k, target, nil) }
+
+// CompileWith is Compile, without the disk cache if there are options.
+func CompileWith(k tile.Kernel, target string, options *compiler.Options) (*abi.Program, error) {
 	args, err := pack(k)
 	if err != nil {
 		return nil, err
@@ -138,7 +141,7 @@ func Compile(k tile.Kernel, target string) (*abi.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, _, err := compile(sig, target, nil, cache.Default())
+	p, _, err := compile(sig, target, options, cache.Default())
 	return p, err
 }
 

@@ -2,6 +2,7 @@ package ir
 
 import (
 	"fmt"
+	"iter"
 	"path"
 	"strings"
 
@@ -52,6 +53,22 @@ func (f *Func) String() string {
 	return p.String() + "\n"
 }
 
+// Lines prints r after a title, and gives each line with the Op that it starts, if any.
+func (r *Region) Lines(title string) iter.Seq2[string, *Op] {
+	p := printer{labels: map[*Op]int{}, starts: map[int]*Op{}}
+	p.WriteString(title)
+	p.region(r, "")
+	return func(yield func(string, *Op) bool) {
+		at := 0
+		for line := range strings.SplitSeq(p.String(), "\n") {
+			if !yield(line, p.starts[at]) {
+				return
+			}
+			at += len(line) + 1
+		}
+	}
+}
+
 // String prints op without its regions.
 func (op *Op) String() string {
 	p := printer{labels: map[*Op]int{}}
@@ -62,6 +79,7 @@ func (op *Op) String() string {
 type printer struct {
 	strings.Builder
 	labels map[*Op]int
+	starts map[int]*Op // by offset in the text; nil unless wanted
 }
 
 func (p *printer) region(r *Region, indent string) {
@@ -70,6 +88,9 @@ func (p *printer) region(r *Region, indent string) {
 	}
 	p.WriteString(" {\n")
 	for _, op := range r.Ops {
+		if p.starts != nil {
+			p.starts[p.Len()] = op
+		}
 		p.WriteString(indent + "  ")
 		if len(op.Regions) > 0 {
 			p.labels[op] = len(p.labels) + 1

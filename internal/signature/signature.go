@@ -11,7 +11,10 @@
 // record of its own, in device memory.
 package signature
 
-import "reflect"
+import (
+	"go/types"
+	"reflect"
+)
 
 // Signature is all that the compiler knows of a kernel value.
 type Signature struct {
@@ -46,6 +49,7 @@ const (
 type Node struct {
 	Kind   Kind
 	Type   reflect.Type
+	Source types.Type    // in place of Type, where a tool describes a kernel that has no value
 	Name   string        // the path from the kernel, such as "Peers[].Data"
 	Offset int           // Data, Array, List: in the enclosing record
 	Value  reflect.Value // Const

@@ -9,6 +9,7 @@ import (
 	"go/token"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"runtime"
 	"runtime/debug"
@@ -29,9 +30,16 @@ func compiledFiles(importPath string, r registration) ([]*ast.File, error) {
 	if err != nil {
 		return refuse("cannot read the registered source: %v", err)
 	}
+	var files []*ast.File
+	for _, name := range slices.Sorted(maps.Keys(r.exact)) {
+		file, err := parse(name, r.exact[name])
+		if err != nil {
+			return refuse("the source does not parse: %v", err)
+		}
+		files = append(files, file)
+	}
 	caller := path.Base(r.caller.Filename)
 	clause := ""
-	var files []*ast.File
 	for _, entry := range entries {
 		name := entry.Name()
 		if entry.IsDir() || !strings.HasSuffix(name, ".go") {

@@ -58,8 +58,9 @@ var store = struct {
 // A registration is one call of Register.
 type registration struct {
 	files  fs.FS
-	dir    string         // as runtime.Callers names it
-	caller token.Position // zero for RegisterPackage
+	dir    string            // as runtime.Callers names it
+	caller token.Position    // zero for RegisterPackage
+	exact  map[string][]byte // from Replace, in place of the rest
 }
 
 // Register records files as the source of a calling package: that of Register's
@@ -69,12 +70,24 @@ func Register(files fs.FS, skip int) {
 	runtime.Callers(skip+2, pc[:])
 	frame, _ := runtime.CallersFrames(pc[:]).Next()
 	importPath, _ := splitSymbol(frame.Function)
-	register(importPath, registration{files, path.Dir(frame.File), token.Position{Filename: frame.File, Line: frame.Line}})
+	register(importPath, registration{files: files, dir: path.Dir(frame.File), caller: token.Position{Filename: frame.File, Line: frame.Line}})
 }
 
 // RegisterPackage records files as the source of the package at importPath, as if they lay in dir.
 func RegisterPackage(importPath, dir string, files fs.FS) {
 	register(importPath, registration{files: files, dir: dir})
+}
+
+// Replace is for tools that know which files are compiled. It makes those, by
+// their full names, the only source of a package. With none it is unregistered.
+func Replace(importPath string, files map[string][]byte) {
+	store.Lock()
+	defer store.Unlock()
+	delete(store.registered, importPath)
+	if files != nil {
+		store.registered[importPath] = []registration{{files: embed.FS{}, exact: files}}
+	}
+	forget(importPath)
 }
 
 func register(importPath string, r registration) {
@@ -83,8 +96,13 @@ func register(importPath string, r registration) {
 	if r.files == nil {
 		r.files = embed.FS{}
 	}
-	store.digest = nil
 	store.registered[importPath] = append(store.registered[importPath], r)
+	forget(importPath)
+}
+
+// forget drops what was worked out from a package whose source has changed.
+func forget(importPath string) {
+	store.digest = nil
 	if _, stale := store.loaded[importPath]; !stale {
 		return
 	}

@@ -68,11 +68,18 @@ func (c *compiler) argument(n *signature.Node, t types.Type, r record) value {
 		p.variable.shared = true
 		return p
 	}
-	dynamic, err := source.TypeOf(n.Elem.Type)
+	dynamic, err := typeOfNode(n.Elem)
 	if err != nil {
 		c.failWith(err, n.Name)
 	}
 	return &boxed{dynamic, c.argument(n.Elem, dynamic, r)}
+}
+
+func typeOfNode(n *signature.Node) (types.Type, error) {
+	if n.Source != nil {
+		return n.Source, nil
+	}
+	return source.TypeOf(n.Type)
 }
 
 // explain notes how the Ops from start on, which read the named field, could be constants.

@@ -24,7 +24,7 @@ const (
 
 // Compile returns the IR of a kernel. Any error is a *diag.CompileError.
 func Compile(sig *signature.Signature) (*ir.Func, error) {
-	kernelType, err := source.TypeOf(sig.Root.Type)
+	kernelType, err := typeOfNode(sig.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func newCompiler(sig *signature.Signature, known *knowledge) *compiler {
 		t = t.Elem()
 	}
 	return &compiler{
-		Builder: ir.NewBuilder(ir.NewFunc(t.String(), sig)), knowledge: known,
+		Builder: ir.NewBuilder(ir.NewFunc(fmt.Sprint(t), sig)), knowledge: known,
 		latest: map[site]*variable{}, targetIDs: map[string]int{}, zeros: map[types.Type]value{},
 		tables: map[*aggregate]*ir.Value{}, origins: map[*ir.Op]string{},
 		loopOf: map[*ir.Op]*rolledLoop{}, histories: map[site]*history{},

@@ -40,6 +40,12 @@ type Device struct {
 	modules []uintptr
 }
 
+// Count returns the number of GPUs, which is 0 without a working driver.
+func Count() int {
+	count, _ := loadDriver()
+	return count
+}
+
 // Open opens a GPU. An empty target is the one that suits it.
 func Open(ordinal int, target string) (*Device, error) {
 	count, err := loadDriver()

@@ -1,0 +1,129 @@
+// Package check is the analyzer that reports mistakes in kernels.
+//
+// It runs the compiler's own front end, which needs the ranks and constants of a
+// launch. So it guesses them (guess.go), and reports only the mistakes that no
+// other guess changes (search.go).
+package check
+
+import (
+	"cmp"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/gotile/gotile/cmd/gotile/internal/kernels"
+	"github.com/gotile/gotile/internal/diag"
+	"github.com/gotile/gotile/internal/source"
+)
+
+// Analyzer reports mistakes in kernels, and packages of kernels that are not registered.
+var Analyzer = &analysis.Analyzer{
+	Name:      "gotile",
+	Doc:       "report mistakes in gotile kernels, as far as they do not depend on launch values",
+	FactTypes: []analysis.Fact{new(registered)},
+	Run:       run,
+}
+
+// registered is the source that a package and all it imports give to gotile.Register.
+type registered struct {
+	Files map[string]map[string][]byte // by import path, then by file name
+}
+
+func (*registered) AFact() {}
+
+// store guards package source, which holds one version of a package at a time.
+var store sync.Mutex
+
+func run(pass *analysis.Pass) (any, error) {
+	all, own := &registered{map[string]map[string][]byte{}}, map[string][]byte{}
+	for _, imported := range pass.Pkg.Imports() {
+		if fact := new(registered); pass.ImportPackageFact(imported, fact) {
+			maps.Copy(all.Files, fact.Files)
+		}
+	}
+	found, registers := kernels.Of(pass.Pkg), callsRegister(pass)
+	found = slices.DeleteFunc(found, (*types.TypeName).IsAlias)
+	for i := 0; i < len(pass.Files) && (registers || len(found) > 0); i++ {
+		name := pass.Fset.File(pass.Files[i].FileStart).Name()
+		text, err := pass.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		own[filepath.ToSlash(name)] = text
+	}
+	if registers {
+		all.Files[pass.Pkg.Path()] = own
+	} else if len(found) > 0 {
+		pass.Reportf(found[0].Pos(), "%s is a kernel, but its package never calls gotile.Register. Add\n"+
+			"\t//go:embed *.go\n\tvar source embed.FS\n\tfunc init() { gotile.Register(source) }", found[0].Name())
+	}
+	if len(all.Files) > 0 {
+		pass.ExportPackageFact(all)
+	}
+	if len(found) == 0 {
+		return nil, nil
+	}
+
+	store.Lock()
+	defer store.Unlock()
+	for importPath, files := range all.Files {
+		source.Replace(importPath, files)
+	}
+	source.Replace(pass.Pkg.Path(), own)
+	defer source.Replace(pass.Pkg.Path(), nil)
+	written, reported := constantsOf(pass), map[token.Position]bool{}
+	slices.SortFunc(found, func(a, b *types.TypeName) int { return int(a.Pos() - b.Pos()) })
+	for _, kernel := range found {
+		for _, e := range mistakes(pass.Pkg.Path(), kernel.Name(), written) {
+			if !reported[e.Pos] || !e.Pos.IsValid() {
+				reported[e.Pos] = true
+				report(pass, kernel, e)
+			}
+		}
+	}
+	return nil, nil
+}
+
+func callsRegister(pass *analysis.Pass) bool {
+	for _, file := range pass.Files {
+		for node := range ast.Preorder(file) {
+			if call, ok := node.(*ast.CallExpr); ok {
+				fn := typeutil.StaticCallee(pass.TypesInfo, call)
+				if fn != nil && fn.Name() == "Register" && fn.Pkg() != nil && strings.HasPrefix(fn.Pkg().Path()+"/", kernels.Module+"/") {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// report places a mistake in another package at the call that leads there.
+func report(pass *analysis.Pass, kernel *types.TypeName, e *diag.CompileError) {
+	if pos := posOf(pass, e.Pos); pos.IsValid() {
+		pass.Report(analysis.Diagnostic{Pos: pos, End: pos + token.Pos(e.Width), Message: e.Message})
+		return
+	}
+	pos := kernel.Pos()
+	for _, call := range slices.Backward(e.Calls) {
+		pos = cmp.Or(posOf(pass, call.Pos), pos)
+	}
+	pass.Reportf(pos, "%v", &diag.CompileError{Pos: e.Pos, Message: e.Message})
+}
+
+func posOf(pass *analysis.Pass, at token.Position) token.Pos {
+	for _, syntax := range pass.Files {
+		if file := pass.Fset.File(syntax.FileStart); filepath.ToSlash(file.Name()) == at.Filename {
+			return file.Pos(at.Offset)
+		}
+	}
+	return token.NoPos
+}

@@ -1,0 +1,198 @@
+package check
+
+import (
+	"fmt"
+	"go/constant"
+	"go/types"
+	"math/big"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/gotile/gotile/cmd/gotile/internal/kernels"
+	"github.com/gotile/gotile/internal/diag"
+	"github.com/gotile/gotile/internal/signature"
+	"github.com/gotile/gotile/internal/source"
+	"github.com/gotile/gotile/layout"
+)
+
+// A guess picks an option for each unknown of a launch, by its path. It is the first, unless set.
+type guess map[string]int
+
+// An unknown is a rank, a constant or a type.
+type unknown struct {
+	path    string
+	options int
+	family  string // unknowns of one family have the same options, and are also changed together
+}
+
+var (
+	ranks   = []int{2, 1, 3, 4, 0, 5, 6}
+	extents = []int64{16, 32, 64, 128, 1, 2}
+	layouts = []string{"(8,4):(4,1)", "32:1", "(4,4,4):(16,4,1)", "((4,8),(2,2)):((32,1),(16,8))"}
+)
+
+// describer makes the signature that a launch would have, from types alone.
+type describer struct {
+	guess    guess
+	written  constants
+	dynamic  []types.Type // what an interface may hold
+	unknowns []unknown
+	refusals []*diag.CompileError
+	sig      signature.Signature
+	outer    []types.Type
+	parts    int
+}
+
+func choose[T any](d *describer, path, family string, options []T) T {
+	d.unknowns = append(d.unknowns, unknown{path, len(options), family})
+	return options[d.guess[path]%len(options)]
+}
+
+// node describes a value of type t, in the given field.
+func (d *describer) node(t types.Type, path string, field *types.Var) *signature.Node {
+	n := &signature.Node{Kind: signature.Data, Source: t, Name: path}
+	if d.parts++; slices.ContainsFunc(d.outer, func(outer types.Type) bool { return types.Identical(outer, t) }) {
+		return nil // a list that holds its own type is empty at some depth
+	}
+	d.outer = append(d.outer, t)
+	defer func() { d.outer = d.outer[:len(d.outer)-1] }()
+	switch u := t.Underlying().(type) {
+	case *types.Struct:
+		if kernels.TileName(t) == "Array" {
+			elem := types.Unalias(t).(*types.Named).TypeArgs().At(0)
+			n.Kind, n.Array = signature.Array, &signature.Layout{
+				Index: len(d.sig.Arrays), Name: path, Rank: choose(d, path, "rank", ranks), ElemSize: int(source.Sizes.Sizeof(elem)), Unit: -1, Align: 1,
+			}
+			d.sig.Arrays = append(d.sig.Arrays, n.Array)
+		} else if kernels.IsLayout(t) {
+			d.refuse(field, path, "a layout cannot be a run-time value: tag the field `tile:\"const\"`")
+		} else {
+			for i := range u.NumFields() {
+				n.Fields = append(n.Fields, d.field(u, i, path))
+			}
+		}
+	case *types.Array:
+		for i := int64(0); i < u.Len() && d.parts < signature.MaxParts && (i == 0 || n.Fields[0].Kind != signature.Data); i++ {
+			n.Fields = append(n.Fields, d.node(u.Elem(), path+"[]", field))
+		}
+	case *types.Slice:
+		n.Kind, n.Size, n.Elem = signature.List, 8, d.node(u.Elem(), path+"[]", field)
+	case *types.Interface:
+		n.Kind = signature.Interface
+		options := slices.DeleteFunc(slices.Clone(d.dynamic), func(t types.Type) bool { return u.Empty() || !types.Implements(t, u) })
+		if len(options) > 0 {
+			known := len(d.refusals)
+			if n.Elem = d.node(choose(d, path, "", options), path+".(type)", field); len(d.refusals) > known {
+				n.Elem, d.refusals = nil, d.refusals[:known] // no launch has that type there
+			}
+		}
+	case *types.Basic:
+		if u.Info()&types.IsString != 0 {
+			d.refuse(field, path, "a string cannot be a run-time value: tag the field `tile:\"const\"`")
+		}
+	default:
+		d.refuse(field, path, "a kernel cannot take a %v: use numbers, tile.Array, or structs, slices and interfaces of those", t)
+	}
+	if slices.ContainsFunc(n.Fields, func(f *signature.Node) bool { return f == nil || f.Kind != signature.Data }) {
+		n.Kind = signature.Struct
+	}
+	if slices.Contains(n.Fields, nil) {
+		return nil
+	}
+	return n
+}
+
+func (d *describer) field(s *types.Struct, i int, path string) *signature.Node {
+	f := s.Field(i)
+	if path != "" {
+		path += "."
+	}
+	path += f.Name()
+	switch tag, tagged := reflect.StructTag(s.Tag(i)).Lookup("tile"); {
+	case !tagged && !strings.HasPrefix(s.Tag(i), "tile:"):
+		return d.node(f.Type(), path, f)
+	case tag != "const":
+		d.refuse(f, path, "unknown tag `%s`: the only one is `tile:\"const\"`", s.Tag(i))
+		return nil
+	}
+	value := d.constant(f.Type(), path, f.Name())
+	if !value.IsValid() {
+		d.refuse(f, path, "a %v cannot be const: use numbers, bools, strings, or fixed arrays and structs of those", f.Type())
+	}
+	return &signature.Node{Kind: signature.Const, Source: f.Type(), Name: path, Value: value}
+}
+
+func (d *describer) refuse(field *types.Var, path, format string, args ...any) {
+	d.refusals = append(d.refusals, source.Errorf(field.Pos(), "field %s: %s", path, fmt.Sprintf(format, args...)))
+}
+
+// constant returns a value with t's structure, or none if t cannot be const.
+func (d *describer) constant(t types.Type, path, name string) (v reflect.Value) {
+	if kernels.IsLayout(t) {
+		return reflect.ValueOf(layout.MustParse(choose(d, path, "layout", layouts)))
+	}
+	switch u := t.Underlying().(type) {
+	case *types.Basic:
+		return d.basic(u, path, name)
+	case *types.Array:
+		if elem := d.constant(u.Elem(), path+"[]", name); elem.IsValid() {
+			v = reflect.New(reflect.ArrayOf(int(u.Len()), elem.Type())).Elem()
+			for i := range v.Len() {
+				v.Index(i).Set(elem)
+			}
+		}
+	case *types.Struct:
+		var fields []reflect.StructField
+		var values []reflect.Value
+		for f := range u.Fields() {
+			value := d.constant(f.Type(), path+"."+f.Name(), f.Name())
+			if !value.IsValid() || kernels.TileName(t) == "Array" {
+				return reflect.Value{}
+			}
+			fields, values = append(fields, reflect.StructField{Name: fmt.Sprint("F", len(fields)), Type: value.Type()}), append(values, value)
+		}
+		v = reflect.New(reflect.StructOf(fields)).Elem()
+		for i, value := range values {
+			v.Field(i).Set(value)
+		}
+	}
+	return v
+}
+
+// basic prefers the values that the package itself has for a field of that name.
+func (d *describer) basic(t *types.Basic, path, name string) reflect.Value {
+	var options []any
+	written := func(kind constant.Kind) {
+		for _, v := range d.written[name] {
+			if _, wide := constant.Val(v).(*big.Int); v.Kind() == kind && !wide && len(options) < maxWritten {
+				options = append(options, constant.Val(v))
+			}
+		}
+	}
+	family := ""
+	switch info := t.Info(); {
+	case info&types.IsBoolean != 0:
+		options = []any{true, false}
+	case info&types.IsFloat != 0:
+		options = []any{1.0, 0.0}
+	case info&types.IsString != 0:
+		written(constant.String)
+		options = append(options, "")
+	case info&types.IsInteger != 0:
+		written(constant.Int)
+		for _, extent := range extents {
+			options = append(options, extent)
+		}
+		family = "integer"
+	default:
+		return reflect.Value{}
+	}
+	v := reflect.ValueOf(choose(d, path, family, options))
+	if t.Info()&types.IsUnsigned != 0 {
+		return v.Convert(reflect.TypeFor[uint64]())
+	}
+	return v
+}
+
+const maxWritten = 6

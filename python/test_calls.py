@@ -1,0 +1,393 @@
+"""Tests of exported packages. python_test.go builds them, and runs this on the GPU too if there is one."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import mykernels
+import numpy as np
+import probes
+import pytest
+import torch
+from torch.testing import assert_close
+
+HERE = Path(__file__).parent
+EXAMPLES = HERE.parent / "examples" / "pytorch"
+gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=gpu)])
+def device(request):
+    yield request.param
+    probes.synchronize()
+
+
+def line_of(kernel):
+    lines = (HERE / "testdata" / "probes" / "probes.go").read_text().splitlines()
+    return next(i + 1 for i, line in enumerate(lines) if line.endswith(f"// line of {kernel}"))
+
+
+def run(*args, **env):
+    command = [sys.executable, *map(str, args)]
+    return subprocess.run(
+        command,
+        env=os.environ | env,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+
+
+def axpy(out, x, y):
+    probes.Axpy(Out=out, X=x, Y=y, A=2, Width=128)
+
+
+def test_writes_in_place_and_only_inside_the_view(device):
+    x, whole = torch.arange(3000.0, device=device), torch.zeros(2002, device=device)
+    axpy(whole[1:-1:2], x[::3], torch.ones(1, device=device).expand(1000))
+    want = torch.zeros_like(whole)
+    want[1:-1:2] = 2 * x[::3] + 1
+    assert_close(whole, want)
+
+
+def test_dtype_selects_the_instance(device):
+    names = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 float8_e4m3fn float8_e5m2"
+    for name in names.split():
+        src = torch.arange(6, device=device).to(getattr(torch, name)).view(2, 3).T
+        dst = torch.zeros(3, 2, device=device).to(src.dtype)
+        probes.Copy(Dst=dst, Src=src)
+        assert dst.double().tolist() == src.double().tolist(), name
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (3, 0, 2), (2, 1, 2, 3), (1,) * 8])
+def test_shapes(device, shape):
+    src = torch.nn.Parameter(torch.rand(shape, device=device))
+    dst = torch.zeros(shape, device=device)
+    probes.Copy(Dst=dst, Src=src)
+    assert_close(dst, src.detach())
+
+
+def test_numpy():
+    base = np.arange(24, dtype=np.uint32).reshape(4, 6)
+    read_only = np.broadcast_to(base[0], (3, 6))
+    for src in (
+        base,
+        base[::-1, ::-2],
+        np.asfortranarray(base),
+        base[1, 2, ...],
+        read_only,
+    ):
+        dst = np.zeros(src.shape, np.uint32)
+        probes.CopyWords(Dst=dst, Src=src)
+        np.testing.assert_array_equal(dst, src)
+
+
+class Foreign:
+    """A tensor that offers only DLPack, as it was before version 1."""
+
+    def __init__(self, tensor):
+        self.tensor = tensor
+
+    def __dlpack_device__(self):
+        return self.tensor.__dlpack_device__()
+
+    def __dlpack__(self, stream=None):
+        return self.tensor.__dlpack__(stream=stream)
+
+
+def test_any_dlpack_tensor(device):
+    src = torch.rand(5, 7, device=device).bfloat16()[1:, 2:].T
+    dst = torch.zeros(5, 4, device=device, dtype=src.dtype)
+    probes.Copy(Dst=Foreign(dst), Src=Foreign(src))
+    assert_close(dst, src)
+
+
+def test_every_kind_of_field(device):
+    out, x = (
+        torch.ones(9, dtype=torch.float64, device=device),
+        torch.tensor([3.0], device=device),
+    )
+    probes.Fields(Out=out)
+    assert out.tolist() == [0, 0, 0, 0, 0, 0, 0, 0, 1]
+    probes.Fields(
+        Out=out,
+        Byte=np.int64(255),
+        Flag=np.True_,
+        Big=2**64 - 1,
+        Half=np.float32(1.5),
+        lambda_=0.1,
+        Pair=(1, -2),
+        Terms=[{"X": x, "Weight": 2}, {"Weight": 0.5, "X": x}],
+        Mode="é",
+        Layout="(4,8):(8,1)",
+    )
+    assert out.tolist() == [255, 1, 15, 1.5, 0.1, -2, 7.5, 1, 32]
+
+
+@pytest.mark.parametrize(
+    ("fields", "error", "message"),
+    [
+        (
+            {"Out": torch.ones(9)},
+            TypeError,
+            "Fields.Out must be a tensor of float64, not a tensor of float32",
+        ),
+        (
+            {"Out": [1.0]},
+            TypeError,
+            "Fields.Out must be a tensor of float64, not a list of 1",
+        ),
+        (
+            {"Out": torch.ones(9, device="meta").double()},
+            TypeError,
+            "Out .* not a tensor on meta",
+        ),
+        (
+            {"Out": torch.ones(9).double().to_sparse()},
+            TypeError,
+            "Out .* without strided memory",
+        ),
+        (
+            {"Out": torch.ones(9).cdouble()},
+            TypeError,
+            "Out .* not a tensor of torch.complex128",
+        ),
+        (
+            {"Out": torch.ones(9).cdouble().conj().imag},
+            TypeError,
+            "Out .* not a negated view",
+        ),
+        ({"Out": np.ones(9, ">f8")}, TypeError, "Out .* cannot be shared"),
+        (
+            {"Out": np.ones((1,) * 9)},
+            ValueError,
+            "Fields.Out has 9 axes, and the limit is 8",
+        ),
+        (
+            {"Out": np.ones(73, "u1")[1:].view("f8")},
+            ValueError,
+            "Fields.Out is not aligned",
+        ),
+        (
+            {"Byte": 256},
+            TypeError,
+            "Fields.Byte must be an int that fits uint8, not 256",
+        ),
+        ({"Byte": 1.0}, TypeError, "Fields.Byte .* not the float 1"),
+        ({"Big": -1}, TypeError, "Fields.Big must be an int that fits uint64, not -1"),
+        ({"Big": 2**64}, TypeError, "Fields.Big .* more than 64 bits"),
+        ({"Flag": 1}, TypeError, "Fields.Flag must be a bool, not 1"),
+        ({"Pair": [1]}, TypeError, "Fields.Pair must be a list of 2, not a list of 1"),
+        (
+            {"Terms": [{}, {"X": object()}]},
+            TypeError,
+            r"Fields.Terms\[1\].X must be a tensor",
+        ),
+        ({"Terms": [{"W": 1}]}, ValueError, r'Fields.Terms\[0\] has the key "W"'),
+        ({"Layout": "(4,8"}, ValueError, "Fields.Layout is no layout"),
+        ({"Output": None}, TypeError, "Output"),
+        ({}, probes.CompileError, "field Out was left zero"),
+    ],
+)
+def test_bad_arguments_name_the_field(fields, error, message):
+    with pytest.raises(error, match=message):
+        probes.Fields(**fields)
+
+
+def test_bad_dtypes_of_generic_kernels():
+    with pytest.raises(TypeError, match="Copy.Src must be a tensor of int32, not a tensor of int64"):
+        probes.Copy(Dst=np.ones(1, "i4"), Src=np.ones(1, "i8"))
+    with pytest.raises(TypeError, match="SwiGLU.Out must be a tensor of float32 or bfloat16 or"):
+        mykernels.SwiGLU(Out=np.ones(1, "i4"))
+
+
+def test_wrong_rank_names_the_line(device):
+    x = torch.ones(4, device=device)
+    with pytest.raises(probes.CompileError, match="rank") as caught:
+        axpy(x, x.view(2, 2), x)
+    assert (Path(caught.value.filename).name, caught.value.lineno) == (
+        "probes.go",
+        line_of("Axpy"),
+    )
+
+
+def test_fault_names_the_line_and_leaves_the_device_usable(device):
+    x = torch.arange(4.0, device=device)
+    with pytest.raises(probes.Fault, match="index 4 is out of range") as caught:
+        probes.Peek(X=x, I=4)
+        probes.synchronize()
+    assert caught.value.lineno == line_of("Peek")
+    probes.Peek(X=x, I=3)
+    assert x[0] == 3
+
+
+def test_a_bad_grid_is_refused():
+    with pytest.raises(ValueError, match="^probes.Idle: .*negative"):
+        probes.Idle(Blocks=-1)
+
+
+def test_printf(capfd):
+    probes.Say(Count=7)
+    probes.synchronize()
+    assert capfd.readouterr().out == "count 7\n"
+
+
+def test_docstring():
+    assert probes.Axpy.__doc__.startswith('Axpy computes Out = A*X + Y. Its comment holds """ and \\x')
+
+
+def test_threads(device):
+    def work(i):
+        x = torch.full((1000,), float(i), device=device)
+        for _ in range(3):
+            axpy(x, x, x)
+        return x[-1].item()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(16))) == [27 * i for i in range(16)]
+
+
+def test_list_of_tensors(device):
+    src = torch.rand(3, 1500, device=device)
+    peers = [torch.zeros(3, 1500, device=device) for _ in src]
+    mykernels.AllToAll(Src=src, Peers=peers, Rank=1)
+    assert_close(torch.stack(peers)[:, 1], src)
+
+
+def test_simulator_and_fork():
+    script = """
+import os, numpy, probes
+x = numpy.arange(300, dtype="f4")
+probes.Axpy(Out=x[::-1], X=x[::-1], Y=x[::-1], A=2, Width=128)
+print(x.sum(), flush=True)
+if os.fork() == 0:
+    probes.Say()
+os.wait()
+"""
+    done = run("-c", script, GOTILE_DEVICE="sim")
+    assert done.stdout == "134550.0\n", done.stderr
+    assert "cannot run in a forked process" in done.stderr
+
+
+@pytest.fixture
+def example(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    return __import__("swiglu")
+
+
+def test_autograd_example(example, capsys):
+    example.main()
+    assert "match PyTorch's" in capsys.readouterr().out
+
+
+def test_custom_op_under_compile(example, device):
+    def block(x, op):
+        return op(*(x * 2).chunk(2, dim=1)).sum()
+
+    x = torch.randn(4, 64, device=device, requires_grad=True)
+    backend = "inductor" if device == "cuda" else "aot_eager"  # on the CPU, inductor takes a minute
+    got = torch.compile(lambda x: block(x, example.swiglu), backend=backend, fullgraph=True)(x)
+    want = block(x, lambda gate, up: torch.nn.functional.silu(gate) * up)
+    assert_close(got, want, rtol=1e-4, atol=1e-4)
+    assert_close(torch.autograd.grad(got, x), torch.autograd.grad(want, x))
+
+
+@gpu
+def test_mixed_devices():
+    x = torch.ones(4, device="cuda")
+    with pytest.raises(ValueError, match="Axpy.X is on cpu, but another tensor is on cuda:0"):
+        axpy(x, x.cpu(), x)
+
+
+@gpu
+def test_current_stream():
+    x, out = torch.zeros(1000, device="cuda"), torch.zeros(1000, device="cuda")
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        torch.cuda.synchronize()
+        axpy(out, x, x)
+        x.fill_(0)  # loading a kernel may wait for the GPU
+        torch.cuda._sleep(1_000_000_000)
+        x.fill_(1)
+        axpy(out, x, x)
+        assert not stream.query(), "the call waited"
+    stream.synchronize()
+    assert out.tolist() == [3] * 1000
+
+
+@gpu
+def test_graph_with_a_first_launch_and_a_list():
+    src = torch.zeros(2, 256, device="cuda")
+    peers, graph = [torch.zeros_like(src) for _ in src], torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        probes.Axpy(Out=src[1], X=src[0], Y=src[0], A=2, Width=256)
+        mykernels.AllToAll(Src=src, Peers=peers, Rank=1)
+    for value in (1, 5):
+        mykernels.AllToAll(Src=src, Peers=[torch.zeros_like(src)] * 2, Rank=0)
+        src[0] = value
+        graph.replay()
+        assert [peer[1].unique().item() for peer in peers] == [value, 3 * value]
+
+
+@gpu
+def test_fault_in_a_graph():
+    x, graph = torch.ones(4, device="cuda"), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        probes.Peek(X=x, I=9)
+    probes.synchronize()
+    graph.replay()
+    with pytest.raises(probes.Fault, match="index 9"):
+        probes.synchronize()
+
+
+@gpu
+def test_fault_is_reported_unasked():
+    script = "import probes, torch; probes.Peek(X=torch.ones(1, device='cuda'), I=1); print('went on')"
+    at_exit, at_once = run("-c", script), run("-c", script, CUDA_LAUNCH_BLOCKING="1")
+    assert "Fault" in at_exit.stderr and "went on" in at_exit.stdout
+    assert "Fault" in at_once.stderr and "went on" not in at_once.stdout
+
+
+@gpu
+def test_symmetric_memory_example():
+    ranks = "--nnodes=1 --nproc-per-node=2 --rdzv-backend=c10d --rdzv-endpoint=127.0.0.1:0"
+    done = run(
+        *f"-m torch.distributed.run {ranks} --local-addr=127.0.0.1".split(),
+        EXAMPLES / "all_to_all.py",
+        TORCH_SYMM_MEM_ALLOW_OVERLAPPING_DEVICES="1",
+        GLOO_SOCKET_IFNAME="lo",
+    )
+    assert done.returncode == 0 and done.stdout.count("has the right row") == 2, done.stderr
+
+
+@gpu
+def test_a_call_costs_less_than_tritons():
+    triton = pytest.importorskip("triton")
+    global tl  # Triton looks names up in the module
+    import triton.language as tl
+
+    @triton.jit
+    def triton_axpy(out, x, y, n, a, width: tl.constexpr):
+        i = tl.program_id(0) * width + tl.arange(0, width)
+        tl.store(out + i, a * tl.load(x + i, i < n) + tl.load(y + i, i < n), i < n)
+
+    out, x, y = (torch.ones(1024, device="cuda") for _ in range(3))
+    calls = {
+        "gotile": lambda: probes.Axpy(Out=out, X=x, Y=y, A=2.0, Width=128),
+        "triton": lambda: triton_axpy[(8,)](out, x, y, 1024, 2.0, width=128),
+    }
+    times = {name: [] for name in calls}
+    for _ in range(41):
+        for name, call in calls.items():
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            for _ in range(200):
+                call()
+            times[name].append((time.perf_counter() - start) / 200 * 1e6)
+    median = {name: round(statistics.median(all), 1) for name, all in times.items()}
+    print(f"µs of host time a call, on {torch.cuda.get_device_name()}: {median}")
+    assert median["gotile"] < median["triton"]
