@@ -13,6 +13,9 @@ import (
 // Products are added in an unspecified order, at the tensor cores' precision.
 // float32 operands are multiplied exactly: convert them to [TF32] to use tensor cores.
 func MMA[A, B, Acc Number](a Tile[A], b Tile[B], acc Tile[Acc]) Tile[Acc] {
+	a.mustExist()
+	b.mustExist()
+	acc.mustExist()
 	if a.Rank() != 2 || b.Rank() != 2 || a.Dim(1) != b.Dim(0) || !slices.Equal(acc.shape, []int{a.Dim(0), b.Dim(1)}) {
 		diag.Fail("MMA needs shapes [M K], [K N] and [M N], and got %v, %v and %v", a.shape, b.shape, acc.shape)
 	}

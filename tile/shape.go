@@ -29,7 +29,7 @@ func (x Tile[T]) Broadcast(shape ...int) Tile[T] {
 func (x Tile[T]) Permute(axes ...int) Tile[T] { return x.rearranged(x.layout().Permute(axes)) }
 
 // T swaps the last two axes.
-func (x Tile[T]) T() Tile[T] { return x.Permute(lastTwoSwapped(x.Rank())...) }
+func (x Tile[T]) T() Tile[T] { return x.Permute(lastTwoSwapped(x.layout().Axes)...) }
 
 // Extract returns the i-th run of size elements along axis. i may be a run-time
 // value; one that is out of range is a fault.
@@ -43,7 +43,7 @@ func (x Tile[T]) Extract(axis, i, size int) Tile[T] {
 // Concat returns x followed by y along axis. They have the same shape.
 func (x Tile[T]) Concat(axis int, y Tile[T]) Tile[T] {
 	outer, n, inner := x.around(axis)
-	if !slices.Equal(x.shape, y.shape) {
+	if y.mustExist(); !slices.Equal(x.shape, y.shape) {
 		diag.Fail("Concat needs tiles of one shape, and got %v and %v", x.shape, y.shape)
 	}
 	joined, run := Zeros[T](x.shapeWith(axis, 2*n)...), n*inner

@@ -46,7 +46,7 @@ func (x Tile[T]) Rank() int { return len(x.shape) }
 
 // Dim returns the extent of an axis.
 func (x Tile[T]) Dim(axis int) int {
-	if axis < 0 || axis >= x.Rank() {
+	if x.mustExist(); axis < 0 || axis >= x.Rank() {
 		diag.Fail("a tile of shape %v has no axis %d", x.shape, axis)
 	}
 	return x.shape[axis]
@@ -54,7 +54,7 @@ func (x Tile[T]) Dim(axis int) int {
 
 // Item returns the element of a tile that has just one.
 func (x Tile[T]) Item() T {
-	if len(x.elements) != 1 {
+	if len(x.mustExist()) != 1 {
 		diag.Fail("Item needs a tile of one element, and this one has shape %v", x.shape)
 	}
 	return x.elements[0]
@@ -67,7 +67,7 @@ func (x Tile[T]) Format(f fmt.State, verb rune) {
 
 func (x Tile[T]) mustExist() []T {
 	if x.elements == nil {
-		diag.Fail("the tile was never given a value: start from tile.Zeros")
+		diag.Fail(diag.UnsetTile)
 	}
 	return x.elements
 }

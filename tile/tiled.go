@@ -84,6 +84,7 @@ func (t *Tiled[T]) offsetOf(index []int) []int {
 func (t *Tiled[T]) eachRun(v Tile[T], offset []int, f func(memory, values []T)) {
 	a := t.array.view()
 	a.MustHaveRank(len(offset))
+	v.mustExist()
 	if shape := t.shape[:a.Axes]; !slices.Equal(v.shape, shape) {
 		diag.Fail("cannot store a tile of shape %v in tiles of shape %v", v.shape, slices.Clone(shape))
 	}
@@ -106,5 +107,5 @@ func (t *Tiled[T]) eachRun(v Tile[T], offset []int, f func(memory, values []T)) 
 			f(unsafe.Slice(t.array.element(at+start+lo), hi-lo), values[lo:hi])
 		}
 	}
-	walk(0, 0, v.mustExist())
+	walk(0, 0, v.elements)
 }

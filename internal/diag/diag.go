@@ -32,6 +32,8 @@ const (
 	NilPointer    = "invalid memory address or nil pointer dereference"
 	Panic         = "panic: " // followed by the user's text
 
+	UnsetArray     = "the array was left zero: make it with gotile.New or gotile.FromSlice"
+	UnsetTile      = "the tile was never given a value: start from tile.Zeros"
 	ArrayIndex     = "index %d is out of range for axis %d of extent %d"
 	ArraySlice     = "slice [%d:%d] is out of range for axis %d of extent %d"
 	ArrayChunk     = "chunk %d of size %d: the index must not be negative and the size must be positive"

@@ -24,7 +24,7 @@ func (v *View) Len() int {
 // MustExist fails for the zero View.
 func (v *View) MustExist() {
 	if v.Buffer == nil {
-		diag.Fail("the array was left zero: make it with gotile.New or gotile.FromSlice")
+		diag.Fail(diag.UnsetArray)
 	}
 }
 

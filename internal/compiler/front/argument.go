@@ -1,7 +1,6 @@
 package front
 
 import (
-	"fmt"
 	"go/token"
 	"go/types"
 	"math"
@@ -56,7 +55,9 @@ func (c *compiler) argument(n *signature.Node, t types.Type, r record) value {
 	case signature.List:
 		l, length := &list{n, c.readRecord(r, n.Offset, ir.Ptr, nil)}, c.int(0)
 		if n.Elem != nil {
+			start := len(c.Region.Ops)
 			length = c.Assume(c.readRecord(r, n.Offset+8, ir.I64, nil), ir.Fact{Max: math.MaxInt32, Multiple: 1})
+			c.explain(start, `; a list's length is a run-time value, so use a fixed array, or a field tagged tile:"const"`, n.Name)
 		}
 		return &slice{l, c.int(0), length, length}
 	}
@@ -94,7 +95,7 @@ func (c *compiler) explain(start int, advice, name string) {
 
 func (c *compiler) arrayArgument(l *signature.Layout, r record) value {
 	if l.Zero {
-		return unset{fmt.Sprintf("the kernel's field %s was left zero; set it to an array from gotile.New or gotile.FromSlice", l.Name)}
+		return unset{field: l.Name}
 	}
 	start := len(c.Region.Ops)
 	number := func(offset int, f ir.Fact) *ir.Value { return c.Assume(c.readRecord(r, offset, ir.I64, nil), f) }

@@ -100,7 +100,7 @@ func (c *compiler) panicCall(e *ast.CallExpr) {
 		x, t = b.value, b.typ
 	}
 	message, ok := x.(text)
-	if !ok || !types.Identical(t, types.Typ[types.String]) && !types.Identical(t, layoutType("failure")) {
+	if !ok || types.NewMethodSet(t).Len() > 0 && !types.Identical(t, layoutType("failure")) {
 		c.failAt(e.Args[0], "panic takes a constant string in kernel code; print the values with fmt.Printf first")
 	}
 	c.moveTo(e.Lparen)

@@ -76,12 +76,7 @@ func (in *invocation) arg(i int) value {
 	return in.given(i, in.args[i])
 }
 
-func (in *invocation) given(i int, x value) value {
-	if u, ok := x.(unset); ok {
-		in.c.failAt(in.node(i), "%s", u.problem)
-	}
-	return in.c.usableAt(in.node(i), x)
-}
+func (in *invocation) given(i int, x value) value { return in.c.mustBeSet(in.node(i), x) }
 
 func (in *invocation) scalar(i int) *ir.Value { return scalarOf(in.arg(i)) }
 
@@ -93,7 +88,7 @@ func (in *invocation) constant(i int, what string) int {
 func (in *invocation) rest(i int) []value {
 	items := in.c.elements(in.arg(i).(*slice), in.params[i], in.node(i))
 	for j, x := range items {
-		in.given(i+j, x)
+		items[j] = in.given(i+j, x)
 	}
 	return items
 }

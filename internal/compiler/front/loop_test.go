@@ -123,6 +123,16 @@ func loopCases() []loopCase {
 				}
 			})
 		}},
+		{"a tile that the first trip sets", 1, 0, func(k loops) {
+			var previous tile.Tile[float32]
+			for i := range k.N {
+				if i > 0 {
+					k.keep(previous)
+				}
+				previous = k.load(i)
+			}
+			k.keep(previous)
+		}},
 		{"an array of tiles", 1, 0, func(k loops) {
 			zero := tile.Zeros[float32](16, 16)
 			accs := [2]tile.Tile[float32]{zero, zero}

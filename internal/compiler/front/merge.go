@@ -1,6 +1,7 @@
 package front
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"reflect"
@@ -141,6 +142,9 @@ func sameForm(a, b value) bool {
 
 // generalize returns t in a form that v can take too, or nil.
 func (m *merger) generalize(t, v value) value {
+	if fault := cmp.Or(unsetFault(t), unsetFault(v)); fault != "" {
+		return m.asOptional(t, fault)
+	}
 	switch a := t.(type) {
 	case *view:
 		if b, ok := v.(*view); ok && a.rank() == b.rank() {
@@ -163,6 +167,8 @@ func (c *compiler) conform(t, v value) value {
 	switch t := t.(type) {
 	case *view:
 		return v.(*view).unplaced()
+	case *optional:
+		return c.asOptional(v, t.fault)
 	case *choice:
 		return c.asChoiceAmong(t, v)
 	}
@@ -176,10 +182,15 @@ func (m *merger) conflictOf(problem string) *conflict {
 func (m *merger) refuse(a, b value) *conflict {
 	advice := "let constants choose, or use each in its own branch"
 	switch a.(type) {
-	case *tileValue, *view, unset:
+	case *tileValue, *view, *tiled:
 		advice = "a variable keeps its shape across run-time branches and loops, so give it one shape beforehand"
 	case text:
 		advice = "strings are constants in kernel code, so use each in its own branch"
+	}
+	for _, v := range []value{a, b} {
+		if u, ok := v.(unset); ok {
+			return m.conflictOf(fmt.Sprintf("it may be the kernel's field %s, which was left zero; set that to an array from gotile.New or gotile.FromSlice", u.field))
+		}
 	}
 	first, second := describe(a), describe(b)
 	if first == second {
@@ -200,8 +211,6 @@ func describe(v value) string {
 		return "of type " + typeName(v.typ)
 	case text:
 		return fmt.Sprintf("%q", v)
-	case unset:
-		return "not yet set"
 	case null:
 		return "nil"
 	}

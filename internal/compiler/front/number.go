@@ -56,7 +56,12 @@ func (c *compiler) calculate(code ir.Code, x, y *ir.Value) *ir.Value {
 func (c *compiler) callAssembly(f *instance, given *call) value {
 	sig := f.concrete(f.Obj.Type()).(*types.Signature)
 	kinds := mapped(tupleTypes(sig.Results()), kindOf)
-	op := c.Op(ir.Asm, ir.Assembly{Text: f.PTX, Effect: ir.Pure}, asScalars(mapped(given.args, c.usable)))
+	effect := ir.Pure
+	if len(kinds) == 0 { // so that it can only be meant for an effect, such as a sleep
+		c.mustAllowEffects(f.Obj.Name())
+		effect = ir.Writes
+	}
+	op := c.Op(ir.Asm, ir.Assembly{Text: f.PTX, Effect: effect}, asScalars(mapped(given.args, c.usable)))
 	results := mapped(kinds, func(k ir.Kind) value {
 		if k.Size() > 1 || k == ir.Bool {
 			return c.AddResult(op, ir.Scalar(k))

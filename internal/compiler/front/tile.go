@@ -70,12 +70,7 @@ func init() {
 		return c.reshaped(ir.Permute, axes, x, permuted(x.shape(), axes))
 	}
 	define("tile.Tile", map[string]intrinsic{
-		"Rank": func(c *compiler, in *invocation) value {
-			if _, ok := in.receiver.(unset); ok {
-				return c.int(0)
-			}
-			return c.int(in.arg(self).(*tileValue).rank())
-		},
+		"Rank": orZero(func(c *compiler, x value) *ir.Value { return c.int(x.(*tileValue).rank()) }),
 		"Dim": func(c *compiler, in *invocation) value {
 			x := in.arg(self).(*tileValue)
 			return c.int(x.shape()[in.axis(0, x.rank())])

@@ -4,6 +4,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/ir"
 )
 
@@ -20,9 +21,8 @@ import (
 type value any
 
 type (
-	text  string
-	null  struct{}
-	unset struct{ problem string }
+	text string
+	null struct{}
 )
 
 // A composite has a form, which is known at compile time, and parts.
@@ -97,9 +97,9 @@ func (c *compiler) newZero(t types.Type) value {
 	}
 	switch opaqueName(t) {
 	case "array", "tiled":
-		return unset{"the array was never given a value; assign it a view of one of the kernel's arrays"}
+		return unset{fault: diag.UnsetArray}
 	case "tile":
-		return unset{"the tile was never given a value; start from tile.Zeros"}
+		return unset{fault: diag.UnsetTile}
 	case "block", "thread", "grid":
 		return &aggregate{}
 	}

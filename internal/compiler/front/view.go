@@ -58,18 +58,8 @@ func (in *invocation) elemSize() int { return in.c.sizeOf(in.typeArgs[0]) }
 
 func init() {
 	define("tile.Array", map[string]intrinsic{
-		"Rank": func(c *compiler, in *invocation) value {
-			if _, ok := in.receiver.(unset); ok {
-				return c.int(0)
-			}
-			return c.int(in.view(self).rank())
-		},
-		"Len": func(c *compiler, in *invocation) value {
-			if _, ok := in.receiver.(unset); ok {
-				return c.int(0)
-			}
-			return c.product(in.view(self).dims)
-		},
+		"Rank": orZero(func(c *compiler, a value) *ir.Value { return c.int(a.(*view).rank()) }),
+		"Len":  orZero(func(c *compiler, a value) *ir.Value { return c.product(a.(*view).dims) }),
 		"Dim": func(c *compiler, in *invocation) value {
 			a := in.view(self)
 			return a.dims[in.axis(0, a.rank())]

@@ -67,13 +67,12 @@ func tiles() []mistake {
 			x.Sum(0)
 		},
 		func(k Kernel, b tile.Block) {
-			x, a := zeros(4), k.Vector
-			var y tile.Tile[float32]
+			x, y, a := zeros(4), k.Vector, k.Vector
 			if k.N > 0 {
-				x, y, a = zeros(8), x, k.Matrix
+				x, y, a = zeros(8), k.Missing, k.Matrix
 			}
 			x.Sum(0) // ERROR a variable keeps its shape across run-time branches
-			y.Sum(0) // ERROR or not yet set
+			y.At(0)  // ERROR it may be the kernel's field Missing, which was left zero
 			a.Len()  // ERROR an array of rank 2 or an array of rank 1
 		},
 		func(k Kernel, b tile.Block) {

@@ -67,6 +67,18 @@ func data() []Program {
 			k.Table[b] = 200
 			return mix(int(wide[b]), int(wide[0]), int(k.Table[a]))
 		}},
+		{"views that are set on some paths", func(k *Kernel, a, b int) (s int) {
+			var views [3]tile.Array[Record]
+			var last tile.Array[Record]
+			for i := range a {
+				if i > 0 {
+					s += last.Dim(0)
+				}
+				last = k.Memory.Broadcast(i + b)
+				views[i%3] = k.Memory.Slice(0, 0, i%2)
+			}
+			return mix(s, last.Rank(), views[b%3].Len(), views[2].Rank())
+		}},
 		{"register blocks", func(_ *Kernel, a, b int) (s int) {
 			var acc [6][6]int
 			for step := range a {

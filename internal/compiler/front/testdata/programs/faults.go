@@ -47,6 +47,14 @@ func faults() []Program {
 			return 1 +
 				n.value
 		}},
+		{"array that was not set", func(k *Kernel, a, b int) int {
+			var chosen tile.Array[Record]
+			for i := range 2 - 2*once(a, b) {
+				chosen = k.Memory.Slice(0, 0, i)
+			}
+			return chosen.Len() +
+				chosen.Dim(0)
+		}},
 		{"nil function", func(_ *Kernel, a, b int) int {
 			var f func() int
 			if once(a, b) == 1 {
