@@ -68,7 +68,7 @@ const (
 
 	// Thread code.
 	Threads  // Threads(n i64) region(id i64); n is not negative
-	Sync     // Sync() {abi.FaultSite for diag.Rendezvous}, as have the three below
+	Sync     // Sync() {chain int}, as have the three below: equal for meetings reached through the same calls
 	SyncWarp // SyncWarp()
 	Ballot   // u32 = Ballot(bool)
 	Shuffle  // results = Shuffle(lane i64, xs...); it checks the lane itself

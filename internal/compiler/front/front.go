@@ -65,6 +65,7 @@ type compiler struct {
 	latest    map[site]*variable // of each trace that some loop has carried
 	loopOf    map[*ir.Op]*rolledLoop
 	histories map[site]*history
+	chains    map[site]int // numbers the calls at which threads meet
 	targetIDs map[string]int
 	zeros     map[types.Type]value
 	tables    map[*aggregate]*ir.Value
@@ -90,8 +91,7 @@ type context struct {
 	trace  site     // the same, with the trips of unrolled loops
 }
 
-// A site names a place in the inlined program, alike in every evaluation. Sites
-// guide choices that are all correct, so a collision of hashes does no harm.
+// A site is a hash that names a place in the inlined program, alike in every evaluation.
 type site uint64
 
 func (s site) at(n token.Pos) site {
@@ -108,7 +108,7 @@ func newCompiler(sig *signature.Signature, known *knowledge) *compiler {
 		Builder: ir.NewBuilder(ir.NewFunc(fmt.Sprint(t), sig)), knowledge: known,
 		latest: map[site]*variable{}, targetIDs: map[string]int{}, zeros: map[types.Type]value{},
 		tables: map[*aggregate]*ir.Value{}, origins: map[*ir.Op]string{},
-		loopOf: map[*ir.Op]*rolledLoop{}, histories: map[site]*history{},
+		loopOf: map[*ir.Op]*rolledLoop{}, histories: map[site]*history{}, chains: map[site]int{},
 	}
 }
 

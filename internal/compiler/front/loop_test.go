@@ -114,15 +114,6 @@ func loopCases() []loopCase {
 				k.keep(k.load(i))
 			}
 		}},
-		{"threads that meet on different trips", 1, 0, func(k loops) {
-			tile.Block{}.Threads(2, func(t tile.Thread) {
-				for i := range 2 {
-					if i == t.ID() {
-						t.Sync()
-					}
-				}
-			})
-		}},
 		{"a tile that the first trip sets", 1, 0, func(k loops) {
 			var previous tile.Tile[float32]
 			for i := range k.N {

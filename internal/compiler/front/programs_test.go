@@ -11,6 +11,7 @@ import (
 	"github.com/gotile/gotile/gotiletest"
 	"github.com/gotile/gotile/internal/compiler/front/testdata/programs"
 	"github.com/gotile/gotile/internal/source"
+	"github.com/gotile/gotile/tile"
 )
 
 func init() {
@@ -54,4 +55,31 @@ func TestProgramsMeanWhatGoSays(t *testing.T) {
 			})
 		}
 	}
+}
+
+// staggered has its threads meet at one call, on different trips of a loop that is unrolled.
+type staggered struct {
+	oneBlock
+	Out tile.Array[int]
+}
+
+func (k staggered) Run(b tile.Block) {
+	b.Threads(4, func(t tile.Thread) {
+		for i := range 2 {
+			if i == t.ID()%2 {
+				k.Out.Set(tile.Shuffle(t, 10*t.ID()+i, t.ID()^1), t.ID())
+				t.Sync()
+			}
+		}
+	})
+}
+
+func TestUnrolledCopiesAreOneCall(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		k := staggered{Out: gotiletest.New[int](t, dev, 4)}
+		if err := dev.Run(k); err != nil {
+			t.Fatal(err)
+		}
+		gotiletest.Equal(t, k.Out, []int{11, 0, 31, 20})
+	})
 }

@@ -1,7 +1,6 @@
 package front
 
 import (
-	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/ir"
 )
@@ -81,5 +80,8 @@ func (c *compiler) meet(in *invocation, thread int, code ir.Code, args []*ir.Val
 	if n.Int() > ir.MaxSyncThreads {
 		c.fail("a body that calls %s has a limit of %d threads, and this one has %d; let each thread loop over several elements", in.name, ir.MaxSyncThreads, n.Int())
 	}
-	return c.Op(code, abi.FaultSite{Pos: c.Pos, Format: diag.Rendezvous}, args, results...).Results
+	if c.chains[c.site] == 0 {
+		c.chains[c.site] = len(c.chains) + 1
+	}
+	return c.Op(code, c.chains[c.site], args, results...).Results
 }

@@ -55,9 +55,6 @@ func (c *compiler) unroll(l *loop, r *rolledLoop, h *history) bool {
 			l.body(exit)
 			if added := c.Region.Ops[start:]; len(added) > 0 {
 				trips, cost = trips+1, cost+costOf(added, r.tried, budget.cost)
-				if r.tried < mustUnroll && cost <= budget.cost && mayMeetAcrossTrips(added) {
-					cost = budget.cost + 1
-				}
 			}
 		}
 	})
@@ -108,24 +105,4 @@ func costOf(ops []*ir.Op, u urge, limit int) (cost int) {
 		}
 	}
 	return cost
-}
-
-// mayMeetAcrossTrips reports whether threads could wait for each other on different
-// trips. They are then at one call, and would not be if the loop were unrolled.
-func mayMeetAcrossTrips(trip []*ir.Op) bool {
-	meets, leaves, inside := false, false, map[*ir.Op]bool{}
-	for _, top := range trip {
-		for op := range top.All() {
-			switch inside[op] = true; op.Code {
-			case ir.Sync, ir.SyncWarp, ir.Ballot, ir.Shuffle:
-				if inside[op.Scope()] {
-					continue
-				}
-				meets, leaves = true, leaves || op != top
-			case ir.Exit:
-				leaves = leaves || !inside[op.Target]
-			}
-		}
-	}
-	return meets && leaves
 }

@@ -2,7 +2,6 @@ package lower
 
 import (
 	"fmt"
-	"go/token"
 
 	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/compiler/schedule"
@@ -54,13 +53,13 @@ type meetings struct {
 
 // call identifies a meeting in the source, which unrolling may have copied.
 type call struct {
-	pos      token.Position
+	chain    int
 	code     ir.Code
 	operands string
 }
 
 func callOf(op *ir.Op) call {
-	return call{op.Pos, op.Code, fmt.Sprint(each(len(op.Args), func(i int) ir.Type { return op.Args[i].Type }))}
+	return call{op.Attr.(int), op.Code, fmt.Sprint(each(len(op.Args), func(i int) ir.Type { return op.Args[i].Type }))}
 }
 
 func newMeetings(threads *ir.Op, n int) *meetings {
@@ -135,7 +134,7 @@ func (l *lowerer) drain(m *meetings) {
 
 // meet lowers Sync and the warp functions.
 func (l *lowerer) meet(op *ir.Op) {
-	m, site := l.scope.meetings, op.Attr.(abi.FaultSite)
+	m, site := l.scope.meetings, abi.FaultSite{Pos: op.Pos, Format: diag.Rendezvous}
 	call := m.calls[callOf(op)]
 	require := func(agreed *ir.Value) {
 		if m.mayDiffer {
