@@ -1,5 +1,5 @@
 // Package conformance holds the tests of the kernel language, written against
-// the public API alone. Each case runs on every device, and must leave the same
+// the public API. Each case runs on every device, and must leave the same
 // arrays and faults as on cpu, where the Go toolchain gives the kernel its meaning.
 // Cases named F1, F2, ... are faults known from other kernel compilers, and also
 // spell out the right values.

@@ -13,13 +13,17 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/internal/device/sim"
 	"github.com/gotile/gotile/tile"
 )
 
 //go:embed *.go
 var source embed.FS
 
-func init() { gotile.Register(source) }
+func init() {
+	gotile.Register(source)
+	sim.GlobalRaces.Store(true) // no kernel here races on purpose
+}
 
 // A suite is a list of cases. Each allocates arrays and runs kernels through a rig.
 type suite []testCase

@@ -96,7 +96,7 @@ func (g *generator) input(t typ, large bool) *variable {
 // output is the block's own matrix. Fields whose names differ only in the last letter overlap.
 func (g *generator) output(t typ, small, large bool) *variable {
 	small = small || !t.rounds()
-	buffer := f("%s%s%d", map[bool]string{false: "Out", true: "Exact"}[small && t.rounds()], t.title(), g.IntN(2)+when(large, 2))
+	buffer := f("%s%s%d", map[bool]string{false: "Out", true: "Exact"}[small && t.rounds()], t.title(), g.IntN(5)/4+when(large, 2))
 	whole := g.argument(buffer, variable{}, func(bool) string {
 		size := g.extents(large)
 		g.setup += f("whole%s := kit.Random[%s](m, %d, %d, %d, %d)\n", buffer, t, g.IntN(100), g.blocks, size[0], size[1])

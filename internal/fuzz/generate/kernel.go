@@ -26,6 +26,7 @@ type generator struct {
 	pruned, nodes []Node
 	names         int
 
+	favourites [2]typ
 	blocks     int
 	tiles      int // the weights of tile and thread statements
 	threads    int
@@ -78,6 +79,7 @@ func imports(code string) string {
 
 // body makes the body of Run. The checksum h takes in scalars, and is stored at each return.
 func (g *generator) body() string {
+	g.favourites = [2]typ{pick(g, elements...), pick(g, elements...)}
 	g.multiplies = g.IntN(100) < 18
 	g.tuned = g.multiplies && !g.oneIn(3)
 	grid := g.node(text("1, 1, 1"), func() string {

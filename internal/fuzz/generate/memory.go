@@ -3,13 +3,13 @@ package generate
 // view picks a view to read. If exact, sums and products of its elements are.
 func (g *generator) view(t typ, exact bool) *variable {
 	suits := func(v *variable) bool {
-		return v.typ == t && (v.small || !exact) && (g.target == nil || v.buffer != g.target.buffer)
+		return v.typ == t && (v.small || !exact) && g.readable(v)
 	}
 	v := g.find(viewClass, suits)
 	switch n := g.IntN(6); {
 	case n < 4 && v != nil:
 		return v
-	case n%2 == 0:
+	case n%3 != 0:
 		if v := g.output(t, exact, false); suits(v) {
 			return v
 		}
@@ -61,14 +61,14 @@ func (g *generator) wholeRow(t typ) string {
 }
 
 func (g *generator) declareView() string {
-	v := *g.view(pick(g, elements...), false)
+	v := *g.view(g.elementType(), false)
 	value := g.derived(&v, 3, v.mutable)
 	_, code := g.declare(v, value)
 	return code
 }
 
 func (g *generator) declareShared() string {
-	t := pick(g, elements...)
+	t := g.elementType()
 	v, code := g.declare(variable{class: viewClass, typ: t, mutable: true, small: !t.rounds() || g.oneIn(2)},
 		f("tile.Shared[%s](b, %d, %d)", t, pick(g, 4, 8, 13, 16), pick(g, 8, 16, 19, 32)))
 	v.buffer = v.name
@@ -91,8 +91,22 @@ func (g *generator) storeElement() string {
 	if g.place == inThread {
 		return g.storeOwnCell()
 	}
-	v := g.destination(pick(g, elements...), g.oneIn(2), false)
+	v := g.destination(g.elementType(), g.oneIn(2), false)
 	return f("kit.Put(%s, %s, %s, %s)\n", g.derived(v, 1, true), g.valueFor(v), g.small(), g.offset())
+}
+
+// cell makes statements that use an element as they would a variable, while others access its array.
+func (g *generator) cell() string {
+	v := g.destination(g.elementType(), false, false)
+	at := func(axis int) string { return g.index(f("%s.Dim(%d)", v.name, axis)) }
+	p, place := g.name("p"), at(0)+", "+at(1)
+	return f("if %s.Len() > 0 {\n%s := %[1]s.Ptr(%[3]s)\n%[4]s}\n", v.name, p, place, g.nested(func() string {
+		first := len(g.vars)
+		g.depth++
+		g.bind(variable{name: "(*" + p + ")", typ: v.typ, mutable: true, buffer: v.buffer})
+		observe := f("h = h*31 + %s\n", digest(v.typ, "(*"+p+")"))
+		return observe + g.statements(2) + g.optional(func() string { return f("*%s = %s\n", p, g.value(v.typ, 2)) }) + g.observeFrom(first)
+	}))
 }
 
 func (g *generator) atomic() string {

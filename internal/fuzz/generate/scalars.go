@@ -15,7 +15,8 @@ func (g *generator) value(t typ, depth int) string {
 		return g.choose(
 			form{24, func() string { return g.operation(t, depth-1) }},
 			form{1, func() string { return f("kit.Pick(%s, %s, %s)", g.value("bool", depth-1), sub(), sub()) }},
-			form{when(t.isElement(), 3), func() string { return g.element(t) }},
+			form{when(t == g.favourites[0] || t == g.favourites[1], 4), func() string { return g.element(t) }},
+			form{when(t.isInteger(), 1), func() string { from := g.elementType(); return convert(t, "int", digest(from, g.element(from))) }},
 			form{when(depth > 1 && g.depth < 2, 1), func() string { return g.pureFunction("", t, nil) + "()" }},
 		)
 	})
@@ -148,7 +149,8 @@ func (g *generator) float(t typ, depth int) string {
 	library := map[typ]string{"float32": "mathf", "float64": "math"}[t]
 	return g.choose(
 		form{6, func() string { return f("(%s %s %s)", x(), pick(g, "+", "-"), g.operand(t, depth)) }},
-		form{4, func() string { return f("%s(%s * %s)", t, x(), g.operand(t, depth)) }},
+		form{3, func() string { return f("%s(%s * %s)", t, x(), g.operand(t, depth)) }},
+		form{2, func() string { return f("(%[1]s(%[2]s * %[3]s) - %[1]s(%[2]s * %[4]s))", t, x(), x(), g.parameter(t)) }},
 		form{3, func() string { // exact, so it may fuse
 			return f(pick(g, "(%s*%s + %s)", "(%s*%s - %s)", "(%[3]s - %[1]s*%[2]s)"), g.exact(t, 0), g.exact(t, 0), x())
 		}},
@@ -204,7 +206,7 @@ func (g *generator) offset() string {
 			form{2, func() string { return f("(%s %% 3 * %d)", g.small(), pick(g, 2, 4, 8, 8, 16)) }},
 			form{2, func() string { return f("(%s*%d %s %s)", g.small(), pick(g, 2, 3, 4), pick(g, "+", "-"), g.small()) }},
 			form{1, func() string { return f("(%s - %d)", g.small(), pick(g, 1, 4, 8)) }},
-			form{1, func() string { return f("(%s.Dim(%d) / 2)", g.view(pick(g, elements...), false).name, g.IntN(2)) }},
+			form{1, func() string { return f("(%s.Dim(%d) / 2)", g.view(g.elementType(), false).name, g.IntN(2)) }},
 		)
 	})
 }

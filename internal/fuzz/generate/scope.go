@@ -44,7 +44,7 @@ type variable struct {
 	shape    shape
 	mutable  bool   // it may be assigned; of a view, its elements
 	small    bool   // an int near zero, or a tile or view whose sums and products are exact
-	buffer   string // views of different buffers do not overlap
+	buffer   string // of a view or a cell; different buffers do not overlap
 	key      Node
 	large    bool // a view with room for the tiles of a product
 	declared bool // Go wants it used
@@ -80,8 +80,8 @@ func (g *generator) bind(v variable) *variable {
 	v.key = g.at.child(g.children)
 	g.vars = append(g.vars, &v)
 	if v.class == scalarClass && v.typ == pair {
-		g.bind(variable{name: v.name + ".Key", typ: "int8", mutable: v.mutable})
-		g.bind(variable{name: v.name + ".Value", typ: "float32", mutable: v.mutable})
+		g.bind(variable{name: v.name + ".Key", typ: "int8", mutable: v.mutable, buffer: v.buffer})
+		g.bind(variable{name: v.name + ".Value", typ: "float32", mutable: v.mutable, buffer: v.buffer})
 	}
 	return &v
 }
@@ -96,12 +96,15 @@ func (g *generator) declare(v variable, value string) (*variable, string) {
 func (g *generator) find(class class, suits func(*variable) bool) (best *variable) {
 	salt := g.Uint64()
 	for _, v := range g.vars {
-		if v.class == class && suits(v) && (best == nil || v.key.child(salt) > best.key.child(salt)) {
+		if v.class == class && suits(v) && (class != scalarClass || g.readable(v)) && (best == nil || v.key.child(salt) > best.key.child(salt)) {
 			best = v
 		}
 	}
 	return best
 }
+
+// readable reports whether no other thread may be writing v.
+func (g *generator) readable(v *variable) bool { return g.target == nil || v.buffer != g.target.buffer }
 
 func (g *generator) assignable(v *variable) bool {
 	return v.mutable && slices.Index(g.vars, v) >= g.frozen
@@ -125,6 +128,11 @@ var (
 	scalars  = slices.Concat(integers, []typ{"float32", "float32", "float64", "bool", pair, quad})
 	elements = []typ{"int32", "int32", "int32", "float32", "float32", "int", "uint8", "int16", "float64", f16, bf16, "bool", pair}
 )
+
+// elementType keeps a kernel to few types, so that its accesses often meet in one array.
+func (g *generator) elementType() typ {
+	return pick(g, g.favourites[0], g.favourites[0], g.favourites[1])
+}
 
 func (t typ) isInteger() bool { return strings.Contains(string(t), "int") && t != quad }
 func (t typ) isSigned() bool  { return strings.HasPrefix(string(t), "int") }

@@ -23,6 +23,7 @@ func (g *generator) statement() string {
 		form{when(effects && room, 2), g.closure},
 		form{when(effects, 3), g.declareView},
 		form{when(effects, 5), g.storeElement},
+		form{when(block && room, 4), g.cell},
 		form{when(effects, 2), g.atomic},
 		form{when(effects && g.oneIn(3), 1), g.print},
 		form{when(effects && g.risky, 30), g.risk},
@@ -49,7 +50,7 @@ func (g *generator) observeFrom(first int) (code string) {
 	for _, v := range g.vars[first:] {
 		code += g.nodeAt(g.at.child(uint64(v.key)), text(""), func() string {
 			switch {
-			case g.oneIn(6):
+			case g.oneIn(6) || v.class == scalarClass && !g.readable(v):
 			case v.class == tileClass:
 				return g.store(v.typ, v.shape, v.small, v.name)
 			case v.class == scalarClass && v.typ != pair:
@@ -112,7 +113,7 @@ func (g *generator) assign() string {
 			if t == quad {
 				t, target = "int32", f("%s[%s]", target, g.index("4"))
 			}
-			g.bind(variable{name: "(*" + p + ")", typ: t, mutable: true})
+			g.bind(variable{name: "(*" + p + ")", typ: t, mutable: true, buffer: v.buffer})
 			return f("%[1]s := &%[2]s\n*%[1]s = %[3]s\n", p, target, g.value(t, 2))
 		}},
 	)

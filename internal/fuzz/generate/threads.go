@@ -49,7 +49,7 @@ func (g *generator) threadSums() string {
 
 func (g *generator) phase() string {
 	return g.nested(func() string {
-		target := *g.destination(pick(g, elements...), g.oneIn(2), false)
+		target := *g.destination(g.elementType(), g.oneIn(2), false)
 		if shared := g.find(viewClass, func(v *variable) bool { return v.mutable }); shared != nil && g.oneIn(2) {
 			target = *shared
 		}

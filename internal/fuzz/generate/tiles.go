@@ -21,7 +21,7 @@ func (g *generator) shape() shape {
 
 func (g *generator) tileStatement() string {
 	v := g.find(tileClass, g.assignable)
-	t, s := pick(g, elements...), g.shape()
+	t, s := g.elementType(), g.shape()
 	return g.choose(
 		form{5, func() string {
 			exact := !t.rounds() || g.oneIn(3)
@@ -36,6 +36,11 @@ func (g *generator) tileStatement() string {
 			return f("%s = %s\n", v.name, value)
 		}},
 		form{5, g.storeTile},
+		form{3, func() string { // in place, so that threads read what others write
+			v := g.destination(t, false, false)
+			x := g.load(g.derived(v, 1, false), t, s.turned(), false) + ".T()"
+			return f("%s.Tiled(%v).StoreAt(%s, %s, %s)\n", v.name, s, x, g.small(), g.small())
+		}},
 		form{1, func() string {
 			_, code := g.declare(variable{typ: t, mutable: true}, g.tile(t, shape{1, 1}, false, 3)+".Item()")
 			return code
@@ -51,7 +56,7 @@ func (g *generator) tileStatement() string {
 }
 
 func (g *generator) storeTile() string {
-	t, s, exact := pick(g, elements...), g.shape(), g.oneIn(4)
+	t, s, exact := g.elementType(), g.shape(), g.oneIn(4)
 	return g.store(t, s, exact, g.tile(t, s, exact, 3))
 }
 
