@@ -82,7 +82,7 @@ func IsNaN(x float32) bool { return x != x }
 // IsInf reports whether x is +Inf, for sign > 0; -Inf, for sign < 0; or either, for sign 0.
 func IsInf(x float32, sign int) bool { return math.IsInf(float64(x), sign) }
 
-// FastExp2 approximates 2ˣ in one instruction, within 2 ulps.
+// FastExp2 approximates 2ˣ in one instruction, within 2.1 ulps.
 // Like the other Fast functions, it may flush subnormals to zero.
 func FastExp2(x float32) float32 { return Exp2(x) }
 

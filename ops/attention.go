@@ -78,9 +78,9 @@ func (k attention[T, P, W]) Run(b tile.Block) {
 
 	query := queries.Load(i, 0)
 	top := tile.Full(W(0).lowest(), p.queries, 1) // the greatest scaled score so far
-	sum := tile.Zeros[W](p.queries, 1)
+	sums := tile.Zeros[W](p.queries, 8)           // partial, so that threads add theirs up only at the end
 	acc := tile.Zeros[W](p.queries, p.valueDepth)
-	for j := range tile.CeilDiv(seen(p.queries-1), p.keys) {
+	for j := tile.CeilDiv(seen(p.queries-1), p.keys) - 1; j >= 0; j-- { // the masked tiles first
 		scores := tile.MMA(query, keys.Load(j, 0).T(), tile.Zeros[W](p.queries, p.keys))
 		if p.deep {
 			for s := 1; s < keys.Count(1); s++ {
@@ -99,9 +99,9 @@ func (k attention[T, P, W]) Run(b tile.Block) {
 		newTop := tile.Map2(top, scores.Max(1), func(top, score W) W { return max(top, score*k.scale) })
 		weights := tile.Map2(scores, newTop, func(score, top W) W { return (score*k.scale - top).exp2() })
 		fade := tile.Map2(top, newTop, func(top, newTop W) W { return (top - newTop).exp2() })
-		top, sum = newTop, sum.Mul(fade).Add(weights.Sum(1))
+		top, sums = newTop, sums.Mul(fade).Add(weights.Reshape(p.queries, p.keys/8, 8).Sum(1).Reshape(p.queries, 8))
 		acc = tile.MMA(tile.As[P](weights), tile.As[P](values.Load(j, column)), acc.Mul(fade))
 	}
 	out := k.out.Index(0, batch).Index(0, head).Tiled(p.queries, p.valueDepth)
-	out.Store(tile.As[T](acc.Mul(tile.Map(sum, inverseOrZero))), i, column)
+	out.Store(tile.As[T](acc.Mul(tile.Map(sums.Sum(1), inverseOrZero))), i, column)
 }

@@ -25,7 +25,7 @@ type rmsNorm[T tile.Float, W precision[W]] struct {
 
 func (k rmsNorm[T, W]) Run(b tile.Block) {
 	squares := tile.Zeros[W](k.height, 1)
-	twoPasses(k.rows, b, func(x tile.Tile[W], _ int) {
+	twoPasses(k.rows, b, tile.Convert[T](0), func(x tile.Tile[W], _ int) {
 		squares = squares.Add(x.Mul(x).Sum(1))
 	}, func(x tile.Tile[W], j int) tile.Tile[W] {
 		weight := tile.As[W](k.weight.Tiled(k.width).Load(j))
@@ -58,7 +58,7 @@ type layerNorm[T tile.Float, W precision[W]] struct {
 // Run sums squares about each tile's own mean, and merges the tiles, so that a large mean cancels nothing.
 func (k layerNorm[T, W]) Run(b tile.Block) {
 	count, mean, squares := 0, tile.Zeros[W](k.height, 1), tile.Zeros[W](k.height, 1)
-	twoPasses(k.rows, b, func(x tile.Tile[W], n int) {
+	twoPasses(k.rows, b, tile.Convert[T](0), func(x tile.Tile[W], n int) {
 		ownMean := x.Sum(1).Div(tile.Full(W(n)))
 		centred := padded(x.Sub(ownMean), n, 0)
 		shift, share := ownMean.Sub(mean), W(n)/W(count+n)

@@ -24,7 +24,7 @@ func rowsOf[T tile.Float](out, x tile.Array[T]) rows[T] {
 	if inRegisters := 131072 * 4 / max(sizeOf[T](), 4); n <= inRegisters {
 		r.width, r.long = tileExtent(n, 8, inRegisters), false
 	}
-	r.height = max(1, 2048/r.width)
+	r.height = max(1, 4096/r.width)
 	return r
 }
 
@@ -34,8 +34,8 @@ func (r rows[T]) Grid() tile.Grid {
 
 // twoPasses shows each tile of the block's rows to gather, with the number of its
 // columns that are not padding. It then stores what apply makes of each tile j.
-func twoPasses[T tile.Float, W precision[W]](r rows[T], b tile.Block, gather func(x tile.Tile[W], n int), apply func(x tile.Tile[W], j int) tile.Tile[W]) {
-	in := matrix(r.x, r.x, b.ID(1)).Tiled(r.height, r.width)
+func twoPasses[T tile.Float, W precision[W]](r rows[T], b tile.Block, pad T, gather func(x tile.Tile[W], n int), apply func(x tile.Tile[W], j int) tile.Tile[W]) {
+	in := matrix(r.x, r.x, b.ID(1)).Tiled(r.height, r.width).Pad(pad)
 	out := matrix(r.out, r.x, b.ID(1)).Tiled(r.height, r.width)
 	i, n := b.ID(0), fromEnd(r.x, 1)
 	if !r.long {

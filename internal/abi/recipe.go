@@ -30,6 +30,9 @@ type Recipe struct {
 	// Persistent kernels loop over blocks, and get no more CTAs than the device
 	// holds at once. The others get one cluster, or one CTA, a block.
 	Persistent bool
+	// Early kernels may start before the launch ahead of them in the stream has
+	// ended, and wait for it themselves before they touch memory.
+	Early      bool
 	TensorMaps []TensorMap
 	Faults     []FaultSite
 	Prints     []PrintSite

@@ -29,6 +29,9 @@ func (l *lowerer) blocks(body *ir.Region) {
 		for axis, id := range at {
 			l.block.ids[axis] = l.Convert(ir.I64, l.below(id, math.MaxInt32))
 		}
+		if l.plan.Recipe.Early {
+			l.do("griddepcontrol.wait;")
+		}
 		if l.plan.Recipe.Persistent {
 			l.forgetScratch()
 		}

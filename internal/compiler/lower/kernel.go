@@ -29,6 +29,9 @@ func (l *lowerer) kernel() {
 	l.setThread(l.below(l.special("%tid.x"), int64(p.Recipe.Threads)), p.Recipe.Threads/warpSize)
 	l.smem = l.Assume(l.special("smem"), ir.Fact{Max: math.MaxUint32, Multiple: 1024})
 	l.declareLocals()
+	if p.Recipe.Early {
+		l.do("griddepcontrol.launch_dependents;")
+	}
 	for op := range p.Body.All() {
 		l.faults = l.faults || op.Code == ir.Check || schedule.IsMeeting(op)
 	}

@@ -180,6 +180,8 @@ func (l *lowerer) scheduled(op *ir.Op) {
 		l.barrier()
 	case schedule.Relayout:
 		l.relayoutOp(op)
+	case schedule.Afresh:
+		l.afresh(op, attr.Pass)
 	case schedule.Fill:
 		if l.idle {
 			l.skip(attr.Slot)

@@ -34,8 +34,9 @@ func (l *lowerer) space(ptr *ir.Value) string {
 	return [...]string{schedule.Global: ".global", schedule.Shared: ".shared"}[l.plan.Memory.Space(ptr)]
 }
 
+// loadOpcode marks memory that does not change, unless the launch before may still be writing it.
 func (l *lowerer) loadOpcode(ptr *ir.Value) string {
-	if l.plan.Memory.Constant(ptr) {
+	if l.plan.Memory.Constant(ptr) && !l.plan.Recipe.Early {
 		return "ld.global.nc"
 	}
 	return "ld" + l.space(ptr)

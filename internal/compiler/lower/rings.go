@@ -55,12 +55,14 @@ func (l *lowerer) slotAddress(s *schedule.Slot, stage *ir.Value) *ir.Value {
 // initRings sets up the barriers. A stage is full when each slot's fillers have
 // arrived, and empty when each warp of the body has.
 func (l *lowerer) initRings() {
-	l.When(l.is(l.thread, 0), func() {
+	l.When(l.is(l.thread, warpSize), func() {
 		for i, m := range l.Recipe.TensorMaps {
 			if !m.Listed {
 				l.do("prefetch.tensormap [$0];", l.tensorMap(i, nil))
 			}
 		}
+	})
+	l.When(l.is(l.thread, 0), func() {
 		for _, r := range l.plan.Rings {
 			fillers := producerThreads
 			if r.ByTMA() {

@@ -91,6 +91,15 @@ func (l *lowerer) mapTiles(op *ir.Op) {
 	l.define(op, compute()...)
 }
 
+// afresh hides from the assembler that a tile is the one it has seen, by an xor with a zero that it cannot know.
+func (l *lowerer) afresh(op *ir.Op, pass int) {
+	zero, words := l.Select(l.is(l.launch(), 0), l.u32(pass), l.u32(0)), l.pack(l.get(op.Args[0]))
+	if words[0].Kind() == ir.U32 {
+		words = each(len(words), func(i int) *ir.Value { return l.Xor(words[i], zero) })
+	}
+	l.packed[op.Result()] = func() values { return l.unpack(op.Result().Kind(), words) }
+}
+
 // selectAll is Select on each part of an element.
 func (l *lowerer) selectAll(cond *ir.Value, x, y values) values {
 	return each(len(x), func(i int) *ir.Value { return l.Select(cond, x[i], y[i]) })

@@ -15,6 +15,7 @@ const (
 	tileAlign    = 1024     // the period of the widest swizzle
 	reserveBytes = 32 << 10 // kept from the rings, for scratch and staging
 	movingBytes  = 16 << 10 // scratch that is enough to move tiles at speed
+	enoughStages = 3
 	maxRings     = 7
 	maxStages    = 8 // so that all barriers fit in the first tileAlign bytes
 )
@@ -100,6 +101,20 @@ func allocateShared(p *Plan) {
 	for stages < wanted && p.ringBytes(stages+1)+scratch+staging <= room {
 		stages++
 	}
+	// Past a depth that hides latency, room is better spent on the next block's first tiles.
+	outer := 0
+	for _, r := range p.Rings {
+		if !r.InLoop && p.Recipe.Persistent {
+			outer += r.Bytes()
+		}
+	}
+	for outer > 0 && stages > enoughStages && p.ringBytes(stages)+outer+scratch+staging > room {
+		stages--
+	}
+	outerStages := 1
+	if p.ringBytes(stages)+outer+scratch+staging <= room && outer > 0 {
+		outerStages, room = 2, room-outer
+	}
 	room -= p.ringBytes(stages) + scratch
 	buffers := 1
 	for _, staged := range p.Staged {
@@ -116,7 +131,7 @@ func allocateShared(p *Plan) {
 	next := 0
 	take := func(bytes int) int { next += bytes; return next - bytes }
 	for _, r := range p.Rings {
-		if r.InLoop {
+		if r.Stages = outerStages; r.InLoop {
 			r.Stages = stages
 		}
 		r.Offset = take(r.Stages * r.Bytes())

@@ -32,6 +32,8 @@ type Plan struct {
 
 	Applied []string // the optional passes that changed something
 
+	stripWarps     int            // that hold the strips of long rows, or 0
+	rowLengths     map[int]bool   // for combinesAlong
 	entryRegisters int            // of each thread, before any change hands
 	held           map[*Ring]bool // released a trip late, by carryProducts
 	rotated        bool           // some stage is acquired a trip late
@@ -46,6 +48,8 @@ type (
 	Barrier struct{}
 	// tile = Relayout(tile) moves a tile, from registers or a ring, into its result's layout.
 	Relayout struct{}
+	// tile = Afresh(tile) is the same tile, but nothing computed from it in an earlier Pass is kept for this one.
+	Afresh struct{ Pass int }
 	// Fill(pad, access...) is a TileLoad that the producer makes into the ring's next stage.
 	Fill struct {
 		Slot *Slot

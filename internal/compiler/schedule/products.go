@@ -72,7 +72,8 @@ func tensorShape(op *ir.Op) bool {
 
 func warpgroupShape(op *ir.Op) bool {
 	m, n, _ := extents(op)
-	return tensorShape(op) && m >= 64 && n >= 8
+	mixesSigns := op.Args[0].Kind().IsInt() && op.Args[0].Kind() != op.Args[1].Kind() // needs a later PTX
+	return tensorShape(op) && m >= 64 && n >= 8 && !mixesSigns
 }
 
 // chooseProducts gives each MMA its instruction, and halves those whose factors do not fit in scratch.

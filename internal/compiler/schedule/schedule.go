@@ -19,6 +19,7 @@ type pass struct {
 var passes = []pass{
 	{name: "expand", required: expandTileOps},
 	{name: "memory", required: traceMemory},
+	{name: "strips", optional: cutStrips},
 	{name: "warps", required: chooseWarps},
 	{name: "span", optional: span},
 	{name: "rings", optional: makeRings},
@@ -36,6 +37,7 @@ var passes = []pass{
 	{name: "waits", required: placeWaits},
 	{name: "releases", required: placeReleases},
 	{name: "barriers", required: placeBarriers},
+	{name: "early", optional: startEarly},
 }
 
 // Optional lists the passes that only make code faster.

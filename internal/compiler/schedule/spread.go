@@ -78,6 +78,9 @@ func newGraph(p *Plan) *graph {
 		case ir.TileLoad:
 			g.work[op] = g.tile(op.Result())
 		}
+		if _, ok := scheduled[Afresh](op); ok {
+			g.linkWork(op)
+		}
 	}
 	return g
 }
@@ -211,7 +214,26 @@ func (g *graph) solve() {
 // blocked lays a tile out along inner, in vectors that leave no thread idle.
 func (p *Plan) blocked(t ir.Type, inner, vector int) linear.Layout {
 	vector = max(1, min(vector, t.Len()/(p.Warps*warpSize)))
-	return linear.Blocked(linear.Shape(t.Shape()).Order(inner), vector, p.Warps)
+	order := linear.Shape(t.Shape()).Order(inner)
+	if inWarp := linear.Log2(vector) + linear.LaneBits; t.Rank() > 0 && t.Dim(inner) > 1<<inWarp && p.combinesAlong(t.Dim(inner)) {
+		// A warp keeps as much of a row as it can, to combine it without the others.
+		row := linear.Log2(t.Dim(inner))
+		order = slices.Concat(order[:inWarp], order[row:], order[inWarp:row])
+	}
+	return linear.Blocked(order, vector, p.Warps)
+}
+
+// combinesAlong reports whether some Reduce, Scan or Sort runs along a last axis of the given extent.
+func (p *Plan) combinesAlong(extent int) bool {
+	if p.rowLengths == nil {
+		p.rowLengths = map[int]bool{}
+		for op := range blockOps(p.Body) {
+			if along, ok := op.Attr.(ir.Along); ok && along.Axis == lastAxis(op.Args[0].Type) {
+				p.rowLengths[op.Args[0].Type.Dim(along.Axis)] = true
+			}
+		}
+	}
+	return p.rowLengths[extent]
 }
 
 // plain is the layout of a tile that nothing constrains.

@@ -16,12 +16,16 @@ const (
 
 // chooseWarps sizes the CTA for the largest tile, product or body of threads.
 func chooseWarps(p *Plan) {
-	tiles, products, threads, least := 1, 0, 1, 1
+	tiles, products, threads, least, perThread := 1, 0, 1, 1, 16
+	if len(p.collect(ir.Reduce)) > 0 {
+		perThread = 32
+	}
 	for op := range blockOps(p.Body) {
 		for _, v := range op.Results {
 			// 16 elements a thread make wide accesses and leave room for many CTAs.
+			// Where they are reduced, more make up for the shuffles.
 			n := v.Type.Len()
-			tiles = max(tiles, n/(16*warpSize), min(4, n/(4*warpSize)))
+			tiles = max(tiles, n/(perThread*warpSize), min(4, n/(4*warpSize)))
 		}
 		switch op.Code {
 		case ir.MMA:
@@ -41,6 +45,9 @@ func chooseWarps(p *Plan) {
 	warps := max(tiles, threads)
 	if products > 0 {
 		warps = max(products, tiles/8)
+	}
+	if p.stripWarps > 0 {
+		warps = p.stripWarps
 	}
 	if hint := p.Signature.Hints.Warps; hint > 0 {
 		warps = hint
@@ -86,7 +93,7 @@ func shareRegisters(p *Plan) {
 	// Each quarter of a multiprocessor has its own registers.
 	each := func(ctas int) int { return registerFile / warpSize / ((warps*ctas + 3) &^ 3) &^ 7 }
 	ctas, wanted := 1, p.Signature.Hints.Occupancy
-	if p.Span > 1 && wanted <= 0 {
+	if p.stripWarps > 0 && wanted <= 0 {
 		wanted = maxWarps / warps
 	}
 	for ctas < min(wanted, 16) && each(ctas+1) >= 64 && warps*(ctas+1) <= 48 {

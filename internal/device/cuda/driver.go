@@ -47,6 +47,7 @@ var (
 	cuOccupancyMaxActiveBlocks   = need("cuOccupancyMaxActiveBlocksPerMultiprocessor")
 	cuOccupancyMaxActiveClusters = need("cuOccupancyMaxActiveClusters")
 	cuLaunchKernel               = need("cuLaunchKernel")
+	cuLaunchKernelEx             = need("cuLaunchKernelEx")
 	cuTensorMapEncodeTiled       = need("cuTensorMapEncodeTiled")
 
 	cuMemPoolCreate         = need("cuMemPoolCreate")

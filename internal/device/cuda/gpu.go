@@ -157,6 +157,7 @@ type visit struct {
 	restore  bool
 	args     [12]uintptr
 	params   []*byte // of a launch
+	config   launchConfig
 }
 
 var visits = sync.Pool{New: func() any { return new(visit) }}

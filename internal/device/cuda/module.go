@@ -23,6 +23,7 @@ type Assembly struct {
 
 // Module is a loaded kernel.
 type Module struct {
+	early bool
 	Assembly
 	function        uintptr
 	threads, shared int
@@ -87,7 +88,11 @@ type launchAttribute struct {
 	value [16]uint32
 }
 
+// startsEarly is CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, switched on.
+var startsEarly = launchAttribute{id: 6, value: [16]uint32{1}}
+
 func (d *Device) configure(m *Module, handle uintptr, r *abi.Recipe) error {
+	m.early = r.Early
 	name := append([]byte(r.Entry), 0)
 	if err := cuModuleGetFunction.call(uintptr(unsafe.Pointer(&m.function)), handle, uintptr(unsafe.Pointer(&name[0]))); err != nil {
 		return err

@@ -121,6 +121,13 @@ func (v *visit) do(c device.Command, stream uintptr) error {
 		for _, p := range c.Params {
 			v.params = append(v.params, &p[0])
 		}
+		if m.early {
+			v.config = launchConfig{
+				grid: [3]uint32{uint32(c.CTAs), 1, 1}, block: [3]uint32{uint32(m.threads), 1, 1}, shared: uint32(m.shared),
+				stream: stream, attributes: &startsEarly, count: 1,
+			}
+			return v.call(cuLaunchKernelEx, uintptr(unsafe.Pointer(&v.config)), m.function, uintptr(unsafe.Pointer(&v.params[0])), 0)
+		}
 		return v.call(cuLaunchKernel, m.function, uintptr(c.CTAs), 1, 1, uintptr(m.threads), 1, 1, uintptr(m.shared),
 			stream, uintptr(unsafe.Pointer(&v.params[0])), 0)
 	case *device.Copy:

@@ -8,7 +8,7 @@ import (
 // instructions decodes everything that package alu does not.
 var instructions = map[string]func(*decoder){
 	"bra": (*decoder).branch, "ret": (*decoder).exit, "exit": (*decoder).exit, "trap": (*decoder).trap,
-	"nanosleep": (*decoder).sleep, "setmaxnreg": (*decoder).setMaxRegisters,
+	"nanosleep": (*decoder).sleep, "griddepcontrol": (*decoder).gridDependency, "setmaxnreg": (*decoder).setMaxRegisters,
 
 	"mov": (*decoder).move, "selp": (*decoder).selectValue, "setp": (*decoder).compare, "set": (*decoder).compare,
 	"testp": (*decoder).classify, "and": (*decoder).logic, "or": (*decoder).logic, "xor": (*decoder).logic, "not": (*decoder).logic,
@@ -158,6 +158,14 @@ func (d *decoder) trap() {
 func (d *decoder) sleep() {
 	d.source(d.args(1)[0], d.Type(), exact)
 	d.instr.run = func(w *warp, _ uint32) { w.polled = true }
+}
+
+// gridDependency does nothing, since launches of a stream never overlap here.
+func (d *decoder) gridDependency() {
+	d.NeedsHopper(true)
+	d.Need("wait", "launch_dependents")
+	d.args(0)
+	d.instr.run = func(*warp, uint32) {}
 }
 
 // setMaxRegisters waits, as the hardware does, until other warps have given up enough.

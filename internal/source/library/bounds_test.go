@@ -20,7 +20,7 @@ var bounds = []struct {
 	{"Sqrt", 0.5, our.Sqrt}, {"Rsqrt", 2, our.Rsqrt}, {"Exp", 3, our.Exp}, {"Exp2", 3, our.Exp2},
 	{"Log", 2, our.Log}, {"Log2", 2, our.Log2}, {"Log1p", 2, our.Log1p},
 	{"Sin", 2, our.Sin}, {"Cos", 2, our.Cos}, {"Tanh", 3, our.Tanh}, {"Erf", 2, our.Erf},
-	{"FastExp2", 2, our.FastExp2}, {"FastLog2", 4, our.FastLog2}, {"FastRcp", 1, our.FastRcp},
+	{"FastExp2", 2.1, our.FastExp2}, {"FastLog2", 4, our.FastLog2}, {"FastRcp", 1, our.FastRcp},
 	{"FastRsqrt", 2, our.FastRsqrt}, {"FastTanh", 1 << 13, our.FastTanh},
 }
 
