@@ -120,24 +120,6 @@ func TestLaunchAllocatesLittle(t *testing.T) {
 	check(t, dev.Sync())
 }
 
-func BenchmarkLaunch(b *testing.B) {
-	dev := must(gotile.Default())
-	k := axpy{must(gotile.New[int32](dev, 1)), must(gotile.New[int32](dev, 1)), 1, 64}
-	check(b, dev.Run(k))
-	b.Run("queue", func(b *testing.B) {
-		b.ReportAllocs()
-		for b.Loop() {
-			dev.Launch(k)
-		}
-		check(b, dev.Sync())
-	})
-	b.Run("run", func(b *testing.B) {
-		for b.Loop() {
-			dev.Run(k)
-		}
-	})
-}
-
 func BenchmarkHostCopy(b *testing.B) {
 	const size = 256 << 20
 	dev := must(gotile.Default())

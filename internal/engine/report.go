@@ -106,7 +106,7 @@ func (s *Stream) collect() error {
 	launches := s.log
 	launches.captured = s.captured.origins
 	launches.include(s.captured.reports)
-	s.log = log{}
+	s.log, s.spare = log{direct: s.spare[:0]}, launches.direct
 	s.logged.Store(0)
 	for _, in := range launches.graphs {
 		in.logged = false

@@ -29,6 +29,7 @@ type Stream struct {
 
 	syncing sync.Mutex // taken before mu, and kept while waiting
 	fault   error      // collected, and not yet returned
+	spare   []origin   // the room of the log before last, which the next one reuses
 	logged  atomic.Int32
 
 	mu             sync.Mutex

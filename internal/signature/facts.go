@@ -12,11 +12,12 @@ import (
 // walkArray finds the facts that hold for every array of a column.
 func (a *Arguments) walkArray(n *Node, p *plan, c column, name string) *FieldError {
 	first := (*view.View)(a.place(c, 0))
-	l := Layout{
-		Index: len(a.arrays), Name: name, Zero: first.Buffer == nil, Listed: c.record != 0,
-		Rank: first.Axes, ElemSize: p.elemSize, Unit: -1, Align: 1,
-	}
-	for i := range c.count {
+	a.arrays = append(a.arrays, arrayNode{})
+	node := &a.arrays[len(a.arrays)-1] // filled in place: launches are short enough for a copy to show
+	l := &node.Layout
+	l.Index, l.Name, l.Zero, l.Listed = len(a.arrays)-1, name, first.Buffer == nil, c.record != 0
+	l.Rank, l.ElemSize, l.Unit, l.Align = first.Axes, p.elemSize, -1, 1
+	for i := 1; i < c.count; i++ {
 		switch v := (*view.View)(a.place(c, i)); {
 		case (v.Buffer == nil) != l.Zero:
 			return refuse(name, "some of the list's arrays were left zero and some were not: give the unused ones an extent of 0")
@@ -24,18 +25,17 @@ func (a *Arguments) walkArray(n *Node, p *plan, c column, name string) *FieldErr
 			return refuse(name, "the arrays of a list must share their rank, but have %d and %d: reshape them, or use a list for each rank", l.Rank, v.Axes)
 		}
 	}
-	start := len(a.Views)
-	if !l.Zero {
+	if node.first = len(a.Views); !l.Zero {
+		node.count = c.count
 		for i := range c.count {
 			a.Views = append(a.Views, (*view.View)(a.place(c, i)))
 		}
-		l.meet(a.Views[start:])
+		l.meet(a.Views[node.first:])
 	}
-	a.arrays = append(a.arrays, arrayNode{l, start, len(a.Views) - start})
 	a.Key = append(a.Key, byte(flag(l.Zero)|flag(l.Small)<<1|flag(l.Forward)<<2), byte(l.Rank), byte(l.Unit), byte(l.Align))
-	a.reserve(n, leaf{column: c, kind: Array, target: l.Index}, l.OrdinalOffset()+8*flag(l.Listed), 8)
+	a.reserve(n, c, Array, l.Index, l.OrdinalOffset()+8*flag(l.Listed), 8)
 	if n != nil {
-		n.Array = new(l)
+		n.Array = new(*l)
 	}
 	return nil
 }

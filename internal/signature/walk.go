@@ -78,7 +78,7 @@ func (a *Arguments) walk(p *plan, c column, name string) (n *Node, err *FieldErr
 	n = a.node(p, name)
 	switch p.kind {
 	case Data:
-		a.reserve(n, leaf{column: c, kind: Data}, int(p.size), p.align)
+		a.reserve(n, c, Data, 0, int(p.size), p.align)
 	case Const:
 		err = a.walkConst(n, p, c, name)
 	case Array:
@@ -112,16 +112,16 @@ func (a *Arguments) join(name, separator, part string) string {
 	return name + separator + part
 }
 
-// reserve gives l room in its record.
-func (a *Arguments) reserve(n *Node, l leaf, size, align int) {
-	r := &a.records[l.record]
-	l.at, l.size = roundUp(r.size, align), size
-	r.size = l.at + size
-	if size > 0 {
-		a.leaves = append(a.leaves, l)
-	}
+// reserve makes a leaf, with room in its record.
+func (a *Arguments) reserve(n *Node, c column, kind Kind, target, size, align int) {
+	r := &a.records[c.record]
+	at := roundUp(r.size, align)
+	r.size = at + size
+	a.leaves = append(a.leaves, leaf{})
+	l := &a.leaves[len(a.leaves)-1]
+	l.column, l.kind, l.at, l.size, l.target = c, kind, at, size, target
 	if n != nil {
-		n.Offset = l.at
+		n.Offset = at
 	}
 }
 
@@ -204,7 +204,7 @@ func (a *Arguments) walkList(n *Node, p *plan, c column, name string) *FieldErro
 		}
 	}
 	a.records = append(a.records, record{count: elements.count})
-	a.reserve(n, leaf{column: c, kind: List, target: elements.record}, 16, 8)
+	a.reserve(n, c, List, elements.record, 16, 8)
 	known := elements.count > 0 || p.elem.definite || p.elem.refusal != "" || p.elem.kind == Pointer
 	if a.Key = append(a.Key, byte(flag(known))); !known {
 		return nil
@@ -278,7 +278,7 @@ func refuse(name, format string, args ...any) *FieldError {
 	return &FieldError{Message: "field " + name + ": " + fmt.Sprintf(format, args...)}
 }
 
-func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
+func roundUp(n, powerOfTwo int) int { return (n + powerOfTwo - 1) &^ (powerOfTwo - 1) }
 
 func flag(b bool) int {
 	if b {

@@ -106,7 +106,19 @@ func (s *stream) WaitFor(other device.Stream) error {
 	return s.call(cuStreamWaitEvent, s.handle, o.event, 0)
 }
 
+// launchNeedsContext is set once the driver has refused a launch from a thread without the stream's context.
+var launchNeedsContext atomic.Bool
+
 func (s *stream) Do(c device.Command) error {
+	// A stream knows its context, so a launch can save a call into the driver.
+	if _, ok := c.(*device.Launch); ok && !s.foreign && !launchNeedsContext.Load() {
+		v := visits.Get().(*visit)
+		err := v.do(c, s.handle)
+		if visits.Put(v); err == nil {
+			return nil
+		}
+		launchNeedsContext.Store(true)
+	}
 	v := s.enter()
 	defer v.leave()
 	return v.do(c, s.handle)
