@@ -17,7 +17,7 @@ import (
 func BenchmarkLaunch(b *testing.B) {
 	dev := gpu(b)
 	k := axpy{must(gotile.New[int32](dev, 1)), must(gotile.New[int32](dev, 1)), 1, 64}
-	check(b, dev.Run(k))
+	check(b, dev.Run(k), dev.Run(&k))
 	batches := func(b *testing.B, launch func()) {
 		b.ReportAllocs()
 		for i := 1; b.Loop(); i++ {
