@@ -28,7 +28,7 @@ func Compile(sig *signature.Signature) (*ir.Func, error) {
 	if err != nil {
 		return nil, err
 	}
-	known := &knowledge{typeTable: newTypeTable(), plans: map[site]*plan{}, inMemory: map[site]bool{}}
+	known := &knowledge{typeTable: newTypeTable(), plans: map[site]*plan{}, inMemory: map[site][][]int{}}
 	for ; ; known.tries++ {
 		c := newCompiler(sig, known)
 		c.kernel(kernelType)
@@ -42,8 +42,8 @@ func Compile(sig *signature.Signature) (*ir.Func, error) {
 type knowledge struct {
 	*typeTable
 	plans    map[site]*plan
-	inMemory map[site]bool // variables that need an address
-	eager    bool          // large array arguments must be read whole
+	inMemory map[site][][]int // the fields that lead to each array of a variable that needs an address
+	eager    bool             // large array arguments must be read whole
 	steps    int
 	tries    int // evaluations so far
 }

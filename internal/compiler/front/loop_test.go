@@ -143,6 +143,18 @@ func loopCases() []loopCase {
 				}
 			}
 		}},
+		{"an array in memory beside a constant", 1, 1, func(k loops) {
+			s := struct {
+				size int
+				from tile.Array[float32]
+				sums [64]float32
+			}{8, k.A, [64]float32{1}}
+			for i := range k.N {
+				s.sums[i%64]++
+			}
+			whole := s
+			k.keep(tile.Zeros[float32](whole.size))
+		}},
 		{"an array in memory", 1, 1, func(k loops) {
 			sums := [64]float32{1}
 			for i := range k.N {

@@ -52,6 +52,26 @@ func data() []Program {
 			}
 			return s
 		}},
+		{"large arrays in structs", func(_ *Kernel, a, b int) int {
+			type pair struct {
+				n    int
+				x, y [40]int8
+			}
+			var v struct {
+				p     *int
+				inner pair
+			}
+			v.p = &v.inner.n
+			for i := range a {
+				v.inner.x[i*b%40]++
+				v.inner.y[i+b] = v.inner.x[i] + int8(*v.p)
+				if i == b {
+					v.inner = pair{n: i, x: v.inner.y}
+				}
+			}
+			w := v
+			return mix(*w.p, int(w.inner.x[7]), int(w.inner.y[a]), int(v.inner.x[b]), bit(w.inner == pair{}))
+		}},
 		{"large fields", func(k *Kernel, a, b int) int {
 			wide := k.Wide
 			if a > b {
