@@ -41,6 +41,13 @@ func (k matMul[T, Acc, Out]) Grid() tile.Grid {
 	return tile.Blocks(tile.CeilDiv(fromEnd(k.c, 2), k.tiles.m), tile.CeilDiv(fromEnd(k.c, 1), k.tiles.n), matrices(k.c))
 }
 
+func (k matMul[T, Acc, Out]) Hints() (h tile.Hints) {
+	if k.tiles.pairs {
+		h.Cluster[0] = 2
+	}
+	return h
+}
+
 func (k matMul[T, Acc, Out]) Run(b tile.Block) {
 	batch := b.ID(2)
 	multiplyTile[Acc](matrix(k.c, k.c, batch), matrix(k.a, k.c, batch), matrix(k.b, k.c, batch), k.tiles, b.ID(0), b.ID(1))

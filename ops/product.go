@@ -9,14 +9,17 @@ import (
 )
 
 // tiling is the shape of one step of a product: [m,k]·[k,n].
-type tiling struct{ m, n, k int }
+type tiling struct {
+	m, n, k int
+	pairs   bool // of blocks share their loads of b
+}
 
 // chooseTiling takes the largest tiles, for count results of m×n, that still give nearly every multiprocessor one.
 func chooseTiling[T tile.Number](q gotile.Queue, m, n, count int) tiling {
 	if !hasTensorCores[T]() {
-		return tiling{tileExtent(m, 16, 64), tileExtent(n, 16, 64), 16}
+		return tiling{tileExtent(m, 16, 64), tileExtent(n, 16, 64), 16, false}
 	}
-	t := tiling{tileExtent(m, 64, 128), tileExtent(n, 16, 256), 128 / sizeOf[T]()}
+	t := tiling{tileExtent(m, 64, 128), tileExtent(n, 16, 256), 128 / sizeOf[T](), false}
 	enough := q.Device().Info().Multiprocessors * 3 / 4
 	for count*tile.CeilDiv(m, t.m)*tile.CeilDiv(n, t.n) < enough && max(t.m, t.n) > 64 {
 		if t.n > 64 {
@@ -25,6 +28,11 @@ func chooseTiling[T tile.Number](q gotile.Queue, m, n, count int) tiling {
 			t.m /= 2
 		}
 	}
+	if t.n <= 64 {
+		t.k *= 2 // a step must outlast the bookkeeping of one
+	}
+	rows := tile.CeilDiv(m, t.m)
+	t.pairs = t.n == 256 && (rows%2 == 0 || rows > 32) && count*rows*tile.CeilDiv(n, t.n) > 2*enough
 	return t
 }
 

@@ -74,6 +74,8 @@ func TestRows(t *testing.T) {
 	onDevices(t, func(f fixture) {
 		rowOps[tile.BF16](f, dense, 3, 1000)
 		rowOps[tile.BF16](f, dense, 32768)
+		rowOps[tile.BF16](f, dense, 100000)
+		rowOps[tile.BF16](f, dense, 131080)
 		rowOps[tile.F16](f, unaligned, 1, 33001)
 		rowOps[float32](f, transposed, 2, 3, 5, 7)
 		rowOps[float64](f, scattered, 3, 100)

@@ -52,7 +52,7 @@ func (l *Layout) meet(views []*view.View) {
 			stride := v.Strides[axis]
 			unit = unit && stride == 1
 			strides |= uint64(stride * l.ElemSize)
-			l.Small = l.Small && v.Dims[axis] < 1<<31 && -1<<31 < stride && stride < 1<<31
+			l.Small = l.Small && v.Dims[axis] < 1<<31-1<<17 && -1<<31 < stride && stride < 1<<31
 			l.Forward = l.Forward && 0 < stride && stride < 1<<40 && stride*l.ElemSize < 1<<40
 		}
 		if unit {

@@ -69,7 +69,7 @@ type Layout struct {
 	ElemSize int
 	Unit     int  // the last axis whose stride is 1, or -1
 	Align    int  // a power of two up to 16 that divides the address and, in bytes, every stride but Unit's
-	Small    bool // every extent, and the magnitude of every stride, is below 2³¹
+	Small    bool // every extent with the longest tile added, and the magnitude of every stride, is below 2³¹
 	Forward  bool // every stride is positive and, in bytes, below 2⁴⁰
 	Group    int  // arrays of different groups share no byte
 }

@@ -18,8 +18,9 @@ type blockIDs struct {
 func (l *lowerer) blocks(body *ir.Region) {
 	size := l.u32(max(1, l.plan.Recipe.Cluster) / l.plan.Span)
 	nx, ny := l.Div(l.Add(l.blockCount(0), l.plus(size, -1)), size), l.blockCount(1)
+	place := l.order(nx, ny, l.Div(l.u32(l.plan.Group), size))
 	run := func(turn *ir.Value) {
-		at := l.place(l.below(turn, math.MaxInt32), nx, ny, l.Div(l.u32(l.plan.Group), size))
+		at := place(l.below(turn, math.MaxInt32))
 		present := l.Bool(true)
 		if l.paired() {
 			x := l.Add(l.Mul(at[0], size), l.rank())
@@ -56,25 +57,53 @@ func (l *lowerer) blocks(body *ir.Region) {
 	})
 }
 
-// place returns the coordinates that have the given turn in a grid of nx by ny by
-// any. Unless group is 0, axis 0 is cut into bands, and each band runs through axis 1.
-func (l *lowerer) place(turn, nx, ny, group *ir.Value) values {
-	divide := func(x, y *ir.Value) (quotient, rest *ir.Value) {
-		quotient = l.Div(x, y)
-		return quotient, l.Sub(x, l.Mul(quotient, y))
+// divider divides U32s below 2³¹ by one divisor.
+type divider struct {
+	by      *ir.Value
+	inverse *ir.Value // 2³²/by, rounded down, or nil to divide the long way
+}
+
+// divider prepares a division that each block of a resident CTA makes, while its tensor cores idle.
+func (l *lowerer) divider(by *ir.Value) divider {
+	if !l.plan.Recipe.Persistent {
+		return divider{by: by}
 	}
-	// Short blocks in a grid of one axis would feel the divisions.
-	inFirstRow := l.And(l.Bool(l.plan.Producer == nil), l.Lt(turn, nx))
-	return slices.Clone(l.either(inFirstRow, func() values { return values{turn, l.u32(0), l.u32(0)} }, func() values {
-		z, rest := divide(turn, l.Mul(nx, ny))
-		if group.IsInt(0) {
-			y, x := divide(rest, nx)
-			return values{x, y, z}
+	return divider{by, l.Div(l.u32(math.MaxUint32), by)}
+}
+
+func (l *lowerer) divide(x *ir.Value, d divider) (quotient, rest *ir.Value) {
+	if d.inverse == nil {
+		quotient = l.Div(x, d.by)
+	} else {
+		quotient = l.eval(ir.Pure, ir.U32, "mul.hi.u32 $0, $1, $2;", x, d.inverse) // at most 1 short
+		quotient = l.Add(quotient, l.Convert(ir.U32, l.Le(d.by, l.Sub(x, l.Mul(quotient, d.by)))))
+	}
+	return quotient, l.Sub(x, l.Mul(quotient, d.by))
+}
+
+// order returns a function from a turn to coordinates in a grid of nx by ny by any.
+// Unless group is 0, axis 0 is cut into bands, and each band runs through axis 1.
+func (l *lowerer) order(nx, ny, group *ir.Value) func(turn *ir.Value) values {
+	plane := l.divider(l.Mul(nx, ny))
+	if group.IsInt(0) {
+		row := l.divider(nx)
+		return func(turn *ir.Value) values {
+			// Short blocks in a grid of one axis would feel the divisions.
+			inFirstRow := l.And(l.Bool(l.plan.Producer == nil), l.Lt(turn, nx))
+			return slices.Clone(l.either(inFirstRow, func() values { return values{turn, l.u32(0), l.u32(0)} }, func() values {
+				z, rest := l.divide(turn, plane)
+				y, x := l.divide(rest, row)
+				return values{x, y, z}
+			}))
 		}
-		group := l.Min(group, nx)
-		band, rest := divide(rest, l.Mul(group, ny))
-		first := l.Mul(band, group)
-		y, x := divide(rest, l.Min(group, l.Sub(nx, first)))
-		return values{l.Add(first, x), y, z}
-	}))
+	}
+	band, lastRow := l.divider(l.Mul(l.Min(group, nx), ny)), l.divider(l.Max(l.Rem(nx, group), l.u32(1)))
+	return func(turn *ir.Value) values {
+		z, rest := l.divide(turn, plane)
+		first, rest := l.divide(rest, band)
+		first = l.Mul(first, group)
+		y, x := l.divide(rest, lastRow)
+		whole := l.Le(l.Add(first, group), nx)
+		return values{l.Add(first, l.Select(whole, l.Rem(rest, group), x)), l.Select(whole, l.Div(rest, group), y), z}
+	}
 }

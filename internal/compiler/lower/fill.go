@@ -8,45 +8,63 @@ import (
 	"github.com/gotile/gotile/internal/linear"
 )
 
-// fill loads a tile into the next stage of a ring. Where TMA can make the load,
-// one warp does all; the producer's other warps run along, to help copy the
-// tiles that TMA cannot.
+// fill loads the next stage of a ring, once it has been told the load of each slot.
 func (l *lowerer) fill(slot *schedule.Slot, load *ir.Op) {
-	r := slot.Ring
-	stage := l.cursor(r, next)
-	to, full, waits := l.slotAddress(slot, stage), l.fullBarrier(r, stage), l.Bool(true)
-	if r.ByTMA() {
-		waits = l.is(l.warp, 0)
-	}
-	if slot == r.Slots[0] {
-		l.when(waits, func() { l.await(r, l.emptyBarrier(r, stage)) })
-	}
-	filler := "cp.async"
+	r, filler := slot.Ring, "cp.async"
 	if r.ByTMA() {
 		filler = map[bool]string{false: "TMA", true: "multicast TMA"}[slot.Map.Half != 0]
-		l.either(l.suitsTMA(load, slot.Slabs.Inner), func() values {
-			l.When(waits, func() { l.loadByTMA(slot, load, to, full) })
-			return nil
-		}, func() values {
-			meet := fmt.Sprintf("bar.sync %d, %d;", producerBarrier, producerThreads)
-			l.do(meet)
-			l.copyIn(load, slot.Slabs, to)
-			l.do("cp.async.wait_all;")
-			l.fenceAsync()
-			l.do(meet)
-			l.When(l.is(l.thread, 0), func() { l.arrive(full) })
-			return nil
-		})
+	}
+	l.note(load, "%v is loaded ahead by %s, into a ring of %d stages with rows of %d bytes", load.Accessed(), filler, r.Stages, slot.Slabs.Width())
+	if l.loads[slot] = load; slot != r.Slots[len(r.Slots)-1] {
+		return
+	}
+	stage := l.cursor(r, next)
+	if r.ByTMA() {
+		l.fillByTMA(r, stage)
 	} else {
-		l.copyIn(load, slot.Slabs, to)
-		l.do("cp.async.mbarrier.arrive.shared.b64 [$0];", full)
-		l.arrive(full)
+		l.await(r, l.emptyBarrier(r, stage))
+		for _, slot := range r.Slots {
+			l.copyIn(l.loads[slot], slot.Slabs, l.slotAddress(slot, stage))
+		}
+		l.do("cp.async.mbarrier.arrive.shared.b64 [$0];", l.fullBarrier(r, stage))
+		l.arrive(l.fullBarrier(r, stage))
 	}
-	if slot == r.Slots[len(r.Slots)-1] {
-		l.advance(r, stage)
+	l.advance(r, stage)
+}
+
+// fillByTMA needs only the producer's first warp. The others run along, to help
+// copy the tiles that TMA cannot.
+func (l *lowerer) fillByTMA(r *schedule.Ring, stage *ir.Value) {
+	first, all, suits := l.is(l.warp, 0), l.Bool(true), values(nil)
+	for _, slot := range r.Slots {
+		suits = append(suits, l.suitsTMA(l.loads[slot], slot.Slabs.Inner))
+		all = l.And(all, suits[len(suits)-1])
 	}
-	l.Notes = append(l.Notes, ir.Note{Pos: l.Pos, Text: fmt.Sprintf("%v is loaded ahead by %s, into a ring of %d stages with rows of %d bytes",
-		load.Accessed(), filler, r.Stages, slot.Slabs.Width())})
+	l.either(all, func() values {
+		l.When(first, func() {
+			l.await(r, l.emptyBarrier(r, stage))
+			l.loadByTMA("arrive.expect_tx.shared.b64 _,", stage, r.Slots...)
+		})
+		return nil
+	}, func() values {
+		meet := fmt.Sprintf("bar.sync %d, %d;", producerBarrier, producerThreads)
+		l.When(first, func() { l.await(r, l.emptyBarrier(r, stage)) })
+		l.do(meet)
+		for i, slot := range r.Slots {
+			l.either(l.And(suits[i], l.Bool(len(r.Slots) > 1)), func() values {
+				l.When(first, func() { l.loadByTMA("expect_tx.relaxed.cta.shared.b64", stage, slot) })
+				return nil
+			}, func() values {
+				l.copyIn(l.loads[slot], slot.Slabs, l.slotAddress(slot, stage))
+				return nil
+			})
+		}
+		l.do("cp.async.wait_all;")
+		l.fenceAsync()
+		l.do(meet)
+		l.When(l.is(l.thread, 0), func() { l.arrive(l.fullBarrier(r, stage)) })
+		return nil
+	})
 }
 
 // finishFills keeps the producer until its copies have landed.

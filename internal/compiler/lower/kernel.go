@@ -21,6 +21,7 @@ const (
 	bodyBarrier = 1 + iota
 	producerBarrier
 	threadsBarrier
+	turnBarriers // one for each warpgroup
 )
 
 // kernel builds the entry: set-up, then one branch for the producer and one for the body.
@@ -36,8 +37,7 @@ func (l *lowerer) kernel() {
 		l.faults = l.faults || op.Code == ir.Check || schedule.IsMeeting(op)
 	}
 	if p.Span > 1 {
-		l.setThread(l.Add(l.thread, l.times(l.rank(), p.Recipe.Threads)), p.Warps)
-		l.clusterBarrier() // no CTA may write to another that has not started
+		l.openSpan()
 	}
 	if p.Producer == nil {
 		l.blocks(p.Body)
@@ -52,7 +52,10 @@ func (l *lowerer) kernel() {
 				}
 				l.setThread(l.masked(l.plus(thread, -first*warpSize), warps*warpSize-1), warps)
 				l.startCursors(body == p.Producer)
+				turns := l.Bool(p.Turns && body == p.Body)
+				l.when(l.And(turns, l.Le(l.u32(warps-4), l.warp)), func() { l.turn("arrive", 1) })
 				l.blocks(body)
+				l.when(l.And(turns, l.Lt(l.warp, l.u32(4))), func() { l.turn("sync", 0) })
 				finish()
 				if l.paired() {
 					l.clusterBarrier() // the other CTA may still arrive at this one's barriers

@@ -28,9 +28,12 @@ type lowerer struct {
 	localOffsets       map[*ir.Op]int
 	block              blockIDs
 	cursors            map[*schedule.Ring]*ir.Value
+	loads              map[*schedule.Slot]*ir.Op
 	fenced             map[*schedule.Slot]*ir.Value
 	busy, taken        extent // of scratch: what some thread may still be reading, and what is being written
 	idle               bool   // the CTA has no block of its own, and only keeps its rings turning
+	opening            bool   // the other CTAs of a span may not have started yet
+	mailboxes          int    // used so far
 	faults             bool   // the kernel has a check
 	sites              map[*ir.Op]int
 }
@@ -46,6 +49,7 @@ func Run(p *schedule.Plan) *ir.Func {
 		values:  map[*ir.Value]values{},
 		packed:  map[*ir.Value]func() values{},
 		targets: map[*ir.Op]*ir.Op{},
+		loads:   map[*schedule.Slot]*ir.Op{},
 		sites:   map[*ir.Op]int{},
 	}
 	l.kernel()
@@ -103,6 +107,9 @@ func (l *lowerer) ops(ops []*ir.Op) {
 		}
 		if op.Pos.IsValid() {
 			l.Pos = op.Pos
+		}
+		if l.opening && op.Owner() == nil && mayUseScratch(op) {
+			l.awaitSpan()
 		}
 		l.op(op)
 	}
@@ -199,6 +206,10 @@ func (l *lowerer) scheduled(op *ir.Op) {
 		l.setCursor(attr.Ring, held, l.cursor(attr.Ring, current))
 	case schedule.ReleaseHeld:
 		l.releaseHeld(attr.Ring)
+	case schedule.TakeTurn:
+		l.turn("sync", 0)
+	case schedule.PassTurn:
+		l.turn("arrive", 1)
 	case schedule.Wait:
 		l.waitForProducts(op, attr.Pending)
 	default:

@@ -52,7 +52,7 @@ func (l *lowerer) slotAddress(s *schedule.Slot, stage *ir.Value) *ir.Value {
 	return l.plus(l.Add(l.smem, l.times(stage, s.Ring.Bytes())), s.Ring.Offset+s.Offset)
 }
 
-// initRings sets up the barriers. A stage is full when each slot's fillers have
+// initRings sets up the barriers. A stage is full when its fillers have
 // arrived, and empty when each warp of the body has.
 func (l *lowerer) initRings() {
 	l.When(l.is(l.thread, warpSize), func() {
@@ -73,7 +73,7 @@ func (l *lowerer) initRings() {
 				readers *= schedule.Pair
 			}
 			for stage := range r.Stages {
-				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", fillers*len(r.Slots)), l.fullBarrier(r, l.u32(stage)))
+				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", fillers), l.fullBarrier(r, l.u32(stage)))
 				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", readers), l.emptyBarrier(r, l.u32(stage)))
 			}
 		}

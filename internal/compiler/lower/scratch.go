@@ -33,7 +33,7 @@ func (l *lowerer) publishScratch() {
 // forgetScratch assumes the worst, where control flow joins.
 func (l *lowerer) forgetScratch() { l.busy = extent{0, math.MaxInt} }
 
-// mayUseScratch reports whether control flow holds more than scalar arithmetic and loads.
+// mayUseScratch reports whether an Op, or one inside it, may make threads wait for each other.
 func mayUseScratch(control *ir.Op) bool {
 	for op := range control.All() {
 		switch op.Code {
@@ -42,20 +42,4 @@ func mayUseScratch(control *ir.Op) bool {
 		}
 	}
 	return false
-}
-
-// stShared stores to shared memory, in each CTA that the block spans.
-func (l *lowerer) stShared(address *ir.Value, elements ...*ir.Value) {
-	if l.plan.Span == 1 {
-		l.st("st.shared", address, l.Bool(true), elements...)
-		return
-	}
-	for rank := range l.plan.Span {
-		l.st("st.shared::cluster", l.inCTA(address, l.u32(rank)), l.Bool(true), elements...)
-	}
-}
-
-// inCTA returns a shared address as it is in a CTA of the cluster.
-func (l *lowerer) inCTA(address, rank *ir.Value) *ir.Value {
-	return l.eval(ir.Pure, ir.U32, "mapa.shared::cluster.u32 $0, $1, $2;", address, rank)
 }

@@ -2,7 +2,6 @@ package lower
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/gotile/gotile/internal/compiler/schedule"
@@ -31,7 +30,7 @@ func (l *lowerer) suitsTMA(op *ir.Op, inner int) *ir.Value {
 		}
 		starts := l.Lt(l.Convert(ir.U64, offset), l.Convert(ir.U64, dim))
 		ends := l.Or(atEdge, l.Le(l.plus(offset, t.Dim(axis)), dim))
-		ok = l.And(l.And(ok, l.Lt(whole, l.Int(ir.I64, math.MaxInt32-ir.MaxTileLen))), l.And(starts, ends))
+		ok = l.And(ok, l.And(starts, ends))
 	}
 	return ok
 }
@@ -66,22 +65,31 @@ func (l *lowerer) forBoxes(op *ir.Op, t *schedule.Transfer, s linear.Slabs, m li
 	}
 }
 
-func (l *lowerer) loadByTMA(slot *schedule.Slot, load *ir.Op, to, full *ir.Value) {
-	tensorMap := l.tensorMap(slot.Map.Map, load.Access().Window.Ordinal)
-	if last := l.fenced[slot]; last != nil {
-		l.When(l.Ne(l.read(last, 0), tensorMap), func() { l.fenceTensorMap(tensorMap) })
-		l.set(last, 0, tensorMap)
-	}
-	l.When(l.elected(), func() {
-		l.do(fmt.Sprintf("mbarrier.arrive.expect_tx.shared.b64 _, [$0], %d;", slot.Slabs.Bytes()), full)
-		half, multicast, both := l.times(l.rank(), int(slot.Map.Half)), "", ""
-		if slot.Map.Half != 0 {
-			multicast, both = ".multicast::cluster", ", 3"
+// loadByTMA starts the loads of some slots of a stage, after the mbarrier instruction that announces their bytes.
+func (l *lowerer) loadByTMA(announce string, stage *ir.Value, slots ...*schedule.Slot) {
+	full, bytes := l.fullBarrier(slots[0].Ring, stage), 0
+	maps := each(len(slots), func(i int) *ir.Value {
+		slot := slots[i]
+		tensorMap := l.tensorMap(slot.Map.Map, l.loads[slot].Access().Window.Ordinal)
+		if last := l.fenced[slot]; last != nil {
+			l.When(l.Ne(l.read(last, 0), tensorMap), func() { l.fenceTensorMap(tensorMap) })
+			l.set(last, 0, tensorMap)
 		}
-		to := l.Add(to, l.times(l.rank(), int(slot.Slabs.Plain().Apply(slot.Map.Half))))
-		l.forBoxes(load, slot.Map, slot.Slabs, linear.Identity(slot.Slabs.Shape.Len()), half, func(offset int, at values) {
-			l.do(fmt.Sprintf("cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s [$0], [$1, %s], [$2]%s;", len(at), multicast, vectorOf(3, len(at)), both),
-				append(values{l.plus(to, offset), tensorMap, full}, at...)...)
-		})
+		bytes += slot.Slabs.Bytes()
+		return tensorMap
+	})
+	l.When(l.elected(), func() {
+		l.do(fmt.Sprintf("mbarrier.%s [$0], %d;", announce, bytes), full)
+		for i, slot := range slots {
+			half, multicast, both := l.times(l.rank(), int(slot.Map.Half)), "", ""
+			if slot.Map.Half != 0 {
+				multicast, both = ".multicast::cluster", ", 3"
+			}
+			to := l.Add(l.slotAddress(slot, stage), l.times(l.rank(), int(slot.Slabs.Plain().Apply(slot.Map.Half))))
+			l.forBoxes(l.loads[slot], slot.Map, slot.Slabs, linear.Identity(slot.Slabs.Shape.Len()), half, func(offset int, at values) {
+				l.do(fmt.Sprintf("cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s [$0], [$1, %s], [$2]%s;", len(at), multicast, vectorOf(3, len(at)), both),
+					append(values{l.plus(to, offset), maps[i], full}, at...)...)
+			})
+		}
 	})
 }

@@ -91,6 +91,12 @@ func (l *lowerer) descriptors(p *schedule.Product, f factor) func(first uint32) 
 	}
 }
 
+// turn syncs on, or arrives at, the barrier of this warpgroup or of one after it.
+func (l *lowerer) turn(verb string, after int) {
+	group := l.masked(l.plus(l.Shr(l.warp, 2), after), l.plan.Warps/4-1)
+	l.do(fmt.Sprintf("bar.%s $0, %d;", verb, 8*warpSize), l.plus(group, turnBarriers))
+}
+
 // waitForProducts waits, and reads the sums of the products that are then done.
 func (l *lowerer) waitForProducts(op *ir.Op, pending int) {
 	l.do(fmt.Sprintf("wgmma.wait_group.sync.aligned %d;", pending))

@@ -6,10 +6,15 @@ import "github.com/gotile/gotile/internal/ir"
 type Allocation struct {
 	Staging, StagingPerWarp int
 	Arrays                  map[*ir.Op]int
+	// Mailboxes is where the CTAs of a span send each other small tiles: barriers, then boxes.
+	Mailboxes int
 	// Scratch is where tiles pass between threads. Only the part that is used counts
 	// towards the Recipe, and a tile larger than ScratchBytes passes in rounds.
 	Scratch, ScratchBytes int
 }
+
+// A span has MailboxCount mailboxes, each used once.
+const MailboxCount, MailboxBytes = 4, 1024
 
 const (
 	tileAlign    = 1024     // the period of the widest swizzle
@@ -139,6 +144,9 @@ func allocateShared(p *Plan) {
 	a := Allocation{Staging: take(buffers * staging), StagingPerWarp: buffers * chunkBytes, Arrays: map[*ir.Op]int{}}
 	for _, r := range p.Rings {
 		r.Barriers = take(16 * r.Stages)
+	}
+	if p.Span > 1 {
+		a.Mailboxes = take((1 + MailboxCount) * MailboxBytes)
 	}
 	for _, op := range p.collect(ir.Shared) {
 		next = max(next, 16) // no array has the address of nil

@@ -3,7 +3,7 @@ package schedule
 import "github.com/gotile/gotile/internal/ir"
 
 // blockGroup blocks along axis 0 run together, so that both operands of a product stay in L2.
-const blockGroup = 8
+const blockGroup = 16
 
 // persist keeps CTAs resident, so that the producer loads for the next block
 // while the body ends this one. Blocks are dealt out in turn, which is fair only

@@ -22,6 +22,7 @@ type Plan struct {
 	BodyRegisters, ProducerRegisters int
 	// Group is how many blocks along axis 0 start before axis 1 moves on, or 0 for all of them.
 	Group int
+	Turns bool // the body has a TakeTurn
 
 	Layouts  map[*ir.Value]linear.Layout // of each tile in registers
 	InFlight map[*ir.Value]bool          // loop parameters that a running product owns
@@ -51,6 +52,7 @@ type (
 	// tile = Afresh(tile) is the same tile, but nothing computed from it in an earlier Pass is kept for this one.
 	Afresh struct{ Pass int }
 	// Fill(pad, access...) is a TileLoad that the producer makes into the ring's next stage.
+	// The Fills of a ring take effect together, at the last.
 	Fill struct {
 		Slot *Slot
 		Load *ir.Op // has the same operands
@@ -63,6 +65,9 @@ type (
 	// and ReleaseHeld() releases the stage so kept, if there is one.
 	Hold        struct{ Ring *Ring }
 	ReleaseHeld struct{ Ring *Ring }
+	// TakeTurn() waits until the warpgroup before this one, in a circle, has run PassTurn().
+	TakeTurn struct{}
+	PassTurn struct{}
 	// tiles = Wait(products...) waits until at most Pending products are running.
 	Wait struct{ Pending int }
 )

@@ -118,7 +118,7 @@ func (s *slice) build(slots map[*ir.Op]*Slot) *ir.Region {
 			case op.Code == ir.Check:
 				b.When(b.Not(b.Mapped(m, op.Args[0])), func() { b.Op(ir.Abort, nil, nil) })
 			case slots[op] != nil:
-				load := &ir.Op{Code: op.Code, Attr: op.Attr, Args: b.MappedAll(m, op.Args), Results: op.Results}
+				load := &ir.Op{Code: op.Code, Attr: op.Attr, Args: b.MappedAll(m, op.Args), Results: op.Results, Pos: op.Pos}
 				b.Op(ir.Scheduled, Fill{slots[op], load}, load.Args)
 			case len(op.Regions) == 0:
 				b.Clone(op, m)

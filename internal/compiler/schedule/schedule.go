@@ -35,6 +35,7 @@ var passes = []pass{
 	{name: "tma-store", optional: storeByTMA},
 	{name: "carry", optional: carryProducts},
 	{name: "waits", required: placeWaits},
+	{name: "turns", optional: takeTurns},
 	{name: "releases", required: placeReleases},
 	{name: "barriers", required: placeBarriers},
 	{name: "early", optional: startEarly},

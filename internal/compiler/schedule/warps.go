@@ -106,8 +106,10 @@ func shareRegisters(p *Plan) {
 	case p.Producer == nil && ctas == 1 && len(p.collect(ir.MMA)) == 0:
 		p.Recipe.Occupancy = 0
 	case p.Producer != nil && p.Hopper && p.Warps%4 == 0 && each(ctas) < maxRegisters:
-		if body := (each(ctas)*warps - producerNeeds*ProducerWarps) / p.Warps &^ 7; body > p.BodyRegisters {
-			p.BodyRegisters, p.ProducerRegisters = min(body, maxRegisters), producerNeeds
+		// The producer is content with less where the body has little.
+		producer := max(32, min(producerNeeds, each(ctas)/3&^7))
+		if body := (each(ctas)*warps - producer*ProducerWarps) / p.Warps &^ 7; body > p.BodyRegisters {
+			p.BodyRegisters, p.ProducerRegisters = min(body, maxRegisters), producer
 		}
 	}
 }
