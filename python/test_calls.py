@@ -391,3 +391,11 @@ def test_a_call_costs_less_than_tritons():
     median = {name: round(statistics.median(all), 1) for name, all in times.items()}
     print(f"µs of host time a call, on {torch.cuda.get_device_name()}: {median}")
     assert median["gotile"] < median["triton"]
+
+
+def test_the_manuals_code():
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    gate, up = torch.randn(64, 2048, dtype=torch.bfloat16, device=device).chunk(2, dim=1)
+    out = torch.empty_like(gate)
+    mykernels.SwiGLU(Out=out, Gate=gate, Up=up)
+    torch.testing.assert_close(out, torch.nn.functional.silu(gate) * up)

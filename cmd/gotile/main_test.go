@@ -1,0 +1,156 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/gotile/gotile/internal/toolstest"
+)
+
+// TestMain lets the test binary stand in for the command.
+func TestMain(m *testing.M) {
+	if os.Getenv("GOTILE_TEST_COMMAND") != "" {
+		main()
+		return
+	}
+	os.Setenv("GOTILE_TEST_COMMAND", "1")
+	m.Run()
+}
+
+func run(t *testing.T, name string, args ...string) (stdout, stderr string, code int) {
+	t.Helper()
+	toolstest.Need(t, "go")
+	var out, errs strings.Builder
+	cmd := exec.Command(name, args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = "testdata", &out, &errs
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return out.String(), errs.String(), cmd.ProcessState.ExitCode()
+}
+
+var self, _ = os.Executable()
+
+func TestCommands(t *testing.T) {
+	for _, c := range []struct {
+		args string
+		code int
+		want string // in standard output, or after a failure in standard error
+	}{
+		{"--help", 0, `(?s)check.*ptx.*explain.*export.*devices.*layout`},
+		{"explain --help", 0, `--html`},
+		{"--version", 0, `^gotile `},
+		{"", 2, `expected one of`},
+		{"frobnicate", 2, `unexpected argument frobnicate`},
+		{"ptx ./good Sum --target sm_70", 2, `sm_90a`},
+		{"export ./good", 2, `--python`},
+
+		{"devices", 0, `(?s)\ncpu .*\nsim +sm_90a.*The default is`},
+		{"devices", 0, `\ncuda:0 |\ncuda(:0)? is not usable: \w`},
+
+		{"layout (2,3):(3,1)", 0, `^\(2,3\):\(3,1\)\n  \| 0 1 2\n--\+-+\n0 \| 0 1 2\n1 \| 3 4 5\n$`},
+		{"layout 4:2", 0, `\n0 \| 0 2 4 6\n$`},
+		{"layout (2,4):(4,1) --swizzle 1,0,2", 0, `\n1 \| 5 4 7 6\n$`},
+		{"layout Complement(4:2,24)", 0, `^\(2,3\):\(1,8\)\n`},
+		{"layout Coalesce(Compose((4,8):(8,1),ByMode(2:1,4:2)))", 0, `^\(2,4\):\(8,2\)\n`},
+		{"layout --svg 2:7", 0, `(?s)^<svg .*>7</text>\n</svg>\n$`},
+		{"layout (2,3):(3", 1, `^gotile: layout`},
+		{"layout Compose(4:1)", 1, `takes 2 arguments`},
+		{"layout Square(4:1)", 1, `no function Square.*Coalesce`},
+		{"layout 1000000000:1", 1, `at most 65536`},
+		{"layout 4:1 --swizzle 1,2", 2, `three numbers`},
+
+		{"ptx ./program scale[tile.BF16] op=addConst op.n=12345 Lists=1d --rank 1 --target sm_80", 0, `(?s)^[^!]*\.target sm_80.*\.reqntid 64.*12345`},
+		{"explain ../../../examples/gemm/kernel Gemm TM=64 TN=64 TK=64 X=100x37", 0, `gemm.go:\d+: acc = .*\n(\t.*\n)*\t.*16 bytes`},
+		{"ptx ./good Sum Width=64 X=3d", 1, `^\S*good.go:\d+:\d+: the array has rank 3`},
+		{"ptx ./good Sum Widht=64", 1, `no field Widht: it has .*Width`},
+		{"ptx ./good Summ", 1, `no kernel Summ: it has .*Sum`},
+		{"ptx ./program scale", 1, `generic`},
+		{"ptx ./program scale[string]", 1, `string does not satisfy`},
+		{"ptx ./absent Sum", 1, `absent`},
+
+		{"export --python ./good --name my-kernels", 1, `no name for a Python package`},
+		{"export --python ./good --release one", 1, `no version`},
+		{"export --python ./helper", 1, `exports no kernel`},
+	} {
+		t.Run(c.args, func(t *testing.T) {
+			stdout, stderr, code := run(t, self, strings.Fields(c.args)...)
+			shown := stdout
+			if c.code != 0 {
+				shown = stderr
+			}
+			if code != c.code || !regexp.MustCompile(c.want).MatchString(shown) {
+				t.Errorf("want exit code %d and %s, got %d and\n%.2000s%s", c.code, c.want, code, stdout, stderr)
+			}
+		})
+	}
+}
+
+// checkReport compares a report with the comments `// want PATTERN` in testdata.
+func checkReport(t *testing.T, report string) {
+	got := map[string]string{}
+	for _, m := range regexp.MustCompile(`(?m)^\S*?(\w+\.go:\d+):\d+: (.*)`).FindAllStringSubmatch(report, -1) {
+		got[m[1]] += m[2]
+	}
+	names, _ := filepath.Glob("testdata/*/*.go")
+	for _, name := range names {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, line := range strings.Split(string(text), "\n") {
+			at := filepath.Base(name) + ":" + strconv.Itoa(i+1)
+			if _, want, ok := strings.Cut(line, "// want "); ok {
+				if !regexp.MustCompile(want).MatchString(got[at]) {
+					t.Errorf("%s: got %q, want %s", at, got[at], want)
+				}
+				delete(got, at)
+			}
+		}
+	}
+	if len(got) > 0 {
+		t.Errorf("unwanted reports: %q", got)
+	}
+}
+
+var checked = []string{"./good", "./bad", "./helper", "./unregistered", "./program"}
+
+func TestCheck(t *testing.T) {
+	_, report, code := run(t, self, append([]string{"check"}, checked...)...)
+	if checkReport(t, report); code != failure {
+		t.Errorf("exit code %d", code)
+	}
+}
+
+func TestVetTool(t *testing.T) {
+	_, report, code := run(t, "go", append([]string{"vet", "-vettool", self}, checked...)...)
+	if checkReport(t, report); code == 0 {
+		t.Error("go vet succeeded")
+	}
+}
+
+func TestCheckAcceptsTheProjectsKernels(t *testing.T) {
+	if stdout, stderr, code := run(t, self, "check", "../../../ops/...", "../../../examples/..."); code != 0 || stdout+stderr != "" {
+		t.Errorf("exit code %d\n%s%s", code, stdout, stderr)
+	}
+}
+
+func TestTheManualsCommands(t *testing.T) {
+	toolstest.Need(t, "go", "sh")
+	manual, err := os.ReadFile("../../docs/command.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sh := toolstest.Shell{Dir: "../..", Env: []string{"GOTILE=" + self, "PAGES=" + t.TempDir()}}
+	for _, m := range regexp.MustCompile(`(?m)^gotile ((?:ptx|explain|layout) .*)`).FindAllStringSubmatch(string(manual), -1) {
+		out := sh.Run(t, "sh", "-c", `"$GOTILE" `+strings.Replace(m[1], "-o ", `-o "$PAGES"/`, 1))
+		if strings.HasPrefix(m[1], "layout '") && !strings.Contains(string(manual), out) {
+			t.Errorf("the manual does not show\n%s", out)
+		}
+	}
+}
