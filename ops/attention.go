@@ -56,6 +56,8 @@ func (k attention[T, P, W]) Grid() tile.Grid {
 	return tile.Blocks(out.Count(2), out.Count(1)*out.Count(3), out.Count(0))
 }
 
+func (k attention[T, P, W]) Hints() tile.Hints { return tile.Hints{Warps: max(4, k.plan.queries/16)} }
+
 func (k attention[T, P, W]) Run(b tile.Block) {
 	p := k.plan
 	i := b.Count(0) - 1 - b.ID(0) // the last queries see the most keys, so start with them

@@ -29,6 +29,9 @@ func planAttention[T tile.Float](query, value tile.Array[T]) attentionPlan {
 	if max(p.depth, p.valueDepth) == deepest { // leave room in registers and shared memory
 		p.queries, p.keys = rows/2, rows/2
 	}
+	if p.depth <= 64 && p.valueDepth <= 64 && sizeOf[T]() == 2 && query.Dim(2) >= 8*rows {
+		p.queries, p.keys = 2*rows, rows/2 // products are short, so more warps must take turns at them
+	}
 	return p
 }
 

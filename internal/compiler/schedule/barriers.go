@@ -16,7 +16,7 @@ func (p *Plan) order(r *ir.Region, pending touched) {
 			for _, branch := range op.Regions {
 				p.order(branch, pending)
 			}
-		case own.conflicts(pending):
+		case own.conflicts(pending) && !p.laterStrips[op]:
 			b.Op(ir.Scheduled, Barrier{}, nil)
 			pending = touched{}
 		}

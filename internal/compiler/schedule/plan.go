@@ -33,11 +33,12 @@ type Plan struct {
 
 	Applied []string // the optional passes that changed something
 
-	stripWarps     int            // that hold the strips of long rows, or 0
-	rowLengths     map[int]bool   // for combinesAlong
-	entryRegisters int            // of each thread, before any change hands
-	held           map[*Ring]bool // released a trip late, by carryProducts
-	rotated        bool           // some stage is acquired a trip late
+	stripWarps     int             // that hold the strips of long rows, or 0
+	laterStrips    map[*ir.Op]bool // of one store, which need no order among themselves
+	rowLengths     map[int]bool    // for combinesAlong
+	entryRegisters int             // of each thread, before any change hands
+	held           map[*Ring]bool  // released a trip late, by carryProducts
+	rotated        bool            // some stage is acquired a trip late
 }
 
 // ProducerWarps is the size of the producer: a warpgroup, since registers change hands by warpgroups.

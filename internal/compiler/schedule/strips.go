@@ -26,6 +26,7 @@ func cutStrips(p *Plan) bool {
 	if s.length < longRow || !s.survey() {
 		return false
 	}
+	p.laterStrips = map[*ir.Op]bool{}
 	with, bytes := map[*ir.Value]*ir.Value{}, 0
 	p.rebuild(p.Body, func(b *ir.Builder, op *ir.Op) {
 		switch {
@@ -117,7 +118,7 @@ func (s *stripper) consume(b *ir.Builder, op *ir.Op) []*ir.Value {
 	for i := range strips {
 		s.made = map[*ir.Op][]*ir.Value{}
 		if op.Code == ir.TileStore {
-			s.access(b, op, i, s.strip(b, op.Args[0], i))
+			s.laterStrips[s.access(b, op, i, s.strip(b, op.Args[0], i))] = i > 0
 		} else if next := s.operands(b, op, i); i == 0 {
 			partial = next
 		} else {
