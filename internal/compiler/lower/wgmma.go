@@ -44,11 +44,11 @@ func (l *lowerer) warpgroupProduct(p *schedule.Product, a, b factor, acc values)
 		modifiers += fmt.Sprintf(", %d, %d", 1-a.Slabs.Inner, b.Slabs.Inner)
 	}
 
-	// All operands are made first: nothing may write them between the fence and the wait.
-	var instructions []func()
+	// It is all one Asm: from the fence on, nothing may write an operand, not even with a constant.
+	text, operands := "wgmma.fence.sync.aligned;", slices.Clone(banks)
 	describeA, describeB := l.descriptors(p, a), l.descriptors(p, b)
 	for k := 0; k < a.k.Size(); k += p.Depth {
-		for i, bank := range banks {
+		for i := range banks {
 			first := p.Sums.Register.Apply(uint32(i * perBank))
 			var x values
 			if at := a.ofSum.Apply(first) | a.k.Apply(uint32(k)); a.Place == schedule.InRegisters {
@@ -60,15 +60,12 @@ func (l *lowerer) warpgroupProduct(p *schedule.Product, a, b factor, acc values)
 			if fresh && k == 0 {
 				adds = 0
 			}
-			text := fmt.Sprintf("wgmma.mma_async.sync.aligned.m64n%dk%d%s%s $0, %s, $1, %d%s;", p.Width, p.Depth, sum, factors, operandOf(2, len(x)), adds, modifiers)
-			instructions = append(instructions, func() { l.do(text, append(values{bank, y}, x...)...) })
+			text += fmt.Sprintf(" wgmma.mma_async.sync.aligned.m64n%dk%d%s%s $%d, %s, $%d, %d%s;",
+				p.Width, p.Depth, sum, factors, i, operandOf(len(operands)+1, len(x)), len(operands), adds, modifiers)
+			operands = append(append(operands, y), x...)
 		}
 	}
-	l.do("wgmma.fence.sync.aligned;")
-	for _, issue := range instructions {
-		issue()
-	}
-	l.do("wgmma.commit_group.sync.aligned;")
+	l.do(text+" wgmma.commit_group.sync.aligned;", operands...)
 	return banks
 }
 

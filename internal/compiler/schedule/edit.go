@@ -114,7 +114,7 @@ func escapes(op *ir.Op) []*ir.Op {
 	var jumps []*ir.Op
 	for o := range inner(op) {
 		stays := o.Target != nil && (o.Target == op || o.Target.Inside(op))
-		if (o.Code.Terminates() || o.Code == ir.Check) && !stays {
+		if (o.Code.Terminates() || o.Code == ir.Check && !o.Args[0].IsInt(1)) && !stays {
 			jumps = append(jumps, o)
 		}
 	}

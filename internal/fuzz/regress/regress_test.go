@@ -6,6 +6,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/internal/compiler"
 	"github.com/gotile/gotile/internal/fuzz/kit"
 	"github.com/gotile/gotile/internal/fuzz/trial"
 )
@@ -20,21 +21,22 @@ var Cases []kit.Case
 
 func TestRegressions(t *testing.T) {
 	oracle := gotiletest.Open(t, "cpu")
-	var devices []*gotile.Device
+	var variants []trial.Variant
 	for _, name := range gotiletest.Devices() {
-		if name != "cpu" {
-			devices = append(devices, gotiletest.Open(t, name))
+		if name == "cpu" {
+			continue
+		}
+		dev := gotiletest.Open(t, name)
+		variants = append(variants, trial.Variant{Device: dev}, trial.Variant{Device: dev, Options: compiler.Options{AssertFacts: true}})
+		for _, pass := range compiler.OptionalPasses() {
+			variants = append(variants, trial.Variant{Device: dev, Options: compiler.Options{Disable: []string{pass}, Verify: true}})
 		}
 	}
-	if len(devices) == 0 {
+	if len(variants) == 0 {
 		t.Skip("cpu is the only device")
 	}
 	for _, c := range Cases {
 		t.Run(trial.Name(c), func(t *testing.T) {
-			variants := trial.Variants(trial.Name(c), [2]*gotile.Device{devices[0], devices[len(devices)-1]})
-			for _, dev := range devices[1:] {
-				variants = append(variants, trial.Variant{Device: dev})
-			}
 			if v := trial.Try(c, oracle, variants); v.Problem != "" {
 				t.Error(v)
 			}
