@@ -34,12 +34,12 @@ var mistakes = []mistake{
 	{"TMA clips at the edge of a view", "lower/tma.go", "l.And(clips, l.Eq(l.Add(origin, dim), whole))", "clips"},
 	{"every row of an aligned array is aligned", "lower/window.go", "if other != axis && ", "if false && other != axis && "},
 	{"Reduce's function commutes", "lower/along.go", "if unordered {\n\t\tbits =", "if true {\n\t\tbits ="},
-	{"scratch memory is free at once", "lower/relayout.go", "if l.scratchBusy {", "if false {"},
+	{"scratch memory is free at once", "lower/scratch.go", "if l.taken.from < l.busy.to && l.busy.from < l.taken.to {", "if false {"},
 }
 
 // plant builds the kernels against a compiler with each mistake in turn, and wants one of them to fail.
 func (b *builder) plant(kernels []kernel, only *regexp.Regexp, flags []string) error {
-	var missed []string
+	var missed, finders []string
 	for _, m := range mistakes {
 		if !only.MatchString(m.what) {
 			continue
@@ -56,15 +56,22 @@ func (b *builder) plant(kernels []kernel, only *regexp.Regexp, flags []string) e
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(verdicts, func(v trial.Verdict) bool { return v.Problem != "" }); i >= 0 {
-			fmt.Printf("%s: found by %.200s\n", m.what, strings.ReplaceAll(verdicts[i].String(), "\n", " "))
+		if i := slices.IndexFunc(verdicts, failed); i >= 0 {
+			fmt.Printf("%s: found after %d kernels, by %.150s\n", m.what, i, strings.ReplaceAll(verdicts[i].String(), "\n", " "))
+			finders = append(finders, verdicts[i].Name)
 		} else {
 			fmt.Printf("%s: missed by %d kernels\n", m.what, len(verdicts))
 			missed = append(missed, m.what)
 		}
 	}
-	if len(missed) > 0 {
+	b.edits = nil
+	verdicts, err := b.try(kernels, append(flags, "-run", "^("+strings.Join(finders, "|")+")$")...)
+	if i := slices.IndexFunc(verdicts, failed); i >= 0 {
+		return fmt.Errorf("this fails with no mistake planted, too: %v", verdicts[i])
+	} else if len(missed) > 0 {
 		return fmt.Errorf("not found: %s", strings.Join(missed, "; "))
 	}
-	return nil
+	return err
 }
+
+func failed(v trial.Verdict) bool { return v.Problem != "" }

@@ -2,11 +2,11 @@
 package trial
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -61,11 +61,13 @@ type Variant struct {
 // Variants are the three runs of a kernel on a device with two targets: as users
 // get it, with one pass switched off, and with facts asserted. The name decides which.
 func Variants(name string, targets [2]*gotile.Device) []Variant {
-	r, passes := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(strings.Split(name, "_")[0])))), compiler.OptionalPasses()
-	n := r.IntN(2)
+	hash := func(s string) []byte { return new(sha256.Sum256([]byte(strings.Split(name, "_")[0] + s)))[:] }
+	// The pass with the least hash stays the same when others are added.
+	pass := slices.MinFunc(compiler.OptionalPasses(), func(a, b string) int { return bytes.Compare(hash(a), hash(b)) })
+	n := hash("")[0] % 2
 	return []Variant{
 		{targets[0], compiler.Options{}},
-		{targets[n], compiler.Options{Disable: []string{passes[r.IntN(len(passes))]}, Verify: true}},
+		{targets[n], compiler.Options{Disable: []string{pass}, Verify: true}},
 		{targets[1-n], compiler.Options{AssertFacts: true}},
 	}
 }
