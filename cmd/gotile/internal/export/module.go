@@ -59,7 +59,7 @@ func module(pkg *packages.Package, functions []function) []byte {
 		b.WriteString("import collections.abc as _abc\n\n")
 	}
 	fmt.Fprintf(&b, "from ._runtime import %s\nfrom ._runtime import launch as _launch\n\n__all__ = [\n", strings.Join(offered, ", "))
-	for _, name := range names {
+	for _, name := range slices.Sorted(slices.Values(names)) {
 		fmt.Fprintf(&b, "    %q,\n", name)
 	}
 	b.WriteString("]\n")
