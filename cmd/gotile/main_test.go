@@ -68,6 +68,7 @@ func TestCommands(t *testing.T) {
 		{"ptx ./program scale[tile.BF16] op=addConst op.n=12345 Lists=1d --rank 1 --target sm_80", 0, `(?s)^[^!]*\.target sm_80.*\.reqntid 64.*12345`},
 		{"explain ../../../examples/gemm/kernel Gemm TM=64 TN=64 TK=64 X=100x37", 0, `gemm.go:\d+: acc = .*\n(\t.*\n)*\t.*16 bytes`},
 		{"ptx ./good Sum Width=64 X=3d", 1, `^\S*good.go:\d+:\d+: the array has rank 3`},
+		{"ptx ./good Sum", 1, `the constant Width is 0`},
 		{"ptx ./good Sum Widht=64", 1, `no field Widht: it has .*Width`},
 		{"ptx ./good Summ", 1, `no kernel Summ: it has .*Sum`},
 		{"ptx ./program scale", 1, `generic`},

@@ -82,10 +82,7 @@ func (d *describer) node(t types.Type, path string, field *types.Var) *signature
 		n.Kind = signature.Interface
 		options := slices.DeleteFunc(slices.Clone(d.dynamic), func(t types.Type) bool { return u.Empty() || !types.Implements(t, u) })
 		if len(options) > 0 {
-			known := len(d.refusals)
-			if n.Elem = d.node(choose(d, path, "", options), path+".(type)", field); len(d.refusals) > known {
-				n.Elem, d.refusals = nil, d.refusals[:known] // no launch has that type there
-			}
+			n.Elem = d.node(choose(d, path, "", options), path+".(type)", field)
 		}
 	case *types.Basic:
 		if u.Info()&types.IsString != 0 {

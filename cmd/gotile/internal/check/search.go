@@ -46,7 +46,8 @@ func mistakes(importPath, name string, written constants) (found []*diag.Compile
 	if err != nil {
 		return listOf(err)
 	}
-	s := &search{dynamic: kernels.Types(obj.Pkg()), written: written, settled: map[token.Position]bool{}}
+	s := &search{written: written, settled: map[token.Position]bool{}}
+	s.dynamic = slices.DeleteFunc(kernels.Types(obj.Pkg()), unfit)
 	numbers := kernels.Numbers(kernels.Tile(obj.Type()), "float32", "BF16", "int32", "int8", "float64", "int", "uint32")
 	if s.instances = kernels.Instances(obj.Type(), append(numbers, s.dynamic...), maxInstances); s.instances == nil {
 		return nil
@@ -64,6 +65,13 @@ func mistakes(importPath, name string, written constants) (found []*diag.Compile
 		}
 	}
 	return found
+}
+
+// unfit reports whether no kernel can hold a t, which is then no guess for a type argument or an interface.
+func unfit(t types.Type) bool {
+	var d describer
+	d.node(t, "", types.NewField(token.NoPos, nil, "", t, false))
+	return len(d.refusals) > 0
 }
 
 // vary returns an attempt that gets past e. Failing that, it reports whether e is the same whatever the guess.

@@ -3,7 +3,10 @@ package inspect
 
 import (
 	"fmt"
+	"os"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/gotile/gotile/internal/compiler"
 	"github.com/gotile/gotile/internal/engine"
@@ -28,6 +31,12 @@ func (r Request) Answer(kernel tile.Kernel, dynamic []any) ([]byte, error) {
 	value := reflect.ValueOf(kernel).Elem()
 	if err := fill(value, r.Fields, r.Rank, dynamic); err != nil {
 		return nil, fmt.Errorf("gotile: %w", err)
+	}
+	for _, field := range reflect.VisibleFields(value.Type()) {
+		named := slices.ContainsFunc(r.Fields, func(s string) bool { return strings.HasPrefix(s, field.Name+"=") })
+		if field.Tag.Get("tile") == "const" && field.Type.Kind() == reflect.Int && !named {
+			fmt.Fprintf(os.Stderr, "gotile: the constant %s is 0: set it with %[1]s=VALUE\n", field.Name)
+		}
 	}
 	if value.NumMethod() == reflect.TypeOf(kernel).NumMethod() {
 		kernel = value.Interface().(tile.Kernel) // as its users launch it

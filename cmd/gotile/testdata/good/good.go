@@ -62,3 +62,18 @@ type bits[T tile.Number] struct {
 }
 
 func (k bits[T]) Run(tile.Block) { k.X.Set(tile.Bitcast[T](uint8(1)), 0) }
+
+type hostOnly struct{ report func() }
+
+func (h hostOnly) apply() { h.report() }
+
+type withOp[Op interface{ apply() }] struct {
+	single
+	Static  Op
+	Dynamic interface{ apply() }
+}
+
+func (k withOp[Op]) Run(tile.Block) {
+	k.Static.apply()
+	k.Dynamic.apply()
+}
