@@ -65,9 +65,8 @@ func (k layerNorm[T, W]) Run(b tile.Block) {
 		squares = squares.Add(centred.Mul(centred).Sum(1)).Add(shift.Scale(W(count) * share).Mul(shift))
 		count, mean = count+n, mean.Add(shift.Scale(share))
 	}, func(x tile.Tile[W], j int) tile.Tile[W] {
-		x = x.Sub(mean).Mul(inverseRMS(squares, count, k.eps))
-		// The conversion rounds, so the weights are done with before the biases take registers.
-		x = tile.Map2(x, k.weight.Tiled(k.width).Load(j), func(x W, weight T) W { return W(x * tile.Convert[W](weight)) })
-		return x.Add(tile.As[W](k.bias.Tiled(k.width).Load(j)))
+		weight := tile.As[W](k.weight.Tiled(k.width).Load(j))
+		bias := tile.As[W](k.bias.Tiled(k.width).Load(j))
+		return x.Sub(mean).Mul(inverseRMS(squares, count, k.eps)).Mul(weight).Add(bias)
 	})
 }

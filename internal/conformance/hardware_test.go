@@ -11,7 +11,8 @@ import (
 )
 
 // unspecified matches the instructions whose last bits PTX leaves to the chip, or to the order of arrival.
-var unspecified = regexp.MustCompile(`\.approx|\.full|mma|(atom|red|reduce)\..*add.*f(16|32|64)`)
+// Only the addition of narrow floats uses a 16-bit compare-and-swap.
+var unspecified = regexp.MustCompile(`\.approx|\.full|mma|(atom|red|reduce)\..*add.*f(16|32|64)|cas\.b16`)
 
 // TestSimMatchesHardware gives every case floats that round, so that the order of
 // each sum and each fused product shows, and wants the same bits from sim and the GPU.

@@ -1,7 +1,9 @@
 package lower
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gotile/gotile/internal/compiler/schedule"
 	"github.com/gotile/gotile/internal/ir"
@@ -34,9 +36,14 @@ func (l *lowerer) tileLoad(op *ir.Op) {
 		}
 		return words
 	})
-	l.packed[op.Result()] = func() values {
-		f := emptyFragment(layout)
-		f.put(slices.Concat(run, layout.Register.Without(run.Mask())), 0, l.unpack(k, words))
+	l.definePacked(op.Result(), slices.Concat(run, layout.Register.Without(run.Mask())), words)
+}
+
+// definePacked defines a tile by words that hold its elements in the given order.
+func (l *lowerer) definePacked(v *ir.Value, order linear.Map, words values) {
+	l.packed[v] = func() values {
+		f := emptyFragment(l.plan.Layouts[v])
+		f.put(order, 0, l.unpack(v.Kind(), words))
 		return f.registers
 	}
 }
@@ -83,36 +90,30 @@ func (l *lowerer) storeRuns(w window, opcode string, f fragment, run linear.Map,
 var relaxedAdd = ir.Atomicity{Op: ir.AtomicAdd, Relaxed: true}
 
 func (l *lowerer) tileAdd(op *ir.Op) {
-	f := l.fragment(op.Args[0])
-	w := l.moved(l.windowOf(op), f.layout.Threads(), l.thread)
-	l.when(l.owns(f.layout), func() {
-		for r, x := range f.registers {
-			address, inside := l.reach(w, f.layout.Register.Apply(uint32(r)))
-			l.when(inside, func() { l.update(relaxedAdd, x.Kind(), l.space(op.Args[1]), address, false, x) })
-		}
-	})
-}
-
-// indexed lowers Gather, Scatter and ScatterAdd.
-func (l *lowerer) indexed(op *ir.Op) {
-	data, ptr, offsets, masks := l.get(op.Args[0]), op.Args[1], l.get(op.Args[2]), l.get(op.Args[3])
-	k := data[0].Kind()
-	address := func(r int) *ir.Value { return l.offset(l.scalar(ptr), offsets[r]) }
-	if op.Code == ir.Gather {
-		l.define(op, each(len(offsets), func(r int) *ir.Value {
-			return l.unpack(k, l.ld(l.loadOpcode(ptr), k, 1, address(r), masks[r], data[0]))[0]
-		}))
-		return
+	f, w := l.fragment(op.Args[0]), l.windowOf(op)
+	run, byVectors := l.vectors(op, w, f.layout)
+	if l.plan.AddsAtOnce(op) == 1 {
+		run = nil
 	}
-	l.when(l.owns(l.plan.Layouts[op.Args[0]]), func() {
-		for r, x := range data {
-			if op.Code == ir.Scatter {
-				l.st("st"+l.space(ptr), address(r), masks[r], x)
-			} else {
-				l.when(masks[r], func() { l.update(relaxedAdd, k, l.space(ptr), address(r), false, x) })
+	l.noteAccess(op, f.layout, run)
+	w = l.moved(w, f.layout.Threads(), l.thread)
+	add := func(run linear.Map) func() values {
+		return func() values {
+			for _, first := range images(f.layout.Register.Without(run.Mask())) {
+				address, inside := l.reach(w, first)
+				l.when(inside, func() {
+					if xs, k := f.along(run, first), op.Accessed().Kind; len(xs) == 1 {
+						l.update(relaxedAdd, k, l.space(op.Args[1]), address, false, xs[0])
+					} else {
+						operation := strings.TrimSuffix(l.atomicOperation(ir.AtomicAdd, k), "."+k.String())
+						l.do(fmt.Sprintf("red.relaxed.gpu.global%s.v%d.%v [$0], %s;", operation, len(xs), k, vectorOf(1, len(xs))), append(values{address}, xs...)...)
+					}
+				})
 			}
+			return nil
 		}
-	})
+	}
+	l.when(l.owns(f.layout), func() { l.either(l.And(byVectors, l.Bool(run != nil)), add(run), add(nil)) })
 }
 
 func (l *lowerer) noteAccess(op *ir.Op, layout linear.Layout, run linear.Map) {

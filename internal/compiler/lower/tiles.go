@@ -97,7 +97,7 @@ func (l *lowerer) afresh(op *ir.Op, pass int) {
 	if words[0].Kind() == ir.U32 {
 		words = each(len(words), func(i int) *ir.Value { return l.Xor(words[i], zero) })
 	}
-	l.packed[op.Result()] = func() values { return l.unpack(op.Result().Kind(), words) }
+	l.definePacked(op.Result(), l.plan.Layouts[op.Result()].Register, words)
 }
 
 // selectAll is Select on each part of an element.

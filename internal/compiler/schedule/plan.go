@@ -28,6 +28,7 @@ type Plan struct {
 	InFlight map[*ir.Value]bool          // loop parameters that a running product owns
 	Products map[*ir.Op]*Product
 	Staged   map[*ir.Op]*StagedStore
+	Runs     map[*ir.Op]linear.Map // of a Gather or Scatter: the index bits that lead to neighbours in memory
 	Memory   Memory
 	Shared   Allocation
 

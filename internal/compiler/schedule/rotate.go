@@ -20,10 +20,14 @@ func rotateLoops(p *Plan) bool {
 		return false
 	}
 	for _, loop := range p.collect(ir.Loop) {
-		if r, ok := p.rotation(loop); ok {
+		r, ok := p.rotation(loop)
+		if !ok && r.last != nil {
+			p.note(r.last, "does not overlap the next trip: the loop has other effects, or needs these sums sooner")
+		}
+		if ok {
 			p.rotated = true
 			p.note(r.last, "overlaps the arithmetic of the loop's next trip")
-			p.before(loop, r.build)
+			p.before(loop, func(b *ir.Builder) { r.build(p, b) })
 			loop.Parent.Ops = slices.DeleteFunc(loop.Parent.Ops, func(op *ir.Op) bool { return op == loop })
 		}
 	}
@@ -36,7 +40,7 @@ func rotateLoops(p *Plan) bool {
 // rotation is a loop cut into the parts that change places.
 type rotation struct {
 	loop  *ir.Op
-	early []*ir.Op // up to the first product; all ways out lie before it
+	early []*ir.Op // up to the first product
 	late  []*ir.Op // the rest, with what needs the sums at the end
 	tail  []*ir.Op // the last product, after the Acquire and views of its b
 	last  *ir.Op
@@ -84,12 +88,16 @@ func (p *Plan) rotation(loop *ir.Op) (r rotation, ok bool) {
 		case op.Code == ir.Loop || holds(op, ir.Shared) || holds(op, ir.Threads):
 			return r, false
 		case len(jumps) > 0:
-			// Only the plain test of a loop, before anything is acquired.
-			if i > first || len(jumps) > 1 || jumps[0].Code != ir.Exit || jumps[0].Target != loop || jumps[0].Owner() != op ||
-				slices.ContainsFunc(ops[:i], func(o *ir.Op) bool { return o.Code == ir.Scheduled }) {
+			// A way out must come before the producer has loaded this trip's b.
+			skips := slices.ContainsFunc(jumps, func(j *ir.Op) bool { return j.Code == ir.Continue && j.Target == loop })
+			if skips || i > slices.Index(ops, r.tail[0]) || uses(op, dependent[1:]...) || !isPlainExit(op, r.sums) {
 				return r, false
 			}
-			r.early = append(r.early, op)
+			if i < first {
+				r.early = append(r.early, op)
+			} else {
+				r.late = append(r.late, op)
+			}
 		case uses(op, dependent...) || op == last.Args[0].Def && len(users[last.Args[0]]) == 1 && len(op.Results) == 1:
 			// The new a must not take the registers of the old while the product runs.
 			if op.Effect() != ir.Pure || op.Code == ir.MMA {
@@ -104,15 +112,25 @@ func (p *Plan) rotation(loop *ir.Op) (r rotation, ok bool) {
 			r.late = append(r.late, op)
 		}
 	}
-	exitNeedsLate := slices.ContainsFunc(r.early, func(op *ir.Op) bool {
-		return uses(op, dependent[1:]...) || slices.Contains(op.Args, r.sums)
-	})
 	r.late = append(r.late, after...)
-	return r, !exitNeedsLate
+	return r, true
+}
+
+// isPlainExit reports whether op does nothing but leave or not, and passes on the sums only as they are.
+func isPlainExit(op *ir.Op, sums *ir.Value) bool {
+	for o := range op.All() {
+		switch {
+		case o.Code == ir.Scheduled || o.Code == ir.Atomic:
+			return false
+		case slices.Contains(o.Args, sums) && !slices.Contains(escapes(op), o):
+			return false
+		}
+	}
+	return true
 }
 
 // build makes the first trip without its last product, and then the rotated loop.
-func (r rotation) build(b *ir.Builder) {
+func (r rotation) build(p *Plan, b *ir.Builder) {
 	body := r.loop.Regions[0]
 	again := body.Last()
 	whole := b.Op(ir.Block, nil, nil)
@@ -144,9 +162,11 @@ func (r rotation) build(b *ir.Builder) {
 				b.AddParam(b.Region, v.Type)
 			}
 			params := b.Region.Params
-			finish := func() *ir.Value {
+			finish := func(b *ir.Builder) *ir.Value {
 				t := ir.NewMapping()
-				cloneAll(t, r.tail[:len(r.tail)-1])
+				for _, op := range r.tail[:len(r.tail)-1] {
+					b.Clone(op, t)
+				}
 				b.Pos = r.last.Pos
 				return mma(b, params[len(params)-1], t.Values[r.last.Args[1]], params[r.sums.Index])
 			}
@@ -154,16 +174,21 @@ func (r rotation) build(b *ir.Builder) {
 			m.SetAll(body.Params, params)
 			m.Targets[r.loop] = loop
 			cloneAll(m, r.early)
-			for _, op := range slices.Clone(b.Region.Ops) {
-				for _, exit := range escapes(op) {
-					branch := exit.Parent
-					rest := branch.Ops
-					branch.Ops = nil
-					b.In(branch, func() { substitute(rest, params[r.sums.Index], finish()) })
-					branch.Ops = append(branch.Ops, rest...)
-				}
+			var exits []*ir.Op
+			for _, op := range b.Region.Ops {
+				exits = append(exits, escapes(op)...)
 			}
-			m.Set(r.sums, finish())
+			for _, exit := range exits {
+				p.onEscape(exit, func(b *ir.Builder) {
+					// The producer has loaded b, so it must be taken, even where the sums are not wanted.
+					if sums := params[r.sums.Index]; slices.Contains(exit.Args, sums) {
+						substitute([]*ir.Op{exit}, sums, finish(b))
+					} else {
+						b.Clone(r.tail[0], ir.NewMapping())
+					}
+				})
+			}
+			m.Set(r.sums, finish(b))
 			cloneAll(m, r.late)
 			b.Continue(loop, carried(m)...)
 		})

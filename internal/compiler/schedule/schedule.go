@@ -61,6 +61,7 @@ func Run(f *ir.Func, enabled func(pass string) bool) *Plan {
 		Layouts:  map[*ir.Value]linear.Layout{},
 		InFlight: map[*ir.Value]bool{},
 		Products: map[*ir.Op]*Product{},
+		Runs:     map[*ir.Op]linear.Map{},
 		Staged:   map[*ir.Op]*StagedStore{},
 		Memory:   Memory{roots: map[*ir.Value]Roots{}},
 	}

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
@@ -115,8 +116,14 @@ func (s *stripper) sources(op *ir.Op, found map[*ir.Op]bool) map[*ir.Op]bool {
 // consume makes a TileStore or Reduce, strip by strip.
 func (s *stripper) consume(b *ir.Builder, op *ir.Op) []*ir.Value {
 	var partial []*ir.Value
+	sources := s.sources(op, map[*ir.Op]bool{})
+	loads := slices.DeleteFunc(slices.Collect(maps.Keys(sources)), func(o *ir.Op) bool { return o.Code != ir.TileLoad })
+	slices.SortFunc(loads, func(x, y *ir.Op) int { return x.Result().ID - y.Result().ID })
 	for i := range strips {
 		s.made = map[*ir.Op][]*ir.Value{}
+		for _, load := range loads { // all in flight together
+			s.strip(b, load.Result(), i)
+		}
 		if op.Code == ir.TileStore {
 			s.laterStrips[s.access(b, op, i, s.strip(b, op.Args[0], i))] = i > 0
 		} else if next := s.operands(b, op, i); i == 0 {
@@ -125,7 +132,7 @@ func (s *stripper) consume(b *ir.Builder, op *ir.Op) []*ir.Value {
 			partial = withBodyOf(b, op, ir.Map, nil, slices.Concat(partial, next), next[0].Type)
 		}
 	}
-	for source := range s.sources(op, map[*ir.Op]bool{}) {
+	for source := range sources {
 		s.readers[source]++
 	}
 	if op.Code == ir.TileStore {

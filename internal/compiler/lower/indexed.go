@@ -1,0 +1,59 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// indexed lowers Gather, Scatter and ScatterAdd. A thread moves runs of neighbours
+// at once, if each of its runs is aligned, and all of it is masked alike.
+func (l *lowerer) indexed(op *ir.Op) {
+	ptr, offsets, masks := op.Args[1], l.fragment(op.Args[2]), l.fragment(op.Args[3])
+	k, layout := op.Args[0].Kind(), offsets.layout
+	run := l.plan.Runs[op][:linear.Log2(layout.Vector(l.plan.Runs[op], 16))]
+	l.noteAccess(op, layout, run)
+	order := slices.Concat(run, layout.Register.Without(run.Mask()))
+	runs := slices.Collect(slices.Chunk(images(order), run.Size()))
+	address := func(index uint32) *ir.Value { return l.offset(l.scalar(ptr), offsets.at(index)) }
+	byRuns := l.Bool(len(run) > 0)
+	for _, indices := range runs {
+		byRuns = l.And(byRuns, l.divides(len(indices)*k.Size(), address(indices[0])))
+		for _, index := range indices[1:] {
+			byRuns = l.And(byRuns, l.Eq(masks.at(index), masks.at(indices[0])))
+		}
+	}
+	// access calls move on each n elements of each run.
+	access := func(n int, move func(first uint32, part linear.Map) values) func() values {
+		return func() (words values) {
+			for _, indices := range runs {
+				var elements values
+				for part := range slices.Chunk(indices, n) {
+					elements = append(elements, move(part[0], run[:linear.Log2(n)])...)
+				}
+				if elements != nil {
+					words = append(words, l.pack(elements)...)
+				}
+			}
+			return words
+		}
+	}
+	if op.Code == ir.Gather {
+		load := func(first uint32, part linear.Map) values {
+			return l.unpack(k, l.ld(l.loadOpcode(ptr), k, part.Size(), address(first), masks.at(first), l.scalar(op.Args[0])))
+		}
+		l.definePacked(op.Result(), order, l.either(byRuns, access(run.Size(), load), access(1, load)))
+		return
+	}
+	data := l.fragment(op.Args[0])
+	store := func(first uint32, part linear.Map) values {
+		if op.Code == ir.Scatter {
+			l.st("st"+l.space(ptr), address(first), masks.at(first), data.along(part, first)...)
+		} else {
+			l.when(masks.at(first), func() { l.update(relaxedAdd, k, l.space(ptr), address(first), false, data.at(first)) })
+		}
+		return nil
+	}
+	l.when(l.owns(layout), func() { l.either(byRuns, access(run.Size(), store), access(1, store)) })
+}

@@ -1,0 +1,87 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// gatheredRun returns the low bits of the last axis, up to 16 bytes, along which
+// a Gather or Scatter is known to touch neighbours, as when it picks whole rows.
+func gatheredRun(op *ir.Op) linear.Map {
+	offsets, size := op.Args[2], op.Args[0].Kind().Size()
+	if offsets.Type.Rank() == 0 {
+		return nil
+	}
+	run := Shape(offsets).Axis(lastAxis(offsets.Type))
+	run = run[:min(len(run), linear.Log2(16/size))]
+	budget := 256
+	if step, known := (slopes{&budget, run}).ofTile(offsets); !known || step != int64(size) {
+		return nil
+	}
+	return run
+}
+
+// AddsAtOnce returns how many neighbours one instruction of a TileAdd can add.
+func (p *Plan) AddsAtOnce(op *ir.Op) int {
+	k := op.Accessed().Kind
+	if !p.Hopper || p.Memory.Space(op.Args[1]) != Global || UnitAxis(op) < 0 || k != ir.F32 && !k.IsNarrow() {
+		return 1
+	}
+	return min(16/k.Size(), op.Accessed().Dim(UnitAxis(op)))
+}
+
+// slopes finds by how much an int grows from each element of a run to the next.
+type slopes struct {
+	budget *int
+	run    linear.Map
+}
+
+func (s slopes) ofTile(v *ir.Value) (step int64, known bool) {
+	root, view := trace(v)
+	switch s.run = s.run.Then(view); {
+	case s.run.Mask() == 0 || root.Is(ir.Splat):
+		return 0, true
+	case root.Is(ir.Iota):
+		along := s.run.Then(Shape(root).Coordinate(root.Def.Attr.(int)))
+		if along.Mask() == 0 {
+			return 0, true
+		}
+		return 1, slices.Equal(along, linear.Identity(along.Size()))
+	case root.Is(ir.Map) && isPlainBranch(root.Def.Regions[0]) && root.Def.Effect() == ir.Pure:
+		body := root.Def.Regions[0]
+		return s.ofElement(body.Last().Args[root.Index], body)
+	}
+	return 0, false
+}
+
+func (s slopes) ofElement(v *ir.Value, body *ir.Region) (step int64, known bool) {
+	switch *s.budget--; {
+	case v.Home() != body:
+		return 0, true
+	case *s.budget < 0:
+		return 0, false
+	case v.Region == body:
+		return s.ofTile(body.Owner.Args[v.Index])
+	}
+	var steps []int64
+	for _, arg := range v.Def.Args {
+		step, known := s.ofElement(arg, body)
+		if !known {
+			return 0, false
+		}
+		steps = append(steps, step)
+	}
+	switch {
+	case !slices.ContainsFunc(steps, func(step int64) bool { return step != 0 }):
+		return 0, v.Def.Code.IsArithmetic()
+	case v.Is(ir.Add):
+		return steps[0] + steps[1], true
+	case v.Is(ir.Sub):
+		return steps[0] - steps[1], true
+	case v.Is(ir.Mul) && v.Def.Args[1].IsConst():
+		return steps[0] * v.Def.Args[1].Int(), true
+	}
+	return 0, false
+}
