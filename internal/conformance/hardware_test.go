@@ -23,7 +23,7 @@ func TestSimMatchesHardware(t *testing.T) {
 		t.Skip("no GPU")
 	}
 	corpus := slices.Concat(scalarSuite(), viewSuite(), tileSuite(), numberSuite(), mmaSuite(),
-		pipelineSuite(), threadSuite(), atomicSuite(), faultSuite())
+		pipelineSuite(), threadSuite(), atomicSuite(), faultSuite(), tunedSuite())
 	for _, c := range corpus {
 		for _, gpu := range gpus {
 			t.Run(c.name+"/"+gpu, func(t *testing.T) {

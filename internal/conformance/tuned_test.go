@@ -1,0 +1,138 @@
+package conformance
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/tile"
+)
+
+func TestTunedPaths(t *testing.T) { tunedSuite().test(t) }
+
+// takes runs a kernel, and requires that on Hopper it takes the paths that Explain has these words for.
+func (r *rig) takes(k tile.Kernel, paths ...string) {
+	r.Helper()
+	r.run(k)
+	if r.dev.Info().Target != "sm_90a" {
+		return
+	}
+	p, err := gotile.Compile(k, "sm_90a")
+	if err != nil {
+		r.Fatal(err)
+	}
+	for _, path := range paths {
+		if !strings.Contains(p.Explain(), path) {
+			r.Errorf("Explain does not say %q:\n%s", path, p.Explain())
+		}
+	}
+}
+
+func tunedSuite() (s suite) {
+	for _, rows := range []int{64, 128} {
+		s.add(fmt.Sprint("paged/", rows), func(r *rig) {
+			k := paged{Rows: rows, Q: random[f16](r, 5*rows, 32), K: random[f16](r, 4, 32, 32), V: random[f16](r, 3, 32, 32),
+				Pages: of(r, 2, 0, 1, 1, 2, 0, 2, 1, 0), Out: zeros[float32](r, 5*rows, 32)}
+			r.takes(k, "overlaps the arithmetic", "a loop of their own")
+			k.Q, k.Out = k.Q.Slice(0, 0, rows), scratch[float32](r, rows, 32)
+			for _, pages := range [][]int{{7}, {0, 7}, {0, 1, 3}} { // 3 has keys, but no values
+				k.Pages = of(r, pages...)
+				r.fault(k, "out of range", [3]int{}, -1)
+			}
+		})
+	}
+	for _, m := range []int{64, 192, 500} {
+		s.add(fmt.Sprint("pairs/", m), func(r *rig) {
+			r.takes(paired{random[f16](r, m, 104), random[f16](r, 200, 104).Slice(0, 0, 150), random[float32](r, m, 152)}, "multicast TMA")
+		})
+	}
+	for _, n := range []int{64, 40, 37} {
+		s.add(fmt.Sprint("whole_rows/", n), func(r *rig) {
+			k := wholeRows{From: generate(r, func(i int) int { return i*7%23 - 1 }, 32), X: random[f16](r, 20, n),
+				Out: random[f16](r, 33, n), Sums: random[float32](r, 30, n), Halves: random[f16](r, 30, n)}
+			r.takes(k, "f16[32 64] moves 16 bytes", "f32[32 64] moves 16 bytes")
+		})
+	}
+	for _, n := range []int{1 << 15, 1 << 17} {
+		s.add(fmt.Sprint("long_rows/", n), func(r *rig) {
+			for _, length := range []int{n, n - 8, n/2 + 3} {
+				r.takes(longRows{n, random[int16](r, 2, n).Slice(1, 0, length), random[int16](r, n)}, fmt.Sprintf("i16[1 %d]", n/8))
+			}
+		})
+	}
+	return s
+}
+
+// paged chains two products in a loop that looks its tiles up, and masks some.
+type paged struct {
+	Rows    int `tile:"const"`
+	Q, K, V tile.Array[f16]
+	Pages   tile.Array[int]
+	Out     tile.Array[float32]
+}
+
+func (k paged) Grid() tile.Grid { return k.Q.Tiled(k.Rows, 32).Grid() }
+
+func (k paged) Run(b tile.Block) {
+	q, acc := k.Q.Tiled(k.Rows, 32).Load(b.ID(0), 0), tile.Zeros[float32](k.Rows, 32)
+	for j := range k.Pages.Len() - b.ID(0) {
+		page := k.Pages.At(j)
+		scores := tile.MMA(q, square(k.K, page, 32).T(), tile.Zeros[float32](k.Rows, 32))
+		weights := tile.MapIndex(scores, func(score float32, at tile.Coord) f16 {
+			if 32*j+at[1] > 100+at[0] || 32*j+at[1] < 40 {
+				score = 0
+			}
+			return tile.Convert[f16](min(max(score, -3), 3))
+		})
+		acc = tile.MMA(weights, square(k.V, page, 32), acc.Scale(-1))
+	}
+	k.Out.Tiled(k.Rows, 32).Store(acc, b.ID(0), 0)
+}
+
+type paired struct {
+	X, Y tile.Array[f16]
+	Out  tile.Array[float32]
+}
+
+func (k paired) Grid() tile.Grid { return k.Out.Tiled(64, 64).Grid() }
+func (paired) Hints() tile.Hints { return tile.Hints{Cluster: [3]int{2}, Stages: 3} }
+
+func (k paired) Run(b tile.Block) {
+	xs, ys, acc := k.X.Tiled(64, 32), k.Y.Tiled(64, 32).Pad(tile.Convert[f16](1)), tile.Zeros[float32](64, 64)
+	for s := range xs.Count(1) {
+		acc = tile.MMA(xs.Load(b.ID(0), s), ys.Load(b.ID(1), s).T(), acc)
+	}
+	k.Out.Tiled(64, 64).Store(acc, b.ID(0), b.ID(1))
+}
+
+type wholeRows struct {
+	one
+	From           tile.Array[int]
+	X, Out, Halves tile.Array[f16]
+	Sums           tile.Array[float32]
+}
+
+func (k wholeRows) Run(tile.Block) {
+	columns := tile.Iota(1, 1, 64)
+	x := k.X.Gather(tile.Convert[f16](5), k.From.Tiled(32).Load(0).Reshape(32, 1), columns)
+	k.Out.Scatter(x, tile.Full(33).Sub(tile.Iota(0, 32, 1)), columns)
+	k.Sums.Tiled(32, 64).AtomicAdd(tile.As[float32](x), 0, 0)
+	k.Halves.Tiled(32, 64).AtomicAdd(x, 0, 0)
+}
+
+// longRows works in place, on a row that it needs three times.
+type longRows struct {
+	N         int `tile:"const"`
+	X, Weight tile.Array[int16]
+}
+
+func (k longRows) Grid() tile.Grid { return k.X.Tiled(1, k.N).Grid() }
+
+func (k longRows) Run(b tile.Block) {
+	rows := k.X.Tiled(1, k.N).Pad(-9)
+	x := tile.As[int](rows.Load(b.ID(0), 0))
+	spread := x.Sub(x.Min(1)).Mul(tile.Iota(1, 1, k.N)).Sum(1)
+	y := x.Add(spread).Add(x.ArgMax(1)).Mul(tile.As[int](k.Weight.Tiled(k.N).Load(0)))
+	rows.Store(tile.As[int16](y), b.ID(0), 0)
+}
