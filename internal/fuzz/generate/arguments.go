@@ -84,6 +84,10 @@ func (g *generator) input(t typ, large bool) *variable {
 			size := g.extents(large)
 			return f("kit.Random[%s](m, %d, %d, %d)%s", t, g.IntN(100), size[0], size[1], g.hostView(plain, 0, size))
 		}
+		if size := g.extents(large); !plain && g.rowLength == 0 && g.oneIn(10) {
+			g.field(name, f("tile.Array[%s]", t), f("kit.Random[%s](m, %d, 2, %d, 2, %d)", t, g.IntN(100), size[0], size[1]))
+			return f("k.%s.Index(2, block&1).Index(0, 1)", name)
+		}
 		if first := matrix(); plain || !g.oneIn(6) {
 			g.field(name, f("tile.Array[%s]", t), first)
 			return "k." + name
@@ -116,9 +120,12 @@ func (g *generator) output(t typ, small, large bool) *variable {
 }
 
 func (g *generator) extents(large bool) shape {
-	if large && g.tuned {
+	switch {
+	case large && g.rowLength > 0:
+		return shape{max(2, 4096/g.rowLength), g.rowLength - pick(g, 0, 0, 16, 37, g.rowLength/3)}
+	case large && g.tuned:
 		return shape{pick(g, 64, 80, 128, 144), pick(g, 64, 96, 128, 160, 208)}
-	} else if large {
+	case large:
 		return shape{pick(g, 64, 80, 128, 144, 75), pick(g, 64, 96, 128, 128, 160, 208, 77)}
 	}
 	return shape{pick(g, 5, 8, 16, 19, 32, 40), pick(g, 7, 16, 24, 32, 37, 48, 64)}

@@ -26,6 +26,7 @@ type generator struct {
 	pruned, nodes []Node
 	names         int
 
+	rowLength  int // if not 0, it works on rows of this length
 	favourites [2]typ
 	blocks     int
 	tiles      int // the weights of tile and thread statements
@@ -81,11 +82,17 @@ func imports(code string) string {
 func (g *generator) body() string {
 	g.favourites = [2]typ{pick(g, elements...), pick(g, elements...)}
 	g.multiplies = g.IntN(100) < 18
+	if !g.multiplies && g.oneIn(30) {
+		g.rowLength = pick(g, 512, 2048, 4096, 1<<15, 1<<15)
+	}
 	g.tuned = g.multiplies && !g.oneIn(3)
 	grid := g.node(text("1, 1, 1"), func() string {
 		n := pick(g, [3]int{1, 1, 1}, [3]int{1, 1, 1}, [3]int{2, 1, 1}, [3]int{3, 1, 1}, [3]int{2, 2, 1}, [3]int{1, 3, 1}, [3]int{1, 1, 2})
 		if g.oneIn(16) || g.tuned && g.oneIn(3) {
 			n = pick(g, [3]int{11, 1, 1}, [3]int{3, 2, 1}, [3]int{2, 3, 1}, [3]int{9, 2, 1})
+		}
+		if g.rowLength > 0 {
+			n = [3]int{pick(g, 1, 1, 2), 1, 1}
 		}
 		g.blocks = n[0] * n[1] * n[2]
 		return f("%d, %d, %d", n[0], n[1], n[2])
@@ -98,6 +105,9 @@ func (g *generator) body() string {
 		g.bind(variable{name: "block", typ: "int", small: true})
 		g.bind(variable{name: pick(g, "b.ID(0)", "b.ID(0)", "b.ID(1)", "b.Count(0)"), typ: "int", small: true})
 		code := "block, h := b.ID(0)+b.Count(0)*(b.ID(1)+b.Count(1)*b.ID(2)), 0\n"
+		if g.rowLength > 0 {
+			return code + g.optional(g.rowProgram) + "k.Sums.Set(h, block)\n"
+		}
 		code += g.choose(
 			form{32, func() string { return g.statements(5) }},
 			form{24, func() string { g.tiles = 30; return g.statements(3) + g.optional(g.storeTile) }},
@@ -119,7 +129,7 @@ func (g *generator) hints() (code string) {
 	hint(3+when(g.tuned, 2), "Warps", "1", "2", "4", "4", "8", "8", "16")
 	hint(3, "Stages", "1", "2", "3", "4", "6")
 	hint(10, "Occupancy", "1", "2", "4")
-	hint(10-when(g.tuned, 8), "Cluster", "[3]int{2, 1, 1}", "[3]int{2, 1, 1}", "[3]int{1, 2, 1}", "[3]int{2, 2, 1}")
+	hint(10-when(g.tuned || g.rowLength > 0, 8), "Cluster", "[3]int{4, 1, 1}", "[3]int{2, 1, 1}", "[3]int{2, 1, 1}", "[3]int{1, 2, 1}", "[3]int{2, 2, 1}")
 	if !g.risky {
 		hint(10, "Unchecked", "true")
 	}

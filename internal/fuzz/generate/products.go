@@ -4,8 +4,8 @@ package generate
 type operands struct{ a, b, acc typ }
 
 var productTypes = []operands{
-	{bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {f16, f16, "float32"}, {f16, f16, "float32"},
-	{tf32, tf32, "float32"}, {e4m3, e4m3, "float32"}, {e5m2, e4m3, "float32"}, {"int8", "int8", "int32"}, {"uint8", "int8", "int32"},
+	{bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {f16, f16, "float32"}, {f16, f16, "float32"},
+	{tf32, tf32, "float32"}, {e4m3, e4m3, "float32"}, {e5m2, e4m3, "float32"}, {e4m3, e5m2, "float32"}, {"int8", "int8", "int32"}, {"uint8", "int8", "int32"},
 }
 
 // product makes one MMA of any shape, from any exact operands.
@@ -33,9 +33,12 @@ func (g *generator) productLoop() (code string) {
 	p := &productLoop{generator: g, operands: pick(g, productTypes...), depth: pick(g, 16, 32, 32, 64), inner: pick(g, 16, 32, 64)}
 	out := shape{pick(g, 16, 32, 64, 64, 128), pick(g, 8, 16, 32, 32, 64, 64, 128)}
 	if g.tuned {
-		out[0] = pick(g, 64, 64, 64, 128)
+		out[0] = pick(g, 64, 64, 128)
 	}
-	if p.b == e4m3 || p.b == "int8" {
+	if g.oneIn(40) {
+		out[1] = 256
+	}
+	if p.b == e4m3 || p.b == e5m2 || p.b == "int8" {
 		p.depth = pick(g, 32, 64)
 	}
 	source := func(t typ) *variable {
