@@ -24,6 +24,8 @@ type unknown struct {
 	path    string
 	options int
 	family  string // unknowns of one family have the same options, and are also changed together
+	// branches is how many of the first options are likely to choose different code.
+	branches int
 }
 
 var (
@@ -45,7 +47,8 @@ type describer struct {
 }
 
 func choose[T any](d *describer, path, family string, options []T) T {
-	d.unknowns = append(d.unknowns, unknown{path, len(options), family})
+	branches := map[string]int{"": len(options), "integer": len(options) - len(extents)}[family]
+	d.unknowns = append(d.unknowns, unknown{path, len(options), family, branches})
 	return options[d.guess[path]%len(options)]
 }
 

@@ -64,6 +64,25 @@ func mistakes(importPath, name string, written constants) (found []*diag.Compile
 			found = append(found, e)
 		}
 	}
+	return append(found, s.otherBranches(current)...)
+}
+
+// otherBranches looks for what the language lacks in the code that other flags, modes and types choose.
+func (s *search) otherBranches(current *attempt) (found []*diag.CompileError) {
+	for _, u := range current.unknowns {
+		for option := 0; option < u.branches && s.compiles < maxCompiles; option++ {
+			if option == current.guess[u.path] {
+				continue
+			}
+			g := maps.Clone(current.guess)
+			g[u.path] = option
+			for _, e := range s.try(g).errors {
+				if !s.settled[e.Pos] && unconditional.MatchString(e.Message) {
+					s.settled[e.Pos], found = true, append(found, e)
+				}
+			}
+		}
+	}
 	return found
 }
 

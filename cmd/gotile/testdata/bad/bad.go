@@ -85,3 +85,20 @@ func (k generic[T]) Run(tile.Block) {
 	k.Op.apply()
 	k.List[1] = k.List[0] // want may not write to the list
 }
+
+type branches struct {
+	single
+	Fast bool `tile:"const"`
+	Mode int  `tile:"const"`
+}
+
+func (k branches) Run(tile.Block) {
+	if !k.Fast {
+		_ = map[int]int{} // want cannot use maps
+	}
+	switch k.Mode {
+	case 3:
+	case 7:
+		_ = recover() // want cannot use recover
+	}
+}
