@@ -1,7 +1,6 @@
 package native
 
 import (
-	"iter"
 	"runtime"
 	"slices"
 
@@ -63,7 +62,7 @@ func Threads(n int, body func(Thread)) {
 
 func newCarrier(run func(*carrier)) *carrier {
 	c := new(carrier)
-	c.resume, c.stop = iter.Pull(func(park func(struct{}) bool) {
+	c.resume, c.stop = coroutine(func(park func(struct{}) bool) {
 		defer func() {
 			recovered := recover()
 			if fault := faultOf(recovered, c.id); fault != nil {
