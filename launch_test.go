@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -112,6 +113,33 @@ func TestListsAreCopiedAtLaunch(t *testing.T) {
 	})
 }
 
+// deep grows the stack in its Grid, which moves all that is on it.
+type deep struct{ deal }
+
+func (k deep) Grid() tile.Grid { return tile.Blocks(1 + descend(2000)) }
+
+func descend(depth int) int {
+	var room [64]int
+	if depth > 0 {
+		room[depth%64] = descend(depth - 1)
+	}
+	return room[0]
+}
+
+func TestKernelsOnAMovingStack(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		x := ints(t, dev, 0)
+		var all sync.WaitGroup
+		for range 10 {
+			all.Go(func() { dev.Launch(deep{deal{[]hand{{x, []int32{1, 2}}}}}) })
+			all.Go(func() { dev.Launch(&deep{deal{[]hand{{x, []int32{100}}}}}) })
+			all.Go(runtime.GC)
+		}
+		all.Wait()
+		gotiletest.Equal(t, x, []int32{1030})
+	})
+}
+
 func TestListsOfMatrices(t *testing.T) {
 	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
 		filled := func(v float32, depth int) tile.Array[tile.BF16] {
@@ -211,6 +239,8 @@ type lostHints struct{ withField[int] }
 
 func (*lostHints) Hints() tile.Hints { return tile.Hints{Warps: 1} }
 
+type indirect struct{ *poke }
+
 func TestBadLaunches(t *testing.T) {
 	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
 		a, freed, stranger := ints(t, dev, 1), ints(t, dev, 1), ints(t, gotiletest.Open(t, "cpu"), 1)
@@ -221,6 +251,7 @@ func TestBadLaunches(t *testing.T) {
 		}{
 			{nil, []string{"kernel is nil"}},
 			{(*lostHints)(nil), []string{"kernel is nil"}},
+			{indirect{&poke{A: a}}, []string{"field poke", "pointer"}},
 			{poke{}, []string{"kernels_test.go", "zero"}},
 			{poke{A: freed.Step(0, 1)}, []string{"launch_test.go", "field A", "freed"}},
 			{deal{[]hand{{To: a}, {To: stranger}}}, []string{"field Hands[1].To", "another device"}},

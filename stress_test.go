@@ -111,10 +111,10 @@ func TestCloseAmidWork(t *testing.T) {
 	})
 }
 
-func TestLaunchAllocatesLittle(t *testing.T) {
+func TestLaunchAllocatesNothing(t *testing.T) {
 	dev := gpu(t)
 	k := axpy{ints(t, dev, 1), ints(t, dev, 1), 1, 64}
-	if got := testing.AllocsPerRun(1000, func() { dev.Launch(k) }); got > 2 {
+	if got := testing.AllocsPerRun(1000, func() { dev.Launch(k) }); got > 0 {
 		t.Errorf("a launch allocates %v times", got)
 	}
 	check(t, dev.Sync())

@@ -97,6 +97,12 @@ func (s *Stream) lock() error {
 }
 
 func (s *Stream) Launch(k tile.Kernel) error {
+	copied := standInFor(k)
+	defer copied.release()
+	return s.launch(copied.kernel)
+}
+
+func (s *Stream) launch(k tile.Kernel) error {
 	if err := s.device.enter(); err != nil {
 		return err
 	}
@@ -115,6 +121,12 @@ func (s *Stream) Launch(k tile.Kernel) error {
 
 // Run is Launch and Sync with no other Sync in between, so that the caller gets its own fault.
 func (s *Stream) Run(k tile.Kernel) error {
+	copied := standInFor(k)
+	defer copied.release()
+	return s.run(copied.kernel)
+}
+
+func (s *Stream) run(k tile.Kernel) error {
 	if err := s.device.enter(); err != nil {
 		return err
 	}
