@@ -19,15 +19,12 @@ type standIn struct {
 
 var standIns sync.Map // of reflect.Type to *sync.Pool
 
-// never lets code tell the Go compiler of an escape that it cannot see.
-var (
-	never   bool
-	escaped unsafe.Pointer
-)
+// escaped stays nil. It lets code tell the Go compiler of an escape that it cannot see.
+var escaped unsafe.Pointer
 
 // standInFor copies k, or what it points to. k itself does not escape, though all that the copy refers to does.
 func standInFor(k tile.Kernel) *standIn {
-	if never {
+	if escaped != nil {
 		escaped = *(*unsafe.Pointer)(*dataWord(&k))
 	}
 	t := reflect.TypeOf(k)
