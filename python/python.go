@@ -27,7 +27,8 @@ import (
 func Export(fields string, instances ...tile.Kernel) {
 	var k kernel
 	for _, each := range instances {
-		in := instance{typ: reflect.TypeOf(each).Elem()}
+		in := &instance{typ: reflect.TypeOf(each).Elem()}
+		in.values.New = func() any { return reflect.New(in.typ).Interface() }
 		for name := range strings.FieldsSeq(fields) {
 			in.fields = append(in.fields, fieldOf(in.typ, name))
 		}
@@ -39,11 +40,17 @@ func Export(fields string, instances ...tile.Kernel) {
 var kernels []kernel
 
 // A kernel has several instances if it is generic.
-type kernel []instance
+type kernel []*instance
 
 type instance struct {
 	typ    reflect.Type
 	fields []field
+	values sync.Pool // of pointers to zero values: fresh memory would be much of a call's cost
+}
+
+func (in *instance) release(value tile.Kernel) {
+	reflect.ValueOf(value).Elem().SetZero()
+	in.values.Put(value)
 }
 
 // launch carries out one call. On the host, it returns when the kernel is done.
@@ -54,24 +61,29 @@ func launch(words []int64) error {
 	if err != nil {
 		return err
 	}
-	value, err := k.decode(decoder{r, stream.Device(), ordinal})
+	in, value, err := k.decode(&decoder{r, stream.Device(), ordinal})
 	if err != nil {
 		return err
-	} else if ordinal == host {
+	}
+	defer in.release(value)
+	if ordinal == host {
 		return stream.Run(value)
 	}
 	return stream.Launch(value)
 }
 
 // decode returns the first instance that takes the arguments, or the complaint of those that took the most.
-func (k kernel) decode(start decoder) (tile.Kernel, error) {
+func (k kernel) decode(d *decoder) (*instance, tile.Kernel, error) {
+	start := d.at
 	var closest []*mismatch
 	for _, in := range k {
-		d, value := start, reflect.New(in.typ)
-		m := d.fields(in.fields, value.UnsafePointer())
+		value := in.values.Get().(tile.Kernel)
+		d.at = start
+		m := d.fields(in.fields, reflect.ValueOf(value).UnsafePointer())
 		if m == nil {
-			return value.Interface().(tile.Kernel), nil
+			return in, value, nil
 		}
+		in.release(value)
 		if m.at = d.at; len(closest) == 0 || m.at > closest[0].at {
 			closest = append(closest[:0], m)
 		} else if m.at == closest[0].at {
@@ -79,7 +91,7 @@ func (k kernel) decode(start decoder) (tile.Kernel, error) {
 		}
 	}
 	name, _, _ := strings.Cut(k[0].typ.Name(), "[")
-	return nil, merge(name, closest)
+	return nil, nil, merge(name, closest)
 }
 
 // host is the ordinal of tensors that are on no GPU.

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import atexit
 import ctypes
+import functools
 import json
 import numbers
 import os
@@ -46,33 +47,58 @@ _HOST, _NO_TENSOR = -1, -2
 _BLOCKING = os.environ.get("CUDA_LAUNCH_BLOCKING") == "1"
 
 
-class _Call(list[int]):
-    """The words of a call, and the DLPack capsules that must outlive it."""
-
-    capsules: tuple[object, ...] = ()
+_Call = list[int]
+_pack_float, _unpack_word = struct.Struct("d").pack, struct.Struct("q").unpack
 
 
-def launch(kernel: int, values: tuple[object, ...]) -> None:
+def launch(kernel: int, values: tuple[Any, ...]) -> None:
     """Queue a kernel on PyTorch's current stream, or run it on the host."""
-    call = _Call((kernel, _NO_TENSOR, 0))
-    for value in values:
-        _encoders.get(type(value), _encode_unusual)(call, value)
+    call = [kernel, _NO_TENSOR, 0]
+    for value in values:  # the usual kinds of value are spelled out, as each function call shows
+        kind = type(value)
+        if kind is _torch_tensor and value.is_cuda and not value.is_neg():
+            try:
+                strides = value.stride()
+                call += (
+                    _TENSOR,
+                    _torch_types[value.dtype],
+                    ordinal := value.get_device(),
+                    value.data_ptr(),
+                    len(strides),
+                )
+            except (KeyError, RuntimeError):
+                _encode_torch(call, value)
+                continue
+            call += value.shape
+            call += strides
+            call[1] = ordinal
+        elif kind is int and 0 <= value < 2**63:
+            call += (_INT, value)
+        elif kind is float:
+            call += (_FLOAT, _unpack_word(_pack_float(value))[0])
+        else:
+            _encoders.get(kind, _encode_unusual)(call, value)
     if call[1] == _NO_TENSOR:
         call[1] = cuda.current_device() if (cuda := _torch_cuda()) else _HOST
     if call[1] != _HOST:
-        call[2] = _stream(call[1])
+        call[2] = _streams.get(call[1], _stream)(call[1])
     count = len(call)
-    if report := _launch(struct.pack(f"{count}q", *call), count):
+    if report := _launch(_packer(count)(*call), count):
         raise _exception(report)
     if _BLOCKING and not ((cuda := _torch_cuda()) and cuda.is_current_stream_capturing()):
         synchronize()
+
+
+@functools.lru_cache
+def _packer(count: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{count}q").pack
 
 
 def synchronize() -> None:
     """Wait for the GPUs, write what kernels printed, and raise the Fault of one that had any."""
     _refuse_fork()
     if cuda := _torch_cuda():
-        for ordinal in _ordinals:  # a graph may be replaying on a stream that the library never saw
+        for ordinal in list(_streams):  # a graph may be replaying on a stream that the library never saw
             cuda.synchronize(ordinal)
     if report := _library.gotile_synchronize():
         raise _exception(report)
@@ -84,16 +110,16 @@ def _torch_cuda() -> Any:
     return torch.cuda if torch and torch.cuda.is_initialized() else None
 
 
-_ordinals: set[int] = set()
+# What gives PyTorch's current stream, for each GPU that it has been asked of.
+_streams: dict[int, Callable[[int], int]] = {}
 
 
 def _stream(ordinal: int) -> int:
-    _ordinals.add(ordinal)
     if not _torch_cuda():
         return 0
     # The public torch.cuda.current_stream takes microseconds.
-    handle: int = sys.modules["torch"]._C._cuda_getCurrentRawStream(ordinal)
-    return handle
+    _streams[ordinal] = sys.modules["torch"]._C._cuda_getCurrentRawStream
+    return _streams[ordinal](ordinal)
 
 
 def _exception(report: int) -> Exception:
@@ -124,7 +150,7 @@ def _encode_integral(call: _Call, value: numbers.Integral) -> None:
 
 
 def _encode_float(call: _Call, value: float) -> None:
-    call += (_FLOAT, *struct.unpack("q", struct.pack("d", value)))
+    call += (_FLOAT, *_unpack_word(_pack_float(value)))
 
 
 def _encode_text(call: _Call, value: str, *tag: int) -> None:
@@ -145,6 +171,7 @@ def _encode_dict(call: _Call, values: Mapping[object, object]) -> None:
         _encode(call, value)
 
 
+_torch_tensor: type | None = None  # once PyTorch is met
 # DLPack's code and bits, by PyTorch's name and then by the dtype itself.
 _torch_types: dict[object, int] = {
     **{f"torch.int{bits}": bits for bits in (8, 16, 32, 64)},
@@ -200,6 +227,12 @@ _DL_LEGACY_STREAM = 1
 _DL_VERSIONED_PREFIX = 32  # bytes before the DLTensor in a DLManagedTensorVersioned
 
 
+class _Address(int):
+    """A word that keeps its memory alive for as long as the call."""
+
+    capsule: object
+
+
 def _encode_dlpack(call: _Call, value: Any) -> None:
     kind, ordinal = value.__dlpack_device__()
     if kind in (_DL_CPU, _DL_CUDA_HOST):
@@ -215,7 +248,6 @@ def _encode_dlpack(call: _Call, value: Any) -> None:
             capsule = value.__dlpack__(stream=stream)
     except BufferError as error:
         return _encode_text(call, f"a tensor that cannot be shared ({error})", _OTHER)
-    call.capsules += (capsule,)
     name = _capsule_name(capsule)
     prefix = _DL_VERSIONED_PREFIX if name == b"dltensor_versioned" else 0
     t = _DLTensor.from_address(_capsule_pointer(capsule, name) + prefix)
@@ -223,17 +255,19 @@ def _encode_dlpack(call: _Call, value: Any) -> None:
         return _encode_text(call, f"a tensor of vectors of {t.lanes}", _OTHER)
     shape = t.shape[: t.ndim]
     strides = t.strides[: t.ndim] if t.strides else [prod(shape[i + 1 :]) for i in range(t.ndim)]
-    address = t.data + t.byte_offset
+    address = _Address(t.data + t.byte_offset)
+    address.capsule = capsule
     call += (_TENSOR, t.code << 8 | t.bits, ordinal, address, t.ndim, *shape, *strides)
     call[1] = ordinal
 
 
 def _encode_unusual(call: _Call, value: Any) -> None:
     """Choose the encoder for a type that is new, and keep the choice."""
+    global _torch_tensor
     torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
     encode: Callable[[_Call, Any], None]
     if torch and isinstance(value, torch.Tensor):
-        encode = _encode_torch
+        encode, _torch_tensor = _encode_torch, torch.Tensor
     elif numpy and isinstance(value, numpy.generic) and isinstance(value.item(), bool):
         encode = _encoders[bool]
     elif isinstance(value, numbers.Integral):

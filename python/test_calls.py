@@ -336,6 +336,7 @@ def test_graph_with_a_first_launch_and_a_list():
 @gpu
 def test_fault_in_a_graph():
     x, graph = torch.ones(4, device="cuda"), torch.cuda.CUDAGraph()
+    probes.Peek(X=x, I=0)
     with torch.cuda.graph(graph):
         probes.Peek(X=x, I=9)
     probes.synchronize()

@@ -111,7 +111,7 @@ func newGPU(ordinal int) (*gpu, error) {
 		return nil, fmt.Errorf("cannot use %s: %w", g.info.Name, err)
 	}
 	if pools != 0 {
-		return g, g.createPool()
+		return g, g.Aside(g.createPool) // another library may be capturing
 	}
 	return g, nil
 }
