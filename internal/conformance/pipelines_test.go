@@ -56,6 +56,9 @@ func pipelineSuite() (s suite) {
 			r.run(exits{Exit: exit, X: random[f16](r, 64, 6*32), Y: random[f16](r, 64, 6*32), Out: random[float32](r, 12, 64, 64), Marks: zeros[int](r, 12, 40)})
 		})
 	}
+	s.add("linear_attention", func(r *rig) {
+		r.run(linearAttention{Q: random[f16](r, 150, 64), K: random[f16](r, 150, 64), V: random[f16](r, 150, 64), Out: random[float32](r, 150, 64)})
+	})
 	return s
 }
 
@@ -171,4 +174,27 @@ func (k exits) Run(b tile.Block) {
 		}
 	}
 	put2(k.Out.Index(0, b.ID(0)), acc)
+}
+
+// linearAttention has a factor that its mask makes partly constant, and sums that are a factor of the next trip.
+type linearAttention struct {
+	one
+	Q, K, V tile.Array[f16]
+	Out     tile.Array[float32]
+}
+
+func (k linearAttention) Run(tile.Block) {
+	zero := tile.Zeros[float32](64, 64)
+	state := zero
+	for i := range k.Q.Tiled(64, 64).Count(0) {
+		q, key, v := k.Q.Tiled(64, 64).Load(i, 0), k.K.Tiled(64, 64).Load(i, 0), k.V.Tiled(64, 64).Load(i, 0)
+		scores := tile.MapIndex(tile.MMA(q, key.T(), zero), func(score float32, at tile.Coord) f16 {
+			if at[1] > at[0] {
+				score = 0
+			}
+			return tile.Convert[f16](score)
+		})
+		k.Out.Tiled(64, 64).Store(tile.MMA(scores, v, tile.MMA(q, tile.As[f16](state), zero)), i, 0)
+		state = tile.MMA(key.T(), v, state)
+	}
 }
