@@ -38,19 +38,20 @@ type dequantised struct {
 	Out   tile.Array[tile.BF16]
 }
 
-func (k dequantised) Grid() tile.Grid { return k.Out.T().Tiled(tileM, tileN).Grid() }
+func (k dequantised) Grid() tile.Grid { return k.Out.Tiled(tileN, tileM).Grid() }
 
-// Run computes a tile of the transpose, since tensor cores can take their first operand from registers.
+// Run has a tall tile, which converts half as many weights as a wide one.
 func (k dequantised) Run(b tile.Block) {
+	const rows, columns = tileN, tileM
 	i, j := b.ID(0), b.ID(1)
-	ws, xs := k.W.Tiled(tileM, tileK), k.X.Tiled(tileN, tileK)
-	scale := k.Scale.Tiled(tileM).Load(i).Reshape(tileM, 1)
-	acc := tile.Zeros[float32](tileM, tileN)
-	for s := range ws.Count(1) {
-		w := tile.As[float32](ws.Load(i, s)).Mul(scale)
-		acc = tile.MMA(tile.As[tile.BF16](w), xs.Load(j, s).T(), acc)
+	xs, ws := k.X.Tiled(rows, tileK), k.W.Tiled(columns, tileK)
+	scale := k.Scale.Tiled(columns).Load(j).Reshape(columns, 1)
+	acc := tile.Zeros[float32](rows, columns)
+	for s := range xs.Count(1) {
+		w := tile.As[float32](ws.Load(j, s)).Mul(scale)
+		acc = tile.MMA(xs.Load(i, s), tile.As[tile.BF16](w).T(), acc)
 	}
-	k.Out.T().Tiled(tileM, tileN).Store(tile.As[tile.BF16](acc), i, j)
+	k.Out.Tiled(rows, columns).Store(tile.As[tile.BF16](acc), i, j)
 }
 
 // attentionTile is the number of queries of a block, and of keys in a step.

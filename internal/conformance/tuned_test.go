@@ -47,6 +47,10 @@ func tunedSuite() (s suite) {
 			r.takes(paired{random[f16](r, m, 104), random[f16](r, 200, 104).Slice(0, 0, 150), random[float32](r, m, 152)}, "multicast TMA")
 		})
 	}
+	s.add("dequantised", func(r *rig) {
+		w := generate(r, func(i int) int8 { return int8(i * 37) }, 100, 80)
+		r.takes(dequantised{X: random[f16](r, 50, 80), W: w, Out: random[float32](r, 50, 100)}, "computed transposed")
+	})
 	for _, n := range []int{64, 40, 37} {
 		s.add(fmt.Sprint("whole_rows/", n), func(r *rig) {
 			k := wholeRows{From: generate(r, func(i int) int { return i*7%23 - 1 }, 32), X: random[f16](r, 20, n),
@@ -104,6 +108,21 @@ func (k paired) Run(b tile.Block) {
 		acc = tile.MMA(xs.Load(b.ID(0), s), ys.Load(b.ID(1), s).T(), acc)
 	}
 	k.Out.Tiled(64, 64).Store(acc, b.ID(0), b.ID(1))
+}
+
+type dequantised struct {
+	one
+	X   tile.Array[f16]
+	W   tile.Array[int8]
+	Out tile.Array[float32]
+}
+
+func (k dequantised) Run(tile.Block) {
+	xs, ws, acc := k.X.Tiled(64, 32), k.W.Tiled(128, 32), tile.Zeros[float32](64, 128)
+	for s := range xs.Count(1) {
+		acc = tile.MMA(xs.Load(0, s), tile.As[f16](tile.As[float32](ws.Load(0, s)).Scale(2)).T(), acc)
+	}
+	put2(k.Out, acc)
 }
 
 type wholeRows struct {

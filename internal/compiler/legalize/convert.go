@@ -20,6 +20,10 @@ func (l legalizer) convert(to ir.Kind, x *ir.Value) *ir.Value {
 		return l.Convert(to, l.toFloat32(x))
 	case from.IsFloat() && to.IsInt():
 		return l.toInteger(to, x)
+	case from.IsInt() && from.Size() < 4 && to == ir.F32:
+		// Two additions are quicker than the conversion unit: near 1.5·2²³, a float's bits count in ones.
+		const middle = 3 << 22
+		return l.Sub(l.Bitcast(to, l.Add(l.Convert(ir.I32, x), l.Const(ir.I32, uint64(math.Float32bits(middle))))), l.Float(to, middle))
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ type pass struct {
 
 var passes = []pass{
 	{name: "expand", required: expandTileOps},
+	{name: "swap", optional: swapFactors},
 	{name: "memory", required: traceMemory},
 	{name: "strips", optional: cutStrips},
 	{name: "warps", required: chooseWarps},

@@ -52,9 +52,14 @@ func cutStrips(p *Plan) bool {
 type stripper struct {
 	*Plan
 	length  int
-	held    map[*ir.Op][]*ir.Value // the strips of the loads that stay in registers
-	readers map[*ir.Op]int         // of each load: the reductions and stores that need it
-	made    map[*ir.Op][]*ir.Value // the results for the strip in hand
+	held    map[*ir.Op][]*ir.Value  // the strips of the loads that stay in registers
+	readers map[*ir.Op]int          // of each load: the reductions and stores that need it
+	made    map[stripOf][]*ir.Value // for the reduction or store in hand
+}
+
+type stripOf struct {
+	op *ir.Op
+	i  int
 }
 
 func (s *stripper) isLong(op *ir.Op) bool {
@@ -116,13 +121,16 @@ func (s *stripper) sources(op *ir.Op, found map[*ir.Op]bool) map[*ir.Op]bool {
 // consume makes a TileStore or Reduce, strip by strip.
 func (s *stripper) consume(b *ir.Builder, op *ir.Op) []*ir.Value {
 	var partial []*ir.Value
+	s.made = map[stripOf][]*ir.Value{}
 	sources := s.sources(op, map[*ir.Op]bool{})
-	loads := slices.DeleteFunc(slices.Collect(maps.Keys(sources)), func(o *ir.Op) bool { return o.Code != ir.TileLoad })
+	loads := slices.DeleteFunc(slices.Collect(maps.Keys(sources)), func(o *ir.Op) bool { return o.Code != ir.TileLoad || s.holds(o) })
 	slices.SortFunc(loads, func(x, y *ir.Op) int { return x.Result().ID - y.Result().ID })
 	for i := range strips {
-		s.made = map[*ir.Op][]*ir.Value{}
-		for _, load := range loads { // all in flight together
-			s.strip(b, load.Result(), i)
+		// Loads go out together, and a strip ahead once the first strips have left room.
+		for ahead := i; ahead <= i+min(1, i/2) && ahead < strips; ahead++ {
+			for _, load := range loads {
+				s.strip(b, load.Result(), ahead)
+			}
 		}
 		if op.Code == ir.TileStore {
 			s.laterStrips[s.access(b, op, i, s.strip(b, op.Args[0], i))] = i > 0
@@ -171,8 +179,8 @@ func stripType(t ir.Type) ir.Type {
 // strip builds the i-th strip of v.
 func (s *stripper) strip(b *ir.Builder, v *ir.Value, i int) *ir.Value {
 	op, t := v.Def, stripType(v.Type)
-	if s.made[op] != nil {
-		return s.made[op][v.Index]
+	if s.made[stripOf{op, i}] != nil {
+		return s.made[stripOf{op, i}][v.Index]
 	}
 	var made []*ir.Value
 	switch {
@@ -190,7 +198,7 @@ func (s *stripper) strip(b *ir.Builder, v *ir.Value, i int) *ir.Value {
 			made = []*ir.Value{mapTiles(b, ir.I64, func(e ...*ir.Value) *ir.Value { return b.Add(e[0], b.Int(ir.I64, i*t.Len())) }, made[0])}
 		}
 	}
-	s.made[op] = made
+	s.made[stripOf{op, i}] = made
 	return made[v.Index]
 }
 
