@@ -58,6 +58,7 @@ func tunedSuite() (s suite) {
 			r.takes(k, "f16[32 64] moves 16 bytes", "f32[32 64] moves 16 bytes")
 		})
 	}
+	s.add("long_body", func(r *rig) { r.run(longBody{warps(1), random[uint32](r, 4000), zeros[int64](r, 4000)}) })
 	for _, n := range []int{1 << 15, 1 << 17} {
 		s.add(fmt.Sprint("long_rows/", n), func(r *rig) {
 			for _, length := range []int{n, n - 8, n/2 + 3} {
@@ -138,6 +139,21 @@ func (k wholeRows) Run(tile.Block) {
 	k.Out.Scatter(x, tile.Full(33).Sub(tile.Iota(0, 32, 1)), columns)
 	k.Sums.Tiled(32, 64).AtomicAdd(tile.As[float32](x), 0, 0)
 	k.Halves.Tiled(32, 64).AtomicAdd(x, 0, 0)
+}
+
+// longBody maps so many elements a thread, by so long a function, that it becomes a loop.
+type longBody struct {
+	one
+	X   tile.Array[uint32]
+	Out tile.Array[int64]
+}
+
+func (k longBody) Run(tile.Block) {
+	put1(k.Out, tile.MapIndex(k.X.Tiled(4096).Load(0), func(x uint32, at tile.Coord) int64 {
+		twice := func(x uint32) uint32 { return (x^x>>7)*0x9e3779b1 + (x^x>>13)*0x85ebca6b }
+		often := func(x uint32) uint32 { return twice(twice(twice(twice(twice(x))))) }
+		return int64(often(often(often(often(often(x)))))) - int64(at[0])
+	}))
 }
 
 // longRows works in place, on a row that it needs three times.

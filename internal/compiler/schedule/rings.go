@@ -41,9 +41,13 @@ func makeRings(p *Plan) bool {
 		return false
 	}
 	slots, room := map[*ir.Op]*Slot{}, p.sharedRoom()-reserveBytes
-	needed := newSlice(p)
+	const mostTried = 4 * maxRings // each try walks the whole kernel
+	needed, tried := newSlice(p), 0
 	for _, load := range p.loadsOfProducts() {
 		slabs := linear.Slabs{Shape: Shape(load.Result()), Size: load.Result().Kind().Size(), Inner: InnerAxis(load)}
+		if tried++; tried > mostTried {
+			break
+		}
 		earlier, _ := p.around(load)
 		switch {
 		case p.Memory.Space(load.Args[1]) != Global || len(slabs.Shape) == 0 || load.Result().Kind() == ir.Bool:

@@ -8,6 +8,7 @@ import (
 
 const (
 	warpSize      = 32
+	mostPerThread = 256 // elements of a tile, whatever the hint: code grows with them
 	maxWarps      = 32
 	registerFile  = 65536 // of a multiprocessor
 	maxRegisters  = 248   // of a thread, as a multiple of 8
@@ -25,6 +26,7 @@ func chooseWarps(p *Plan) {
 			// 16 elements a thread make wide accesses and leave room for many CTAs.
 			// Where they are reduced, more make up for the shuffles.
 			n := v.Type.Len()
+			least = max(least, n/(mostPerThread*warpSize))
 			tiles = max(tiles, n/(perThread*warpSize), min(4, n/(4*warpSize)))
 		}
 		switch op.Code {
