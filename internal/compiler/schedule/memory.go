@@ -70,9 +70,11 @@ func traceMemory(p *Plan) {
 			}
 		}
 	}
+	reached := map[*ir.Value]Roots{} // by this trace: a pointer known from an earlier one may have new successors
 	var spread func(v *ir.Value, roots Roots)
 	spread = func(v *ir.Value, roots Roots) {
-		if roots&^m.roots[v] != 0 {
+		if roots&^reached[v] != 0 {
+			reached[v] |= roots
 			m.roots[v] |= roots
 			for _, next := range successors[v] {
 				spread(next, roots)
