@@ -259,6 +259,9 @@ func (g *generator) alongAxis(t typ, s shape, exact bool, depth int) string {
 			return f("%s.%s(%d)%s", g.tile(pick(g, "int32", "float32", f16), long, false, depth), pick(g, "ArgMax", "ArgMin"), axis, reduced)
 		}},
 		form{2, func() string { return f("%s.Reduce(%d, %s)%s", g.tile(t, long, exact, depth), axis, fold, reduced) }},
+		form{when(s.size() <= 2048, 2), func() string { // along registers, lanes and warps
+			return f("%s.Reshape(1024).Reduce(0, %s).Broadcast(%v)", g.tile(t, shape{32, 32}, exact, 0), fold, s)
+		}},
 		form{when(s.size() <= 2048, 2), func() string { return f("%s.Scan(%d, %s)", g.tile(t, s, exact, depth), axis, fold) }},
 		form{when(s.size() <= 256, 1), func() string {
 			return f("%s.Sort(%d, func(l, r %s) bool { return %s < %s })", g.tile(t, s, exact, depth), axis, t, key("l"), key("r"))

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -95,7 +96,12 @@ func serve(cases []kit.Case, device string) {
 		if _, err := fmt.Fscanln(in, &i); err != nil {
 			return
 		}
-		must(out.Encode(Try(cases[i], oracle, Variants(Name(cases[i]), targets))))
+		variants := Variants(Name(cases[i]), targets)
+		if device != "sim" {
+			// Assertions make code ten times as long for the driver to assemble, and hold or fail alike on sim.
+			variants = slices.DeleteFunc(variants, func(v Variant) bool { return v.Options.AssertFacts })
+		}
+		must(out.Encode(Try(cases[i], oracle, variants)))
 	}
 }
 

@@ -1,22 +1,102 @@
 package trial
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
+	"unsafe"
 
 	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/internal/engine"
 	"github.com/gotile/gotile/internal/fuzz/kit"
 	"github.com/gotile/gotile/internal/same"
 	"github.com/gotile/gotile/tile"
 )
 
-// memory is a kit.Memory that remembers its arrays.
+const (
+	arenaBytes = 64 << 20
+	alignment  = 256 // and the least gap between two arrays
+)
+
+// arenas has one allocation for each GPU. With an allocation for each array, a GPU
+// that many workers share would spend its time going from one of them to another.
+var arenas = map[*gotile.Device]tile.Array[uint8]{}
+
+// memory is a kit.Memory that keeps an image of all arrays on the host, with gaps between them.
 type memory struct {
 	dev    *gotile.Device
-	arrays []func() contents
+	image  []byte
+	arrays []array
+	parts  map[int]tile.Array[uint8] // of the image, by offset, on the device
 }
 
-type contents interface{ against(want contents) string }
+// An array compares its elements in two images, and clears them in both.
+type array func(got, want []byte) (difference string)
+
+func newMemory(dev *gotile.Device) *memory {
+	m := &memory{dev: dev, parts: map[int]tile.Array[uint8]{}}
+	m.leaveGap()
+	return m
+}
+
+func (m *memory) leaveGap() {
+	for n := 0; n < alignment || len(m.image)%alignment != 0; n++ {
+		m.image = append(m.image, 0xff) // a NaN in every float type
+	}
+}
+
+// add appends data to the image, and returns its place on the device.
+func (m *memory) add(data []byte) tile.Array[uint8] {
+	allocate := func(bytes int) tile.Array[uint8] {
+		a, err := gotile.New[uint8](m.dev, bytes)
+		must(err)
+		return a
+	}
+	at := len(m.image)
+	m.image = append(m.image, data...)
+	m.leaveGap()
+	if name := m.dev.Info().Name; name == "cpu" || strings.HasPrefix(name, "sim") { // sim sees where each allocation ends
+		m.parts[at] = allocate(len(data))
+		return m.parts[at]
+	}
+	if _, ok := arenas[m.dev]; !ok {
+		arenas[m.dev] = allocate(arenaBytes)
+	}
+	m.parts[0] = arenas[m.dev].Slice(0, 0, len(m.image))
+	return arenas[m.dev].Slice(0, at, at+len(data))
+}
+
+func (m *memory) send() {
+	for at, part := range m.parts {
+		must(gotile.Write(part, m.image[at:][:part.Len()]))
+	}
+}
+
+func (m *memory) receive() {
+	for at, part := range m.parts {
+		must(gotile.Read(m.image[at:][:part.Len()], part))
+	}
+}
+
+// against returns the first difference from want, in the arrays or between them.
+func (m *memory) against(want *memory) string {
+	expected := slices.Clone(want.image)
+	for i, a := range m.arrays {
+		if difference := a(m.image, expected); difference != "" {
+			return fmt.Sprintf("array %d: %s", i, difference)
+		}
+	}
+	if !bytes.Equal(m.image, expected) {
+		return "a store went outside all arrays"
+	}
+	return ""
+}
+
+func (m *memory) Upload(data any, shape ...int) any {
+	return uploaders[reflect.TypeOf(data)](m, data, shape)
+}
 
 var uploaders = map[reflect.Type]func(m *memory, data any, shape []int) any{}
 
@@ -32,40 +112,20 @@ func init() {
 
 func support[T any]() {
 	uploaders[reflect.TypeFor[[]T]()] = func(m *memory, data any, shape []int) any {
-		a, err := gotile.FromSlice(m.dev, data.([]T), shape...)
-		must(err)
-		m.arrays = append(m.arrays, func() contents {
-			values, err := gotile.ToSlice(a)
-			must(err)
-			must(gotile.Free(a))
-			return elements[T]{shape, values}
+		at, n := len(m.image), len(data.([]T))
+		v := engine.ViewOf(m.add(engine.Bytes(data.([]T)))).RowMajor(shape)
+		m.arrays = append(m.arrays, func(gotImage, wantImage []byte) string {
+			in := func(image []byte) []T { return unsafe.Slice((*T)(unsafe.Pointer(&image[at])), n) }
+			got, want := in(gotImage), in(wantImage)
+			for i := range want {
+				if !same.Value(got[i], want[i]) {
+					return fmt.Sprintf("element %d of %T%v is %v, want %v", i, want[i], shape, got[i], want[i])
+				}
+			}
+			clear(engine.Bytes(got))
+			clear(engine.Bytes(want))
+			return ""
 		})
-		return a
+		return engine.ArrayOf[T](v)
 	}
-}
-
-func (m *memory) Upload(data any, shape ...int) any {
-	return uploaders[reflect.TypeOf(data)](m, data, shape)
-}
-
-// release reads and frees all arrays.
-func (m *memory) release() (all []contents) {
-	for _, read := range m.arrays {
-		all = append(all, read())
-	}
-	return all
-}
-
-type elements[T any] struct {
-	shape  []int
-	values []T
-}
-
-func (got elements[T]) against(want contents) string {
-	for i, w := range want.(elements[T]).values {
-		if !same.Value(got.values[i], w) {
-			return fmt.Sprintf("element %d of %T%v is %v, want %v", i, w, got.shape, got.values[i], w)
-		}
-	}
-	return ""
 }

@@ -104,12 +104,13 @@ type outcome struct {
 	err     error
 	fault   string
 	printed []string // sorted, since blocks print in any order
-	arrays  []contents
+	memory  *memory
 }
 
 func run(c kit.Case, dev *gotile.Device) (o outcome) {
-	m := &memory{dev: dev}
-	c.Make(m)
+	o.memory = newMemory(dev)
+	c.Make(o.memory)
+	o.memory.send()
 	text := captureStdout(func() { o.err = dev.Run(c) })
 	o.printed = slices.Sorted(strings.Lines(text))
 	var fault *gotile.Fault
@@ -118,7 +119,7 @@ func run(c kit.Case, dev *gotile.Device) (o outcome) {
 		o.fault, o.err = fault.Error(), nil
 	}
 	if o.err == nil {
-		o.arrays = m.release()
+		o.memory.receive()
 	}
 	return o
 }
@@ -134,10 +135,8 @@ func (got outcome) against(want outcome) (Problem, string) {
 	case !slices.Equal(got.printed, want.printed):
 		return WrongResult, fmt.Sprintf("printed %.300q, want %.300q", strings.Join(got.printed, ""), strings.Join(want.printed, ""))
 	}
-	for i, a := range got.arrays {
-		if difference := a.against(want.arrays[i]); difference != "" {
-			return WrongResult, fmt.Sprintf("array %d: %s", i, difference)
-		}
+	if difference := got.memory.against(want.memory); difference != "" {
+		return WrongResult, difference
 	}
 	return "", ""
 }
