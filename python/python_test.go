@@ -27,7 +27,7 @@ func TestExportedPackages(t *testing.T) {
 	sh.Run(t, "python3", install...)
 
 	t.Run("calls", func(t *testing.T) {
-		t.Log(sh.Run(t, "python3", "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_calls.py"))
+		t.Log(sh.Run(t, "python3", "-m", "pytest", "-q", "-rP", "-p", "no:cacheprovider", "test_calls.py"))
 	})
 	t.Run("lint", func(t *testing.T) {
 		toolstest.Need(t, "ruff", "mypy")
