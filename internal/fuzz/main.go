@@ -11,6 +11,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -18,6 +19,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/gotile/gotile/internal/fuzz/trial"
 )
@@ -25,6 +27,7 @@ import (
 var (
 	first  = flag.Uint64("first", 0, "the first seed")
 	count  = flag.Uint64("count", 500, "how many kernels")
+	with   = flag.String("with", "", "keep only the kernels whose source matches this pattern")
 	device = flag.String("device", "sim", "sim or cuda")
 	output = flag.String("o", "", "build the batch as this program, and do not run it")
 	show   = flag.Bool("show", false, "print the first kernel")
@@ -41,7 +44,18 @@ func main() {
 }
 
 func run() error {
-	k := seeded(*first, 1)[0]
+	pattern, err := regexp.Compile(*with)
+	if err != nil {
+		return err
+	}
+	kernels := seeded(*first, *count)
+	if *with != "" {
+		kernels = slices.DeleteFunc(kernels, func(k kernel) bool { return !pattern.MatchString(k.generate("p").Source) })
+	}
+	if len(kernels) == 0 {
+		return errors.New("there is no kernel to try: raise -count")
+	}
+	k := kernels[0]
 	if *show {
 		fmt.Print(k.generate("regress").Source)
 		return nil
@@ -70,16 +84,16 @@ func run() error {
 		if err != nil {
 			return err
 		}
-		return b.plant(seeded(*first, *count), only, flags)
+		return b.plant(kernels, only, flags)
 	case *output != "":
 		path, err := filepath.Abs(*output)
 		if err != nil {
 			return err
 		}
-		return b.build(seeded(*first, *count), path)
+		return b.build(kernels, path)
 	}
 	path := filepath.Join(scratch, "batch.exe")
-	if err := b.build(seeded(*first, *count), path); err != nil {
+	if err := b.build(kernels, path); err != nil {
 		return err
 	}
 	batch := exec.Command(path, flags...)

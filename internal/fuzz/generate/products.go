@@ -88,7 +88,7 @@ func (p *productLoop) loop() string {
 func (p *productLoop) trip() string {
 	g, sums := p.generator, p.sums
 	g.depth = 2
-	first, odds := len(g.vars), 3+when(g.tuned, 5)
+	first, odds := len(g.vars), pick(g, 2, 3, 8)
 	left := shape{sums.shape[0], p.depth}
 	code := g.sometimes(odds, g.statement)
 	var a string
@@ -133,7 +133,7 @@ func (p *productLoop) operand(from *variable, s shape, axis int, across string) 
 			form{3, func() string {
 				return f("%s.Tiled(%v)%s.LoadAt((%s)*%d+%s, (%s)*%d+%s)", from.name, s, g.pad(from.typ, true), at[0], s[0], g.small(), at[1], s[1], g.offset())
 			}},
-			form{1, func() string { return g.masked(from.typ, s, plain) }},
+			form{2, func() string { return g.masked(from.typ, s, plain) }},
 			form{when(from.typ.isElement(), 1), func() string { return f("%s.Maximum(%s)", plain, g.tile(from.typ, g.thinner(s), true, 1)) }},
 		)
 	})
