@@ -118,6 +118,9 @@ func (c *compiler) report(e *diag.CompileError) {
 }
 
 func (c *compiler) result() (*ir.Func, error) {
+	if len(c.errors) == 0 && c.failures == 0 {
+		c.checkSize()
+	}
 	if len(c.errors) == 0 && c.failures > 0 {
 		return nil, &diag.CompileError{Pos: c.Pos, Message: "internal error in gotile, please report it: a statement was given up for no reason"}
 	}

@@ -31,6 +31,16 @@ func limits() []mistake {
 			}
 		},
 		func(k Kernel, b tile.Block) {
+			x := zeros(1 << 17)
+			for i := range 200 {
+				x = x.Add(x) // ERROR tile code has more than the limit of 25000 operations
+				zeros(1 << (i % 2))
+			}
+		},
+		func(k Kernel, b tile.Block) {
+			tile.Zeros[pair](1<<17).Sort(0, func(p, q pair) bool { return p.a+p.b < q.a+q.b }) // ERROR of which 58752 come from here
+		},
+		func(k Kernel, b tile.Block) {
 			tile.Zeros[int](1024, 1024)                // ERROR more than the limit of 131072 elements
 			tile.Zeros[int](1<<62, 1<<62)              // ERROR more than the limit of 131072 elements
 			zeros(1024, 1).Add(zeros(1024))            // ERROR more than the limit of 131072 elements
