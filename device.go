@@ -35,7 +35,8 @@ func Default() (*Device, error) {
 	return (*Device)(d), err
 }
 
-// Launch compiles k if needed, queues a deep copy of it, and returns. Grid and Hints are called on a copy too.
+// Launch compiles k if needed, queues a deep copy of it, and returns.
+// Grid and Hints are called on a copy too, to which they must keep no pointer.
 func (d *Device) Launch(k tile.Kernel) error { return d.inner().Main().Launch(k) }
 
 // Sync waits for the work queued on d itself, and returns a [*Fault] of the first
