@@ -41,6 +41,16 @@ func (cu driver) do(name string, args ...uintptr) {
 	}
 }
 
+func init() {
+	gpuMemory = func(t *testing.T, dev *gotile.Device) int64 {
+		var free, total int64
+		if dev.Handle() != 0 {
+			openDriver(t).do("cuMemGetInfo_v2", uintptr(unsafe.Pointer(&free)), uintptr(unsafe.Pointer(&total)))
+		}
+		return total - free
+	}
+}
+
 func TestLaunchWhileTheOwnerCaptures(t *testing.T) {
 	dev := gpu(t)
 	cu, x := openDriver(t), ints(t, dev, 0)

@@ -20,7 +20,7 @@ func TestStress(t *testing.T) {
 	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
 		shared := []gotile.Queue{dev, must(dev.NewStream()), must(dev.NewStream()), must(dev.NewStream())}
 		const goroutines, phases = 64, 2
-		var heap [phases]int64
+		var heap, gpu [phases]int64
 		for phase := range phases {
 			var all sync.WaitGroup
 			for i := range goroutines {
@@ -38,13 +38,20 @@ func TestStress(t *testing.T) {
 				check(t, q.Sync())
 			}
 			awaitBytesInUse(t, dev, 0)
-			heap[phase] = liveHeap()
+			heap[phase], gpu[phase] = liveHeap(), gpuMemory(t, dev)
 		}
 		if t.Logf("%d launches, live heap %v", dev.Stats().Launches, heap); heap[1] > heap[0]+1<<20 {
 			t.Errorf("the heap grew from %d to %d bytes", heap[0], heap[1])
 		}
+		// The figure is the whole card's, so only a long run, which has it alone, is held to it.
+		if t.Logf("GPU memory in use %v", gpu); *stressLaunches >= 100_000 && gpu[1] > gpu[0]+32<<20 {
+			t.Errorf("the GPU's memory in use grew from %d to %d bytes", gpu[0], gpu[1])
+		}
 	})
 }
+
+// gpuMemory is what the driver counts as in use, where a test can ask it.
+var gpuMemory = func(*testing.T, *gotile.Device) int64 { return 0 }
 
 func liveHeap() int64 {
 	runtime.GC()
