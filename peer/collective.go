@@ -53,7 +53,7 @@ func (g *Group) collective(call string, dst, src operand, dstShape []int, run fu
 		switch {
 		case src.bytes() == 0:
 			return nil
-		case g.comm != nil:
+		case g.link != nil:
 			return g.abandon(run(network{g}))
 		}
 		return g.abandon(run(mapped{g}))

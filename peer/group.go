@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/gotile/gotile"
-	"github.com/gotile/gotile/internal/device/cuda"
 	"github.com/gotile/gotile/internal/engine"
 	"github.com/gotile/gotile/internal/rendezvous"
 	"github.com/gotile/gotile/internal/view"
@@ -29,10 +28,10 @@ type Group struct {
 	device     *gotile.Device
 	rank, size int
 	timeout    time.Duration
-	member     *rendezvous.Member
+	member     member
 
 	local *localGroup // if the ranks are goroutines
-	comm  *cuda.Comm  // if they are on several machines
+	link  *link       // if they are on several machines
 
 	mu     sync.Mutex
 	closed bool
@@ -40,6 +39,16 @@ type Group struct {
 	// What the collectives use within a machine, by rank.
 	flags, staging []*view.Buffer
 	epoch          uint64
+}
+
+// A member is a rank's end of the short messages by which a group agrees on each call.
+type member interface {
+	// Exchange gives part to every rank, and returns theirs by rank. After an error the group is over.
+	Exchange(part []byte) ([][]byte, error)
+	// Fail ends the group, unless it is over already. Any goroutine may call it.
+	Fail(reason string)
+	// Err says why the group is over, or is nil.
+	Err() error
 }
 
 // localGroup is what the ranks of one process share.
@@ -92,8 +101,9 @@ func (g *Group) Barrier() error {
 	return g.together("Barrier", "", nil, func() error { return nil })
 }
 
-// Close ends the group, and waits for no other rank. Call Barrier first if
-// other ranks' kernels may still use this rank's symmetric arrays.
+// Close ends the group. Call Barrier first if other ranks' kernels may still use this rank's
+// symmetric arrays. Between machines, call Close before the process exits: it gives NCCL
+// a few seconds to finish sending. Otherwise it waits for no other rank.
 func (g *Group) Close() error {
 	if g == nil || g.member == nil {
 		return nil
@@ -107,9 +117,6 @@ func (g *Group) Close() error {
 	g.release(g.flags)
 	g.release(g.staging)
 	g.closed, g.kept, g.flags, g.staging = true, nil, nil, nil
-	if g.comm != nil {
-		return g.comm.Close()
-	}
 	return nil
 }
 

@@ -97,7 +97,8 @@ func machine() string {
 	return cmp.Or(os.Getenv("NCCL_HOSTID"), name+string(boot))
 }
 
-// connect starts NCCL if the ranks are on several machines.
+// connect hangs up and starts NCCL, if the ranks are on several machines.
+// docs/multi-gpu.md says why they do not meet by NCCL's bootstrap in the first place.
 func (g *Group) connect() error {
 	machines, err := share(g, machine(), g.device.Sync())
 	if err != nil || len(slices.Compact(machines)) == 1 {
@@ -112,8 +113,10 @@ func (g *Group) connect() error {
 	if err != nil {
 		return err
 	}
-	return g.watch(func() (err error) {
-		g.comm, err = gpu.NewComm(ids[0], g.rank, g.size, g.device.Handle())
+	g.member.Fail("the first meeting is over")
+	comm, err := gpu.NewComm(ids[0], g.rank, g.size, g.device.Handle())
+	if err != nil {
 		return err
-	})
+	}
+	return g.linkBy(comm)
 }

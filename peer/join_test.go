@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
@@ -20,11 +21,20 @@ var roles = map[string]func(g *peer.Group) error{
 		_, err := peer.Symmetric[int](g, 1)
 		return errors.Join(refused(err, "several machines"), mistakes(g), collectives(g), dies(g))
 	},
+	"late": func(g *peer.Group) error {
+		err := g.Barrier()
+		if g.SetTimeout(500 * time.Millisecond); g.Rank() == g.Size()-1 {
+			time.Sleep(1500 * time.Millisecond)
+			return err
+		}
+		return errors.Join(err, refused(g.Barrier(), "did not arrive within 500ms"), g.Device().Sync())
+	},
 }
 
 // dies has the last rank end with no Close.
 func dies(g *peer.Group) error {
-	if g.Rank() == g.Size()-1 {
+	if g.SetTimeout(3 * time.Second); g.Rank() == g.Size()-1 {
+		time.Sleep(200 * time.Millisecond) // NCCL may still be sending
 		return nil
 	}
 	return refused(peer.AllReduce(g, must(gotile.New[int](g.Device(), 1))), "has died")
@@ -48,15 +58,17 @@ func TestMain(m *testing.M) {
 }
 
 func TestProcesses(t *testing.T) {
-	for _, role := range []string{"machine", "network"} {
-		for _, size := range []int{2, 4} {
-			t.Run(fmt.Sprint(role, "/", size), func(t *testing.T) {
-				if role == "network" && cuda.LoadNCCL() != nil {
-					t.Skip(cuda.LoadNCCL())
-				}
-				ranktest.Spawn(t, role, size, role == "network")
-			})
-		}
+	for _, c := range []struct {
+		role string
+		size int
+	}{{"machine", 2}, {"machine", 4}, {"network", 2}, {"network", 4}, {"late", 2}} {
+		t.Run(fmt.Sprint(c.role, "/", c.size), func(t *testing.T) {
+			apart := c.role != "machine"
+			if apart && cuda.LoadNCCL() != nil {
+				t.Skip(cuda.LoadNCCL())
+			}
+			ranktest.Spawn(t, c.role, c.size, apart)
+		})
 	}
 }
 

@@ -20,7 +20,7 @@ func Symmetric[T any](g *Group, shape ...int) (arrays []tile.Array[T], err error
 	elem := reflect.TypeFor[T]()
 	v, bytes, mistake := engine.RowMajor(elem, shape)
 	err = g.together("Symmetric", fmt.Sprintf("[%v] with shape %v", elem, shape), mistake, func() error {
-		if g.comm != nil {
+		if g.link != nil {
 			return errors.New("the ranks are on several machines, which cannot map each other's memory: use AllToAll, AllGather and AllReduce")
 		}
 		buffers, err := g.allocate(bytes)

@@ -35,3 +35,12 @@ func (d *Device) Import(h cuda.Handle, bytes int) (*view.Buffer, error) {
 
 // Check returns the error that a launch on d would give for an array in b.
 func (d *Device) Check(b *view.Buffer) error { return allocationOf(b).usableOn(d) }
+
+// Claim counts b as used by whatever another library queues on d's own stream before b is freed.
+func (d *Device) Claim(b *view.Buffer) error {
+	if err := d.enter(); err != nil {
+		return err
+	}
+	defer d.leave()
+	return d.Main().using([]*view.Buffer{b}, func() error { return nil })
+}

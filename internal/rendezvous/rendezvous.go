@@ -1,5 +1,6 @@
 // Package rendezvous lets the ranks of a group swap short messages in lockstep,
-// and tells all of them when one is gone. Arrays never pass through it.
+// and tells all of them when one is gone. Arrays never pass through it,
+// and ranks on several machines use it only to start NCCL.
 package rendezvous
 
 import (
@@ -87,9 +88,6 @@ func (m *Member) Fail(reason string) {
 	m.send(message{Failure: reason})
 	m.hangUp()
 }
-
-// Broken is closed when the group is over.
-func (m *Member) Broken() <-chan struct{} { return m.broken }
 
 // Err says why the group is over, or is nil.
 func (m *Member) Err() error {

@@ -67,7 +67,7 @@ func TestARankDies(t *testing.T) {
 				t.Error(err)
 			} else if rank == dying {
 				m.hangUp()
-				<-m.Broken()
+				<-m.broken
 			} else {
 				_, err := m.Exchange(nil)
 				wantError(t, rank, err, "has died")

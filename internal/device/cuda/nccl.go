@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"unsafe"
 
 	"github.com/ebitengine/purego"
 )
@@ -25,11 +26,19 @@ const (
 	BFloat16 SumType = 9
 )
 
+// commConfig is the start of ncclConfig_t. NCCL gives later fields than those of version their defaults.
+type commConfig struct {
+	size           uintptr
+	magic, version uint32
+	blocking       int32
+}
+
 var nccl struct {
 	errorString          func(result int32) string
 	uniqueID             func(id *CommID) int32
-	initRank             func(comm *uintptr, size int32, id CommID, rank int32) int32
-	abort                func(comm uintptr) int32
+	initRank             func(comm *uintptr, size int32, id CommID, rank int32, config *commConfig) int32
+	state                func(comm uintptr, result *int32) int32
+	abort, destroy       func(comm uintptr) int32
 	allReduce            func(from, to uint64, count int, t SumType, op int32, comm, stream uintptr) int32
 	allGather            func(from, to uint64, count int, t SumType, comm, stream uintptr) int32
 	send, receive        func(address uint64, count int, t SumType, peer int32, comm, stream uintptr) int32
@@ -43,7 +52,8 @@ var LoadNCCL = sync.OnceValue(func() error {
 		return fmt.Errorf("ranks on several machines need NCCL: %w; install it, or set GOTILE_NCCL to the path of libnccl.so.2", err)
 	}
 	for name, f := range map[string]any{
-		"ncclGetErrorString": &nccl.errorString, "ncclGetUniqueId": &nccl.uniqueID, "ncclCommInitRank": &nccl.initRank,
+		"ncclGetErrorString": &nccl.errorString, "ncclGetUniqueId": &nccl.uniqueID, "ncclCommInitRankConfig": &nccl.initRank,
+		"ncclCommGetAsyncError": &nccl.state, "ncclCommDestroy": &nccl.destroy,
 		"ncclCommAbort": &nccl.abort, "ncclAllReduce": &nccl.allReduce, "ncclAllGather": &nccl.allGather,
 		"ncclSend": &nccl.send, "ncclRecv": &nccl.receive, "ncclGroupStart": &nccl.groupStart, "ncclGroupEnd": &nccl.groupEnd,
 	} {
@@ -56,8 +66,11 @@ var LoadNCCL = sync.OnceValue(func() error {
 	return nil
 })
 
+// inProgress is ncclInProgress.
+const inProgress = 7
+
 func ncclError(doing string, result int32) error {
-	if result == 0 {
+	if result == 0 || result == inProgress {
 		return nil
 	}
 	return fmt.Errorf("NCCL's %s: %s", doing, nccl.errorString(result))
@@ -70,29 +83,48 @@ func (g *gpu) NewCommID() (id CommID, err error) {
 	return id, err
 }
 
-// Comm is an NCCL communicator. Its operations are queued on a stream, and take device addresses.
+// Comm is a non-blocking NCCL communicator, the only kind that may be given up while it waits for a rank.
+// Each call on it goes on in the background while Busy says so, and is only then queued on the stream.
+// The operations take device addresses. One goroutine at a time may use it.
 type Comm struct {
 	*gpu
 	handle, stream uintptr
 	size           int
-	closing        sync.Once
 }
 
-// NewComm returns when all ranks have called it.
+// NewComm starts a communicator, which is Busy until all ranks have done so.
 func (g *gpu) NewComm(id CommID, rank, size int, stream uintptr) (*Comm, error) {
 	defer g.enter().leave()
 	c := &Comm{gpu: g, stream: stream, size: size}
-	if err := ncclError("start", nccl.initRank(&c.handle, int32(size), id, int32(rank))); err != nil {
+	config := &commConfig{size: unsafe.Sizeof(commConfig{}), magic: 0xcafebeef, version: 21400}
+	if err := ncclError("start", nccl.initRank(&c.handle, int32(size), id, int32(rank), config)); err != nil {
 		return nil, err
 	}
 	return c, nil
 }
 
-// Close gives up any operation in progress, and waits for no other rank.
-func (c *Comm) Close() (err error) {
+// Busy says whether the last call is still under way, or why the communicator has failed.
+func (c *Comm) Busy() (bool, error) {
 	defer c.enter().leave()
-	c.closing.Do(func() { err = ncclError("end", nccl.abort(c.handle)) })
-	return err
+	var state int32
+	result := nccl.state(c.handle, &state)
+	return state == inProgress, ncclError("communicator", cmp.Or(result, state))
+}
+
+// Abort gives up any operation in progress, stops its kernels, and ends c.
+func (c *Comm) Abort() {
+	defer c.enter().leave()
+	nccl.abort(c.handle)
+}
+
+// Close ends an idle c, once it has sent what other ranks still wait for. It may wait for those of this machine.
+func (c *Comm) Close() {
+	if busy, err := c.Busy(); busy || err != nil {
+		c.Abort() // NCCL would refuse, and leave this thread inside a group of calls
+		return
+	}
+	defer c.enter().leave()
+	nccl.destroy(c.handle)
 }
 
 // AllReduce sums count elements.
@@ -109,14 +141,15 @@ func (c *Comm) AllGather(to, from uint64, bytes int) error {
 }
 
 // AllToAll gives the given number of bytes to each rank, and takes as many from it.
-func (c *Comm) AllToAll(to, from uint64, bytes int) error {
+func (c *Comm) AllToAll(to, from uint64, bytes int) (err error) {
 	defer c.enter().leave()
-	result := nccl.groupStart()
+	note := func(result int32) { err = cmp.Or(err, ncclError("all-to-all", result)) }
+	note(nccl.groupStart())
 	for peer := range c.size {
 		at := uint64(peer * bytes)
-		result = cmp.Or(result,
-			nccl.send(from+at, bytes, Uint8, int32(peer), c.handle, c.stream),
-			nccl.receive(to+at, bytes, Uint8, int32(peer), c.handle, c.stream))
+		note(nccl.send(from+at, bytes, Uint8, int32(peer), c.handle, c.stream))
+		note(nccl.receive(to+at, bytes, Uint8, int32(peer), c.handle, c.stream))
 	}
-	return ncclError("all-to-all", cmp.Or(result, nccl.groupEnd()))
+	note(nccl.groupEnd())
+	return err
 }
