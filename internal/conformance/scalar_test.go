@@ -208,6 +208,7 @@ type constantDivisors[T tile.Integer] struct{}
 
 func (constantDivisors[T]) eval(in row) row {
 	x := T(in[0])
+	//lint:ignore SA4028 the compiler must get it right too
 	return row{int(x/2)*100 + int(x%2), int(x/8)*100 + int(x%8), int(x/7)*100 + int(x%7), int(x/1 - x%1 - x + x/100)}
 }
 

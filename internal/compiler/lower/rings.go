@@ -53,7 +53,7 @@ func (l *lowerer) slotAddress(s *schedule.Slot, stage *ir.Value) *ir.Value {
 }
 
 // initRings sets up the barriers. A stage is full when its fillers have
-// arrived, and empty when each warp of the body has.
+// arrived, and empty when its readers have.
 func (l *lowerer) initRings() {
 	l.When(l.is(l.thread, warpSize), func() {
 		for i, m := range l.Recipe.TensorMaps {
@@ -68,9 +68,9 @@ func (l *lowerer) initRings() {
 			if r.ByTMA() {
 				fillers = 1
 			}
-			readers := l.plan.Warps
-			if r.Paired {
-				readers *= schedule.Pair
+			readers := l.plan.Warps * ctasOf(r)
+			if r.ReadByThreads {
+				readers *= warpSize
 			}
 			for stage := range r.Stages {
 				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", fillers), l.fullBarrier(r, l.u32(stage)))
@@ -121,16 +121,31 @@ func (l *lowerer) acquire(r *schedule.Ring) *ir.Value {
 	return stage
 }
 
-// release tells each CTA that fills a ring that this warp is done with a stage, if cond holds.
+// release tells each CTA that fills a ring that a stage is read, if cond holds. Each
+// thread answers for its own reads, and one lane for those of its warp's wgmma.
 func (l *lowerer) release(r *schedule.Ring, stage, cond *ir.Value) {
-	l.syncWarp()
-	if !r.Paired {
-		l.When(l.And(cond, l.is(l.lane, 0)), func() { l.arrive(l.emptyBarrier(r, stage)) })
-		return
+	empty, ranks := l.emptyBarrier(r, stage), values{l.u32(0), l.u32(1)}
+	if !r.ReadByThreads {
+		l.syncWarp()
+		cond, ranks = l.And(cond, l.Lt(l.lane, l.u32(ctasOf(r)))), values{l.masked(l.lane, schedule.Pair-1)}
 	}
-	l.When(l.And(cond, l.Lt(l.lane, l.u32(schedule.Pair))), func() {
-		l.do("mbarrier.arrive.shared::cluster.b64 _, [$0];", l.inCTA(l.emptyBarrier(r, stage), l.masked(l.lane, schedule.Pair-1)))
+	l.when(cond, func() {
+		if !r.Paired {
+			l.arrive(empty)
+			return
+		}
+		for _, rank := range ranks {
+			l.do("mbarrier.arrive.shared::cluster.b64 _, [$0];", l.inCTA(empty, rank))
+		}
 	})
+}
+
+// ctasOf returns the number of CTAs that fill a ring.
+func ctasOf(r *schedule.Ring) int {
+	if r.Paired {
+		return schedule.Pair
+	}
+	return 1
 }
 
 func (l *lowerer) releaseHeld(r *schedule.Ring) {

@@ -10,12 +10,13 @@ import (
 // Ring is a queue of tiles in shared memory, which the producer fills and the
 // body empties. Each stage has a full and an empty barrier, and a Slot for each load.
 type Ring struct {
-	Slots    []*Slot
-	Stages   int
-	InLoop   bool
-	Paired   bool // both CTAs of a cluster write to it
-	Offset   int  // of the first stage
-	Barriers int  // offset of the full barriers, which the empty ones follow
+	Slots         []*Slot
+	Stages        int
+	InLoop        bool
+	ReadByThreads bool // and not only by wgmma
+	Paired        bool // both CTAs of a cluster write to it
+	Offset        int  // of the first stage
+	Barriers      int  // offset of the full barriers, which the empty ones follow
 }
 
 // Slot is the place of one load in each stage of a Ring.
@@ -165,6 +166,13 @@ func SlotOf(v *ir.Value) *Slot {
 
 // placeReleases releases each stage after its last use, and on every way out before that.
 func placeReleases(p *Plan) {
+	for op := range blockOps(p.Body) {
+		for _, v := range op.Args {
+			if slot := SlotOf(v); slot != nil && !p.runsAhead(op) {
+				slot.Ring.ReadByThreads = true
+			}
+		}
+	}
 	for _, op := range p.collect(ir.Scheduled) {
 		acquire, ok := scheduled[Acquire](op)
 		if !ok || p.held[acquire.Ring] {

@@ -226,12 +226,24 @@ func (p *Plan) blocked(t ir.Type, inner, vector int) linear.Layout {
 	return linear.Blocked(order, vector, p.Warps)
 }
 
+// sharesRow reports whether op's operands are computed, within so many steps, from
+// a loaded row that is broadcast to all rows. Warps had better split that than each load it.
+func sharesRow(op *ir.Op, steps int) bool {
+	return steps > 0 && slices.ContainsFunc(op.Args, func(v *ir.Value) bool {
+		root, view := trace(v)
+		if view.Kernel() != 0 {
+			return Shape(v).Axis(lastAxis(v.Type)).Then(view).Kernel() == 0 && !root.Is(ir.Iota)
+		}
+		return root.Is(ir.Map) && sharesRow(root.Def, steps-1)
+	})
+}
+
 // combinesAlong reports whether some Reduce, Scan or Sort runs along a last axis of the given extent.
 func (p *Plan) combinesAlong(extent int) bool {
 	if p.rowLengths == nil {
 		p.rowLengths = map[int]bool{}
 		for op := range blockOps(p.Body) {
-			if along, ok := op.Attr.(ir.Along); ok && along.Axis == lastAxis(op.Args[0].Type) {
+			if along, ok := op.Attr.(ir.Along); ok && along.Axis == lastAxis(op.Args[0].Type) && !sharesRow(op, 8) {
 				p.rowLengths[op.Args[0].Type.Dim(along.Axis)] = true
 			}
 		}
