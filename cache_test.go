@@ -23,18 +23,24 @@ func TestDiskCache(t *testing.T) {
 		for _, variable := range []string{"GOTILE_VERIFY", "GOTILE_ASSERT", "GOTILE_DISABLE", "GOTILE_DUMP"} {
 			t.Setenv(variable, "")
 		}
-		start := func(state string, want gotile.Stats) {
+		start := func(state string, want gotile.Stats) time.Duration {
 			dev := gotiletest.Open(t, name)
 			a, began := ints(t, dev, 0), time.Now()
 			check(t, dev.Launch(poke{a, 1, 0}))
-			t.Logf("%s, %s: %v", name, state, time.Since(began))
+			took := time.Since(began)
+			t.Logf("%s, %s: %v", name, state, took)
 			wantFault(t, dev.Sync(), "index 1")
 			if got := dev.Stats(); got.Compiles != want.Compiles || got.CacheHits != want.CacheHits {
 				t.Errorf("%s, %s: got %+v", name, state, got)
 			}
+			return took
 		}
 		start("cold", gotile.Stats{Compiles: 1})
-		start("warm", gotile.Stats{CacheHits: 1})
+		for try := 1; start("warm", gotile.Stats{CacheHits: 1}) >= 10*time.Millisecond; try++ {
+			if try == 20 { // a busy machine may spoil some
+				t.Fatalf("%s: no warm start took under 10 ms", name)
+			}
+		}
 		for _, path := range must(filepath.Glob(filepath.Join(dir, "*", "*"))) {
 			check(t, os.Truncate(path, 100))
 		}
