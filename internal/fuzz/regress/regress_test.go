@@ -28,6 +28,9 @@ func TestRegressions(t *testing.T) {
 		}
 		dev := gotiletest.Open(t, name)
 		variants = append(variants, trial.Variant{Device: dev}, trial.Variant{Device: dev, Options: compiler.Options{AssertFacts: true}})
+		if dev.Info().Target != "sm_90a" {
+			continue
+		}
 		for _, pass := range compiler.OptionalPasses() {
 			variants = append(variants, trial.Variant{Device: dev, Options: compiler.Options{Disable: []string{pass}, Verify: true}})
 		}

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gotile/gotile"
@@ -66,7 +67,7 @@ func Main(cases []kit.Case) {
 				if summary.Add(v); *asJSON {
 					json.NewEncoder(os.Stdout).Encode(v)
 				} else if v.Problem != "" {
-					fmt.Printf("%.400s\n", v)
+					fmt.Printf("%.8000s\n", v)
 				}
 				mu.Unlock()
 			}
@@ -143,13 +144,17 @@ func (w *worker) try(i int, name string) (v Verdict) {
 		w.start()
 	}
 	process := w.process.Process
-	alarm := time.AfterFunc(w.patience, func() { process.Kill() })
+	alarm := time.AfterFunc(w.patience, func() {
+		process.Signal(syscall.SIGQUIT) // for its stacks, which say who waits for what
+		time.Sleep(time.Second)
+		process.Kill()
+	})
 	fmt.Fprintln(w.in, i)
 	err := w.out.Decode(&v)
 	switch inTime := alarm.Stop(); {
 	case !inTime:
 		w.stop()
-		return Verdict{Name: name, Problem: Hang, Detail: fmt.Sprint("no answer in ", w.patience)}
+		return Verdict{Name: name, Problem: Hang, Detail: fmt.Sprint("no answer in ", w.patience, "\n", &w.stderr)}
 	case err != nil:
 		w.stop()
 		return Verdict{Name: name, Problem: Crash, Detail: strings.TrimSpace(w.stderr.String())}
