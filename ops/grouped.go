@@ -2,6 +2,7 @@ package ops
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
@@ -34,15 +35,16 @@ func GroupedMatMul[T, Out tile.Number](q gotile.Queue, c []tile.Array[Out], a, b
 		groups[i].firstBlock = blocks
 		blocks += tile.CeilDiv(g.c.Dim(0), tiles.m) * tile.CeilDiv(g.c.Dim(1), tiles.n)
 	}
+	alike := !slices.ContainsFunc(groups, func(g group[T, Out]) bool { return g.a.Dim(1) != depth })
 	switch {
 	case sizeOf[T]() == 8:
-		return q.Launch(groupedMatMul[T, T, Out]{groups, blocks, tiles})
+		return q.Launch(groupedMatMul[T, T, Out]{groups, blocks, depth, tiles, alike})
 	case !isInteger[T]():
-		return q.Launch(groupedMatMul[T, float32, Out]{groups, blocks, tiles})
+		return q.Launch(groupedMatMul[T, float32, Out]{groups, blocks, depth, tiles, alike})
 	case fitsInt32[T](depth):
-		return q.Launch(groupedMatMul[T, int32, Out]{groups, blocks, tiles})
+		return q.Launch(groupedMatMul[T, int32, Out]{groups, blocks, depth, tiles, alike})
 	}
-	return q.Launch(groupedMatMul[T, int64, Out]{groups, blocks, tiles})
+	return q.Launch(groupedMatMul[T, int64, Out]{groups, blocks, depth, tiles, alike})
 }
 
 type group[T, Out any] struct {
@@ -52,9 +54,10 @@ type group[T, Out any] struct {
 }
 
 type groupedMatMul[T, Acc, Out tile.Number] struct {
-	groups []group[T, Out]
-	blocks int
-	tiles  tiling `tile:"const"`
+	groups        []group[T, Out]
+	blocks, depth int
+	tiles         tiling `tile:"const"`
+	alike         bool   `tile:"const"` // all groups have that depth, so blocks are equally long and CTAs can stay resident
 }
 
 func (k groupedMatMul[T, Acc, Out]) Grid() tile.Grid { return tile.Blocks(k.blocks) }
@@ -68,12 +71,15 @@ func (k groupedMatMul[T, Acc, Out]) Run(b tile.Block) {
 			hi = mid
 		}
 	}
-	g := k.groups[lo]
+	g, depth := k.groups[lo], k.depth
+	if !k.alike {
+		depth = g.a.Dim(1)
+	}
 
 	// Go across in bands of a few rows of tiles, so that blocks that run together share operands in the cache.
 	const band = 16
 	id, tiles := b.ID(0)-g.firstBlock, g.c.Tiled(k.tiles.m, k.tiles.n)
 	top := id / (band * tiles.Count(1)) * band
 	id, height := id-top*tiles.Count(1), min(band, tiles.Count(0)-top)
-	multiplyTile[Acc](g.c, g.a, g.b, k.tiles, top+id%height, id/height)
+	multiplyTile[Acc](g.c, g.a, g.b, k.tiles, top+id%height, id/height, depth)
 }

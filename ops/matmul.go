@@ -50,14 +50,14 @@ func (k matMul[T, Acc, Out]) Hints() (h tile.Hints) {
 
 func (k matMul[T, Acc, Out]) Run(b tile.Block) {
 	batch := b.ID(2)
-	multiplyTile[Acc](matrix(k.c, k.c, batch), matrix(k.a, k.c, batch), matrix(k.b, k.c, batch), k.tiles, b.ID(0), b.ID(1))
+	multiplyTile[Acc](matrix(k.c, k.c, batch), matrix(k.a, k.c, batch), matrix(k.b, k.c, batch), k.tiles, b.ID(0), b.ID(1), fromEnd(k.a, 1))
 }
 
-// multiplyTile computes tile (i, j) of c = a·b.
-func multiplyTile[Acc, T, Out tile.Number](c tile.Array[Out], a, b tile.Array[T], t tiling, i, j int) {
+// multiplyTile computes tile (i, j) of c = a·b, where a has depth columns.
+func multiplyTile[Acc, T, Out tile.Number](c tile.Array[Out], a, b tile.Array[T], t tiling, i, j, depth int) {
 	as, bs := a.Tiled(t.m, t.k), b.Tiled(t.k, t.n)
 	acc := tile.Zeros[Acc](t.m, t.n)
-	for s := range as.Count(1) {
+	for s := range tile.CeilDiv(depth, t.k) {
 		acc = tile.MMA(as.Load(i, s), bs.Load(s, j), acc)
 	}
 	c.Tiled(t.m, t.n).Store(tile.As[Out](acc), i, j)

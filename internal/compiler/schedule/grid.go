@@ -7,14 +7,15 @@ const blockGroup = 16
 
 // persist keeps CTAs resident, so that the producer loads for the next block
 // while the body ends this one. Blocks are dealt out in turn, which is fair only
-// if their loops are equally long; otherwise the hardware deals them better.
+// if their loops of loads are equally long; otherwise the hardware deals them better.
 func persist(p *Plan) bool {
 	if p.Producer == nil {
 		return false
 	}
 	axes := blockAxes(p.Producer)
 	for op := range blockOps(p.Producer) {
-		if owner := op.Owner(); op.Code == ir.Exit && op.Target != nil && op.Target.Code == ir.Loop && owner.Code == ir.If && axes[owner.Args[0]] != 0 {
+		if owner := op.Owner(); op.Code == ir.Exit && op.Target != nil && op.Target.Code == ir.Loop && owner.Code == ir.If &&
+			axes[owner.Args[0]] != 0 && holds(op.Target, ir.Scheduled) {
 			p.note(op.Target, "one CTA a block: the length of this loop depends on the block")
 			return false
 		}
