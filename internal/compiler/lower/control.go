@@ -116,7 +116,21 @@ func (l *lowerer) carry(from, to []*ir.Value) (scalars values) {
 	return scalars
 }
 
+// partsLanes reports whether the lanes of a warp may take different branches to carry out an Op of block code.
+func partsLanes(op *ir.Op) bool {
+	switch op.Code {
+	case ir.Block, ir.If, ir.Loop, ir.Exit, ir.Continue, ir.Check, ir.Load, ir.Element, ir.Arg:
+		return false
+	}
+	return op.IsScope() || op.OwnEffect() != ir.Pure
+}
+
 func (l *lowerer) jump(op *ir.Op) {
+	// Where such a branch joins at the same place as the control flow around it, and
+	// that has a way out, ptxas may forget to bring the lanes together. A barrier then hangs.
+	if l.inBlockCode() && op.Target != nil && slices.ContainsFunc(op.Parent.Ops, partsLanes) {
+		l.syncWarp()
+	}
 	switch {
 	case op.Target == l.scope.op:
 		l.Exit(l.scope.block, l.scalars(op.Args)...)
