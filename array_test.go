@@ -165,6 +165,9 @@ func awaitBytesInUse(t *testing.T, dev *gotile.Device, want int64) {
 
 func TestFullMemoryIsCollected(t *testing.T) {
 	dev := gpu(t)
+	if !*alone {
+		t.Skip("fills the GPU, so it needs -alone")
+	}
 	size := int(dev.Info().Memory / 5 * 2)
 	for range 5 {
 		check(t, errorOf(gotile.Empty[byte](dev, size)))

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"runtime"
+	"runtime/pprof"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 )
 
 var stressLaunches = flag.Int("launches", 6400, "how many launches TestStress makes on each device")
+var alone = flag.Bool("alone", false, "nothing else uses the GPU, so tests may fill it and measure all its memory")
 
 // TestStress has 64 goroutines allocate, launch, fault and free, on shared queues and their own.
 func TestStress(t *testing.T) {
@@ -39,12 +41,12 @@ func TestStress(t *testing.T) {
 			}
 			awaitBytesInUse(t, dev, 0)
 			heap[phase], gpu[phase] = liveHeap(), gpuMemory(t, dev)
+			t.Logf("phase %d: %d threads so far", phase, pprof.Lookup("threadcreate").Count())
 		}
 		if t.Logf("%d launches, live heap %v", dev.Stats().Launches, heap); heap[1] > heap[0]+1<<20 {
 			t.Errorf("the heap grew from %d to %d bytes", heap[0], heap[1])
 		}
-		// The figure is the whole card's, so only a long run, which has it alone, is held to it.
-		if t.Logf("GPU memory in use %v", gpu); *stressLaunches >= 100_000 && gpu[1] > gpu[0]+32<<20 {
+		if t.Logf("GPU memory in use %v", gpu); *alone && gpu[1] > gpu[0]+32<<20 {
 			t.Errorf("the GPU's memory in use grew from %d to %d bytes", gpu[0], gpu[1])
 		}
 	})

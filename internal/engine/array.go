@@ -80,6 +80,7 @@ func (d *Device) newBuffer(bytes int, peers []*Device, alloc func() (device.Memo
 		return nil, err
 	}
 	defer d.leave()
+	d.awaitSweep()
 	m, err := d.retrying(bytes, alloc)
 	if err != nil {
 		return nil, err

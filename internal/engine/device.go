@@ -38,6 +38,7 @@ type Device struct {
 	main    *Stream
 	// Memory is allocated and freed on streams of its own, which wait for no kernel that does not use it.
 	allocs, frees device.Stream
+	sweeping      sync.Mutex // held while an unreachable array goes back to the pool
 
 	life   sync.RWMutex
 	closed bool

@@ -78,11 +78,22 @@ func (a *allocation) unreachable() {
 		return
 	}
 	go func() { // freeing may wait, and cleanups share one goroutine
+		if a.memory.Origin == device.Pooled {
+			// One collection may find thousands, and each that waited inside the driver would take a thread.
+			a.device.sweeping.Lock()
+			defer a.device.sweeping.Unlock()
+		}
 		if a.device.enter() == nil {
 			defer a.device.leave()
 			a.free()
 		}
 	}()
+}
+
+// awaitSweep queues behind the unreachable arrays, so that allocation cannot outrun their release.
+func (d *Device) awaitSweep() {
+	d.sweeping.Lock()
+	defer d.sweeping.Unlock()
 }
 
 func (a *allocation) usableOn(d *Device) error {

@@ -14,7 +14,7 @@ import (
 // One core cannot feed the bus from pageable memory, so a large copy goes in
 // chunks over several lanes, each with a core and a pinned buffer.
 const (
-	chunkBytes = 2 << 20
+	chunkBytes = 4 << 20
 	mostLanes  = 12
 )
 
@@ -50,7 +50,7 @@ func (g *gpu) Copy(c *device.Copy) error {
 	if c.Width != 0 && c.Width != len(c.Host) {
 		return g.onLane(func(l *lane) error { return copyRows(c, l.stream) })
 	}
-	lanes := min(mostLanes, runtime.GOMAXPROCS(0), len(c.Host)/(2*chunkBytes))
+	lanes := min(mostLanes, runtime.GOMAXPROCS(0), len(c.Host)/chunkBytes)
 	if lanes < 2 {
 		return g.onLane(func(l *lane) error { return copyRun(c.Host, c.Device.Address, c.ToHost, l.stream) })
 	}
