@@ -44,6 +44,7 @@ func TestMatMulShapesAndViews(t *testing.T) {
 	onDevices(t, func(f fixture) {
 		bf16 := matMul[tile.BF16, tile.BF16]
 		bf16(f, dense, dense, transposed, 136, 264, 136)
+		bf16(f, dense, dense, transposed, 250, 520, 72) // in pairs, on sim
 		bf16(f, dense, dense, dense, 72, 136, 200)
 		bf16(f, transposed, transposed, transposed, 72, 72, 72)
 		bf16(f, dense, dense, transposed, 5, 200, 128)

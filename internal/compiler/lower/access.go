@@ -118,5 +118,5 @@ func (l *lowerer) tileAdd(op *ir.Op) {
 
 func (l *lowerer) noteAccess(op *ir.Op, layout linear.Layout, run linear.Map) {
 	t := op.Accessed()
-	l.note(op, "%v moves %d bytes at a time; index bits in %v", t, run.Size()*t.Kind.Size(), layout)
+	l.note(op, "%v moves %d bytes at a time, %d elements a thread; index bits in %v", t, run.Size()*t.Kind.Size(), layout.Register.Size(), layout)
 }

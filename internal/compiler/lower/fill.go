@@ -14,7 +14,8 @@ func (l *lowerer) fill(slot *schedule.Slot, load *ir.Op) {
 	if r.ByTMA() {
 		filler = map[bool]string{false: "TMA", true: "multicast TMA"}[slot.Map.Half != 0]
 	}
-	l.note(load, "%v is loaded ahead by %s, into a ring of %d stages with rows of %d bytes", load.Accessed(), filler, r.Stages, slot.Slabs.Width())
+	l.note(load, "%v is loaded ahead by %s, into a ring of %d stages with rows of %d bytes: %d bytes of shared memory",
+		load.Accessed(), filler, r.Stages, slot.Slabs.Width(), r.Stages*slot.Slabs.Bytes())
 	if l.loads[slot] = load; slot != r.Slots[len(r.Slots)-1] {
 		return
 	}

@@ -206,6 +206,8 @@ func (l *lowerer) scheduled(op *ir.Op) {
 		l.setCursor(attr.Ring, held, l.cursor(attr.Ring, current))
 	case schedule.ReleaseHeld:
 		l.releaseHeld(attr.Ring)
+	case schedule.RefreshMap:
+		l.fenceTensorMap(l.tensorMap(attr.Map, op.Args[0]))
 	case schedule.TakeTurn:
 		l.turn("sync", 0)
 	case schedule.PassTurn:

@@ -22,9 +22,7 @@ func (l *lowerer) stagedStore(op *ir.Op, s *schedule.StagedStore) {
 	var tensorMap *ir.Value
 	if s.Map != nil {
 		byTMA, how = l.suitsTMA(op, s.Slabs.Inner), "TMA"
-		if tensorMap = l.tensorMap(s.Map.Map, op.Access().Window.Ordinal); l.Recipe.TensorMaps[s.Map.Map].Listed {
-			l.fenceTensorMap(tensorMap)
-		}
+		tensorMap = l.tensorMap(s.Map.Map, op.Access().Window.Ordinal)
 	}
 	l.note(op, "%v is stored by %s, each warp's %v at a time through %d buffers", op.Accessed(), how, s.Slabs.Shape, s.Buffers)
 	first := l.is(l.lane, 0)

@@ -59,6 +59,8 @@ type (
 		Slot *Slot
 		Load *ir.Op // has the same operands
 	}
+	// RefreshMap(ordinal) makes TMA forget an earlier launch's tensor map at the place of a listed array's.
+	RefreshMap struct{ Map int }
 	// tiles = Acquire() waits until the ring's next stage is full. The tiles stay in it.
 	Acquire struct{ Ring *Ring }
 	// Release() hands the stage last acquired back to the producer.

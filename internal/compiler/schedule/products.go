@@ -92,6 +92,7 @@ func chooseProducts(p *Plan) {
 			sum := mma(b, x, y, acc)
 			p.Products[sum.Def] = product
 			p.note(op, "%v×%v by %v, factors read from %v and %v", x.Type, y.Type, product.Unit, product.A.Place, product.B.Place)
+			p.note(op, "it takes %d of a thread's %d registers; the sums' index bits are in %v", product.registers(), p.BodyRegisters, product.Sums)
 			return sum
 		}
 		half := func(t *ir.Value, axis, i int) *ir.Value {
@@ -151,7 +152,7 @@ func (p *Plan) product(op *ir.Op, chained bool) *Product {
 // spareRegisters is what a thread needs beside those that wgmma works on.
 const spareRegisters = 32
 
-// registers is how many a thread lends to a wgmma while it runs.
+// registers is how many a thread lends to a product while it runs.
 func (p *Product) registers() int {
 	n := p.Sums.Register.Size()
 	if p.A.Place == InRegisters {

@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"slices"
+
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
 )
@@ -82,7 +84,20 @@ func storeByTMA(p *Plan) (changed bool) {
 			p.note(op, "no TMA: the block may touch the same memory again")
 		} else if staged.Map = p.transfer(op, staged.Slabs); staged.Map != nil {
 			changed = true
+			p.refreshEarly(op, staged.Map)
 		}
 	}
 	return changed
+}
+
+// refreshEarly refreshes a listed array's map as soon as the array is chosen, rather than while the tensor cores wait.
+func (p *Plan) refreshEarly(store *ir.Op, t *Transfer) {
+	w, at := store.Access().Window, store
+	if !w.Array.Listed {
+		return
+	}
+	if def := w.Ordinal.Def; def != nil {
+		at = def.Parent.Ops[slices.Index(def.Parent.Ops, def)+1]
+	}
+	p.before(at, func(b *ir.Builder) { b.Op(ir.Scheduled, RefreshMap{t.Map}, []*ir.Value{w.Ordinal}) })
 }

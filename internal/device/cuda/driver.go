@@ -90,7 +90,7 @@ var (
 )
 
 // oldestDriver is the CUDA version that first took the PTX that gotile writes.
-const oldestDriver = 12010
+const oldestDriver = 12030
 
 // Values of CUresult.
 const (
