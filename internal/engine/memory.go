@@ -78,7 +78,7 @@ func (a *allocation) unreachable() {
 		return
 	}
 	go func() { // freeing may wait, and cleanups share one goroutine
-		if a.memory.Origin == device.Pooled {
+		if a.memory.Origin == device.Pooled && a.device.GPU() != nil {
 			// One collection may find thousands, and each that waited inside the driver would take a thread.
 			a.device.sweeping.Lock()
 			defer a.device.sweeping.Unlock()

@@ -14,7 +14,7 @@ import (
 // One core cannot feed the bus from pageable memory, so a large copy goes in
 // chunks over several lanes, each with a core and a pinned buffer.
 const (
-	chunkBytes = 4 << 20
+	chunkBytes = 8 << 20
 	mostLanes  = 12
 )
 
