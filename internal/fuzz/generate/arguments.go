@@ -148,3 +148,13 @@ func (g *generator) hostView(plain bool, first int, size shape) string {
 		form{1, text(f(".Slice(%d, 1, %d)", first+axis, pick(g, 1, 2, 2)))},
 	)
 }
+
+// deepOutput is the block's own matrix in an array of four axes. Nothing reads it.
+func (g *generator) deepOutput(t typ) string {
+	name := "Deep" + t.title()
+	return g.argument(name, variable{}, func(bool) string {
+		size := g.extents(true)
+		g.field(name, f("tile.Array[%s]", t), f("kit.Random[%s](m, %d, 2, %d, %v)", t, g.IntN(100), g.blocks, size))
+		return f("k.%s.Index(1, block).Index(0, %s)", name, pick(g, "1", "block&1"))
+	}).name
+}

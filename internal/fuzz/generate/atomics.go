@@ -65,3 +65,14 @@ func (g *generator) tally() string {
 	}
 	return code + f("h = h*31 + %s\n", digest(t, name+".Tiled(8, 32).Load(0, 0).Sum(0).Sum(1).Item()"))
 }
+
+// narrowAdd adds a tile of 16-bit floats to an array that all blocks share. A block makes it
+// at most once, so that the sums stay exact. The tile's size and place decide the width of the vectors.
+func (g *generator) narrowAdd() string {
+	t, s := pick(g, f16, f16, bf16), shape{pick(g, 2, 4, 4, 8, 8, 16, 64), pick(g, 32, 64)}
+	to := g.argument("Add"+t.title(), variable{}, func(bool) string {
+		g.field("Add"+t.title(), f("tile.Array[%s]", t), f("kit.Random[%s](m, %d, 48, %d)", t, g.IntN(100), pick(g, 64, 64, 80, 80, 67)))
+		return "k.Add" + t.title()
+	})
+	return f("%s.Tiled(%v).AtomicAdd(%s, %s&1, 0)\n", to.name, s, g.load(g.input(t, false).name, t, s, true), g.small())
+}

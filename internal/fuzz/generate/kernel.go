@@ -4,6 +4,7 @@
 //   - A block writes only its own part of an array, and a thread only its own cell between
 //     two barriers. Blocks meet only in atomics that commute.
 //   - Floats are summed or fused only if they are small integers; all other products are rounded explicitly.
+//   - Approximate functions get a few known arguments, and their results are rounded far from any tie.
 //   - At most one place can fault, in one thread of one block.
 package generate
 
@@ -118,7 +119,8 @@ func (g *generator) body() string {
 				return g.sometimes(3, g.statement) + g.optional(g.productLoop) + g.sometimes(3, g.statement)
 			}},
 		)
-		return code + g.observeFrom(2) + "k.Sums.Set(h, block)\n"
+		code += g.observeFrom(2) + g.sometimes(8, g.approximateStatement) + g.sometimes(10, g.narrowAdd)
+		return code + "k.Sums.Set(h, block)\n"
 	})
 }
 

@@ -68,7 +68,10 @@ func (g *generator) productLoop() (code string) {
 	result := sums + g.sometimes(4, func() string {
 		return f(".%s(%s.%s(%d))", pick(g, "Add", "Sub"), sums, pick(g, "Max", "Min"), g.IntN(2))
 	})
-	return code + g.store(t, out, false, f("tile.As[%s](%s)", t, result))
+	result = f("tile.As[%s](%s)", t, result)
+	return code + g.store(t, out, false, result) + g.sometimes(6, func() string {
+		return f("%s.Tiled(%v).Store(%s, 0, 0)\n", g.deepOutput(t), out, result)
+	})
 }
 
 func (p *productLoop) loop() string {
