@@ -96,7 +96,7 @@ type Comm struct {
 func (g *gpu) NewComm(id CommID, rank, size int, stream uintptr) (*Comm, error) {
 	defer g.enter().leave()
 	c := &Comm{gpu: g, stream: stream, size: size}
-	config := &commConfig{size: unsafe.Sizeof(commConfig{}), magic: 0xcafebeef, version: 21400}
+	config := &commConfig{size: unsafe.Sizeof(commConfig{}), magic: 0xcafebeef, version: 21400, blocking: 0}
 	if err := ncclError("start", nccl.initRank(&c.handle, int32(size), id, int32(rank), config)); err != nil {
 		return nil, err
 	}
