@@ -21,7 +21,9 @@ var alone = flag.Bool("alone", false, "nothing else uses the GPU, so tests may f
 func TestStress(t *testing.T) {
 	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
 		shared := []gotile.Queue{dev, must(dev.NewStream()), must(dev.NewStream()), must(dev.NewStream())}
-		const goroutines, phases = 64, 2
+		const goroutines, phases = 64, 4
+		const half, last = phases/2 - 1, phases - 1
+		park(min(*stressLaunches/8, 1<<14))
 		var heap, gpu [phases]int64
 		for phase := range phases {
 			var all sync.WaitGroup
@@ -43,13 +45,25 @@ func TestStress(t *testing.T) {
 			heap[phase], gpu[phase] = liveHeap(), gpuMemory(t, dev)
 			t.Logf("phase %d: %d threads so far", phase, pprof.Lookup("threadcreate").Count())
 		}
-		if t.Logf("%d launches, live heap %v", dev.Stats().Launches, heap); heap[1] > heap[0]+1<<20 {
-			t.Errorf("the heap grew from %d to %d bytes", heap[0], heap[1])
+		if t.Logf("%d launches, live heap %v", dev.Stats().Launches, heap); heap[last] > heap[half]+1<<20 {
+			t.Errorf("the heap grew from %d to %d bytes", heap[half], heap[last])
 		}
-		if t.Logf("GPU memory in use %v", gpu); *alone && gpu[1] > gpu[0]+32<<20 {
-			t.Errorf("the GPU's memory in use grew from %d to %d bytes", gpu[0], gpu[1])
+		if t.Logf("GPU memory in use %v", gpu); *alone && gpu[last] > gpu[half]+32<<20 {
+			t.Errorf("the GPU's memory in use grew from %d to %d bytes", gpu[half], gpu[last])
 		}
 	})
+}
+
+// park has n goroutines alive at once. Go never frees its record of a goroutine, but reuses it,
+// so without this a new peak in their number, as after a collection, would look like a leak.
+func park(n int) {
+	var all sync.WaitGroup
+	gate := make(chan struct{})
+	for range n {
+		all.Go(func() { <-gate })
+	}
+	close(gate)
+	all.Wait()
 }
 
 // gpuMemory is what the driver counts as in use, where a test can ask it.
