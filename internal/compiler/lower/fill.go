@@ -11,8 +11,11 @@ import (
 // fill loads the next stage of a ring, once it has been told the load of each slot.
 func (l *lowerer) fill(slot *schedule.Slot, load *ir.Op) {
 	r, filler := slot.Ring, "cp.async"
-	if r.ByTMA() {
-		filler = map[bool]string{false: "TMA", true: "multicast TMA"}[slot.Map.Half != 0]
+	switch {
+	case r.ByTMA() && slot.Map.Half != 0:
+		filler = "multicast TMA"
+	case r.ByTMA():
+		filler = "TMA"
 	}
 	l.note(load, "%v is loaded ahead by %s, into a ring of %d stages with rows of %d bytes: %d bytes of shared memory",
 		load.Accessed(), filler, r.Stages, slot.Slabs.Width(), r.Stages*slot.Slabs.Bytes())
@@ -96,9 +99,12 @@ func (l *lowerer) copyIn(load *ir.Op, s linear.Slabs, to *ir.Value) {
 		from, firstInside := l.reach(w, 0)
 		_, lastInside := l.reach(w, run.Mask())
 		copyWhole := func(bytes int) func() values {
+			cache := "ca"
+			if bytes == 16 {
+				cache = "cg" // only whole 16 bytes can bypass L1
+			}
 			return func() values {
 				for at := 0; at < n*s.Size; at += bytes {
-					cache := map[bool]string{true: "cg", false: "ca"}[bytes == 16]
 					l.do(fmt.Sprintf("cp.async.%s.shared.global [$0+%d], [$1+%d], %d;", cache, at, at, bytes), to, from)
 				}
 				return nil

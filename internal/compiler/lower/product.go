@@ -30,7 +30,7 @@ func (l *lowerer) product(op *ir.Op) {
 	var factors [2]factor
 	for outer, planned := range []schedule.Factor{p.A, p.B} {
 		v, shape := op.Args[outer], planned.Slabs.Shape
-		f := factor{Factor: planned, kind: v.Kind(), k: shape.Axis(1 - outer), ofSum: schedule.Shape(op.Result()).Coordinate(outer).Then(shape.Axis(outer))}
+		f := factor{Factor: planned, kind: v.Kind(), k: shape.Axis(1 - outer), ofSum: schedule.SumsToFactor(p.Sums, shape, outer)}
 		switch f.Place {
 		case schedule.InRegisters:
 			f.registers = l.get(v)

@@ -122,10 +122,8 @@ func allocateShared(p *Plan) {
 	}
 	room -= p.ringBytes(stages) + scratch
 	buffers := 1
-	for _, staged := range p.Staged {
-		staged.Buffers = 1
-	}
 	for op, staged := range p.Staged {
+		staged.Buffers = 1
 		chunks := p.Layouts[op.Args[0]].Register.Without(staged.Chunk.Mask()).Size()
 		for staged.Buffers < chunks && 2*staged.Buffers*staging <= room {
 			staged.Buffers *= 2

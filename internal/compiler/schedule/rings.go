@@ -45,7 +45,7 @@ func makeRings(p *Plan) bool {
 	const mostTried = 4 * maxRings // each try walks the whole kernel
 	needed, tried := newSlice(p), 0
 	for _, load := range p.loadsOfProducts() {
-		slabs := linear.Slabs{Shape: Shape(load.Result()), Size: load.Result().Kind().Size(), Inner: InnerAxis(load)}
+		slabs := linear.Slabs{Shape: Shape(load.Result()), Size: load.Result().Kind().Size(), Inner: innerAxis(load)}
 		if tried++; tried > mostTried {
 			break
 		}

@@ -195,7 +195,7 @@ func (g *graph) solve() {
 			// The narrowest elements need the longest vectors.
 			anchors = append(anchors, anchor{n, n.t.Kind.Size(), g.coalesced(op)})
 		case ir.TileAdd:
-			anchors = append(anchors, anchor{n, 16, g.blocked(n.t, InnerAxis(op), g.AddsAtOnce(op))})
+			anchors = append(anchors, anchor{n, 16, g.blocked(n.t, innerAxis(op), g.AddsAtOnce(op))})
 		case ir.Gather, ir.Scatter:
 			g.Runs[op] = gatheredRun(op)
 			anchors = append(anchors, anchor{n, 8 + op.Args[0].Kind().Size(), g.blocked(n.t, lastAxis(n.t), g.Runs[op].Size())})

@@ -33,8 +33,8 @@ func UnitAxis(op *ir.Op) int {
 	return -1
 }
 
-// InnerAxis is the UnitAxis, or else the axis most likely to be contiguous.
-func InnerAxis(op *ir.Op) int {
+// innerAxis is the UnitAxis, or else the axis most likely to be contiguous.
+func innerAxis(op *ir.Op) int {
 	if axis := UnitAxis(op); axis >= 0 {
 		return axis
 	}
