@@ -31,7 +31,8 @@ import (
 func Register(source fs.FS) { sources.Register(source, 1) }
 
 // CompileError is a refusal of kernel code, with its Pos in the user's file and
-// a Message. It is returned as a pointer, for [errors.As].
+// a Message. It is returned as a pointer, for [errors.As]. If the kernel has
+// further mistakes, its Error shows them too, and its Unwrap returns them.
 type CompileError = diag.CompileError
 
 // Fault is a failed check in a running kernel, with its Pos in the user's file,

@@ -10,12 +10,41 @@ import (
 type CompileError struct {
 	Pos     token.Position // in the user's file
 	Message string
-	Source  string // the line at Pos, if known
-	Width   int    // bytes of Source that are at fault, from Pos.Column
-	Calls   []Call // that led to Pos, innermost first
-	// Others are further mistakes in the same kernel.
-	Others []*CompileError
+
+	detail Detail
+	others []error // further mistakes in the same kernel
 }
+
+// Detail is what Error shows beside the message.
+type Detail struct {
+	Source string // the line at Pos, if known
+	Width  int    // bytes of Source that are at fault, from Pos.Column
+	Calls  []Call // that led to Pos, innermost first
+}
+
+// DetailOf is not a method, since those of CompileError are public.
+func DetailOf(e *CompileError) *Detail { return &e.detail }
+
+// Join returns the first of a kernel's mistakes, which then wraps the others.
+func Join(mistakes []*CompileError) *CompileError {
+	first := mistakes[0]
+	for _, other := range mistakes[1:] {
+		first.others = append(first.others, other)
+	}
+	return first
+}
+
+// Split undoes Join.
+func Split(first *CompileError) []*CompileError {
+	mistakes := []*CompileError{first}
+	for _, other := range first.others {
+		mistakes = append(mistakes, other.(*CompileError))
+	}
+	return mistakes
+}
+
+// Unwrap returns the kernel's further mistakes, each a *CompileError.
+func (e *CompileError) Unwrap() []error { return e.others }
 
 // Call is a step on the way from a kernel's Run to a mistake.
 type Call struct {
@@ -29,24 +58,25 @@ const maxCalls = 4
 // Error shows each mistake with its line, underlined, and the calls that led there.
 func (e *CompileError) Error() string {
 	var b strings.Builder
+	d := e.detail
 	if e.Pos.IsValid() {
 		fmt.Fprintf(&b, "%v: ", e.Pos)
 	}
 	b.WriteString(e.Message)
-	if start := e.Pos.Column - 1; start >= 0 && start < len(e.Source) {
-		before := strings.TrimLeft(e.Source[:start], " \t")
-		marked := e.Source[start:min(start+max(e.Width, 1), len(e.Source))]
-		fmt.Fprintf(&b, "\n\t%s%s\n\t%s%s", before, e.Source[start:], overwrite(before, ' '), overwrite(marked, '^'))
+	if start := e.Pos.Column - 1; start >= 0 && start < len(d.Source) {
+		before := strings.TrimLeft(d.Source[:start], " \t")
+		marked := d.Source[start:min(start+max(d.Width, 1), len(d.Source))]
+		fmt.Fprintf(&b, "\n\t%s%s\n\t%s%s", before, d.Source[start:], overwrite(before, ' '), overwrite(marked, '^'))
 	}
-	for i, call := range e.Calls {
+	for i, call := range d.Calls {
 		switch {
-		case i < maxCalls || i >= len(e.Calls)-maxCalls:
+		case i < maxCalls || i >= len(d.Calls)-maxCalls:
 			fmt.Fprintf(&b, "\n\tin %s, called at %v", call.Function, call.Pos)
 		case i == maxCalls:
-			fmt.Fprintf(&b, "\n\t... %d more calls", len(e.Calls)-2*maxCalls)
+			fmt.Fprintf(&b, "\n\t... %d more calls", len(d.Calls)-2*maxCalls)
 		}
 	}
-	for _, other := range e.Others {
+	for _, other := range e.others {
 		b.WriteString("\n" + other.Error())
 	}
 	return b.String()

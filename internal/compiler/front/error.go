@@ -84,10 +84,11 @@ func (c *compiler) failWith(err error, callee string) {
 	}
 	e := c.errorAt(c.frame.at, given.Message)
 	if given.Pos.IsValid() {
+		detail := diag.DetailOf(e)
 		if c.frame.instance != nil {
-			e.Calls = slices.Insert(e.Calls, 0, diag.Call{Function: callee, Pos: e.Pos})
+			detail.Calls = slices.Insert(detail.Calls, 0, diag.Call{Function: callee, Pos: e.Pos})
 		}
-		e.Pos, e.Width = given.Pos, given.Width
+		e.Pos, detail.Width = given.Pos, diag.DetailOf(given).Width
 	}
 	c.report(e)
 	panic(givenUp{})
@@ -99,10 +100,12 @@ func (c *compiler) errorAt(n ast.Node, message string) *diag.CompileError {
 		f = f.caller
 		n = f.at
 	}
-	e := &diag.CompileError{Pos: source.Position(n.Pos()), Message: message, Width: int(n.End() - n.Pos())}
+	e := &diag.CompileError{Pos: source.Position(n.Pos()), Message: message}
+	detail := diag.DetailOf(e)
+	detail.Width = int(n.End() - n.Pos())
 	for ; f.caller != nil && f.caller.instance != nil; f = f.caller {
 		if !f.caller.Library {
-			e.Calls = append(e.Calls, diag.Call{Function: f.name, Pos: source.Position(f.caller.at.Pos())})
+			detail.Calls = append(detail.Calls, diag.Call{Function: f.name, Pos: source.Position(f.caller.at.Pos())})
 		}
 	}
 	return e
@@ -128,10 +131,9 @@ func (c *compiler) result() (*ir.Func, error) {
 		return c.Func, nil
 	}
 	for _, e := range c.errors {
-		e.Source = source.Line(e.Pos)
+		diag.DetailOf(e).Source = source.Line(e.Pos)
 	}
-	c.errors[0].Others = c.errors[1:]
-	return nil, c.errors[0]
+	return nil, diag.Join(c.errors)
 }
 
 // usable returns v, unless it is a conflict.

@@ -52,10 +52,9 @@ func TestMistakes(t *testing.T) {
 	k := mistakes.Kernel{Vector: array[float32](8), Matrix: array[float32](8, 8), Bytes: array[uint8](8), List: []int{1}, Counter: &mistakes.Counter{}}
 	for ; mistakes.Group(k.Group) != nil; k.Group++ {
 		for k.Case = range mistakes.Group(k.Group) {
-			first := refusal(t, k)
-			for _, e := range append([]*diag.CompileError{first}, first.Others...) {
+			for _, e := range diag.Split(refusal(t, k)) {
 				line := fmt.Sprintf("%s:%d", path.Base(e.Pos.Filename), e.Pos.Line)
-				if want, ok := expected[line]; !ok || !strings.Contains(e.Message, want) || !strings.Contains(e.Source, want) {
+				if want, ok := expected[line]; !ok || !strings.Contains(e.Message, want) || !strings.Contains(diag.DetailOf(e).Source, want) {
 					t.Errorf("%s: got %q, want %q", line, e.Message, want)
 				}
 				seen[line] = true
@@ -82,14 +81,15 @@ func widen(n int) {
 
 func TestAnErrorShowsItsLineAndCalls(t *testing.T) {
 	e := refusal(t, misfit{})
+	call, second := diag.DetailOf(e).Calls[0], e.Unwrap()[0].(*diag.CompileError)
 	want := fmt.Sprintf(`%v: a tile's extent must be a power of two, and this is 6; round it up, since loads pad and stores clip at the array's edge
 	_ = "é" != "" && tile.Zeros[int](4, n*2).Rank() > 0
 	                                    ^^^
 	in widen, called at %v
 %v: there is no axis 1, since the rank is 1; axes count from 0
 	tile.Iota(1, 4)
-	          ^`, e.Pos, e.Calls[0].Pos, e.Others[0].Pos)
-	if e.Error() != want || e.Calls[0].Pos.Line != e.Others[0].Pos.Line-1 {
+	          ^`, e.Pos, call.Pos, second.Pos)
+	if e.Error() != want || call.Pos.Line != second.Pos.Line-1 {
 		t.Errorf("got\n%v\nwant\n%s", e, want)
 	}
 }

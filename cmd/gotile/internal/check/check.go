@@ -109,11 +109,11 @@ func callsRegister(pass *analysis.Pass) bool {
 // report places a mistake in another package at the call that leads there.
 func report(pass *analysis.Pass, kernel *types.TypeName, e *diag.CompileError) {
 	if pos := posOf(pass, e.Pos); pos.IsValid() {
-		pass.Report(analysis.Diagnostic{Pos: pos, End: pos + token.Pos(e.Width), Message: e.Message})
+		pass.Report(analysis.Diagnostic{Pos: pos, End: pos + token.Pos(diag.DetailOf(e).Width), Message: e.Message})
 		return
 	}
 	pos := kernel.Pos()
-	for _, call := range slices.Backward(e.Calls) {
+	for _, call := range slices.Backward(diag.DetailOf(e).Calls) {
 		pos = cmp.Or(posOf(pass, call.Pos), pos)
 	}
 	pass.Reportf(pos, "%v", &diag.CompileError{Pos: e.Pos, Message: e.Message})

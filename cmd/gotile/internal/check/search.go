@@ -102,7 +102,7 @@ func (s *search) vary(current *attempt, e *diag.CompileError) (further *attempt,
 		}
 		other := s.try(g)
 		switch first := s.first(other); {
-		case first != nil && first.Pos == e.Pos && first.Width == e.Width:
+		case first != nil && first.Pos == e.Pos && diag.DetailOf(first).Width == diag.DetailOf(e).Width:
 			same = same && first.Message == e.Message
 		case first == nil || slices.Compare(when(first), when(e)) > 0:
 			return other, false
@@ -113,10 +113,10 @@ func (s *search) vary(current *attempt, e *diag.CompileError) (further *attempt,
 
 // when orders mistakes about as the front end meets them: an expression ends after its operands.
 func when(e *diag.CompileError) (offsets []int) {
-	for _, call := range slices.Backward(e.Calls) {
+	for _, call := range slices.Backward(diag.DetailOf(e).Calls) {
 		offsets = append(offsets, call.Pos.Offset)
 	}
-	return append(offsets, e.Pos.Offset+e.Width)
+	return append(offsets, e.Pos.Offset+diag.DetailOf(e).Width)
 }
 
 func (s *search) first(a *attempt) *diag.CompileError {
@@ -164,7 +164,7 @@ func (s *search) try(g guess) *attempt {
 
 func listOf(err error) []*diag.CompileError {
 	if e, ok := errors.AsType[*diag.CompileError](err); ok {
-		return append([]*diag.CompileError{e}, e.Others...)
+		return diag.Split(e)
 	} else if err != nil {
 		return []*diag.CompileError{{Message: err.Error()}}
 	}
