@@ -15,38 +15,36 @@
 package gotiletest
 
 import (
+	"errors"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 
 	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/internal/device"
 )
 
 // Devices returns the names of the devices that Run uses: "cpu", "sim" and "sim:sm_80",
 // and where there is a GPU, "cuda" and, if that is a Hopper, "cuda:sm_80".
 // If $GOTILE_DEVICE is set, it is the only one, except that "cuda" keeps both targets.
 func Devices() []string {
-	switch name := os.Getenv("GOTILE_DEVICE"); name {
-	case "":
+	name := os.Getenv("GOTILE_DEVICE")
+	switch {
+	case name == "":
 		return append([]string{"cpu", "sim", "sim:sm_80"}, gpus()...)
-	case "cuda":
-		if names := gpus(); len(names) > 0 {
-			return names[:len(names):len(names)]
-		}
-		fallthrough
-	default:
-		return []string{name}
+	case name == "cuda" && len(gpus()) > 0:
+		return slices.Clone(gpus())
 	}
+	return []string{name}
 }
 
 var gpus = sync.OnceValue(func() []string {
 	dev, err := gotile.Open("cuda")
-	if err != nil {
-		// Default tells an absent GPU from a broken one, whose tests must fail.
-		if _, err := gotile.Default(); err == nil {
-			return nil
-		}
-		return []string{"cuda"}
+	if errors.Is(err, device.ErrAbsent) {
+		return nil
+	} else if err != nil {
+		return []string{"cuda"} // the tests of a broken GPU must fail
 	}
 	defer dev.Close()
 	if dev.Info().Target == "sm_80" {

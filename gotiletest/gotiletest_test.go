@@ -78,3 +78,13 @@ func TestRunVisitsTheDevices(t *testing.T) {
 		t.Errorf("ran on %q, want only the device that GOTILE_DEVICE names", seen)
 	}
 }
+
+func TestDevicesAreTheCallersToChange(t *testing.T) {
+	for _, setting := range []string{"", "cuda"} {
+		t.Setenv("GOTILE_DEVICE", setting)
+		clear(gotiletest.Devices())
+		if got := gotiletest.Devices(); len(got) == 0 || slices.Contains(got, "") {
+			t.Errorf("with GOTILE_DEVICE=%s, got %q", setting, got)
+		}
+	}
+}

@@ -1,8 +1,14 @@
 // Package conformance holds the tests of the kernel language, written against
 // the public API. Each case runs on every device, and must leave the same
 // arrays and faults as on cpu, where the Go toolchain gives the kernel its meaning.
+//
+// A file holds one suite of cases and their kernels. A case makes its arrays with the
+// functions of arrays_test.go, which note them for that comparison, and runs its kernels
+// through a rig (rig_test.go). A new suite also goes into the corpus of hardware_test.go.
+//
 // Cases named F1, F2, ... are faults known from other kernel compilers, and also
-// spell out the right values.
+// spell out the right values. Those of the compile cache, of Tune and of launch
+// limits are among the tests of package gotile.
 //
 // To run one case on one device:
 //

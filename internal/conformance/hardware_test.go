@@ -10,6 +10,22 @@ import (
 	"github.com/gotile/gotile/gotiletest"
 )
 
+// corpus holds the cases of every suite.
+func corpus() suite {
+	return slices.Concat(
+		atomicSuite(),
+		faultSuite(),
+		mmaSuite(),
+		numberSuite(),
+		pipelineSuite(),
+		scalarSuite(),
+		threadSuite(),
+		tileSuite(),
+		tunedSuite(),
+		viewSuite(),
+	)
+}
+
 // unspecified matches the instructions whose last bits PTX leaves to the chip, or to the order of arrival.
 // Only the addition of narrow floats uses a 16-bit compare-and-swap.
 var unspecified = regexp.MustCompile(`\.approx|\.full|mma|(atom|red|reduce)\..*add.*f(16|32|64)|cas\.b16`)
@@ -22,24 +38,22 @@ func TestSimMatchesHardware(t *testing.T) {
 	if len(gpus) == 0 {
 		t.Skip("no GPU")
 	}
-	corpus := slices.Concat(scalarSuite(), viewSuite(), tileSuite(), numberSuite(), mmaSuite(),
-		pipelineSuite(), threadSuite(), atomicSuite(), faultSuite(), tunedSuite())
-	for _, c := range corpus {
+	for _, c := range corpus() {
 		for _, gpu := range gpus {
 			t.Run(c.name+"/"+gpu, func(t *testing.T) {
 				t.Parallel()
-				hardware := c.on(t, gpu, false)
+				hardware := c.on(t, gpu, exactInputs)
 				target := hardware.dev.Info().Target
-				inexact := hardware.isSpecified(target)
-				if inexact {
-					hardware = c.on(t, gpu, true)
+				if hardware.isSpecified(target) {
+					hardware = c.on(t, gpu, inexactInputs)
 				}
-				c.on(t, "sim:"+target, inexact).compare(hardware)
+				c.on(t, "sim:"+target, hardware.inexact).compare(hardware)
 			})
 		}
 	}
 }
 
+// isSpecified reports whether PTX fixes every bit that the kernels of the case compute.
 func (r *rig) isSpecified(target string) bool {
 	for _, k := range r.kernels {
 		p, err := gotile.Compile(k, target)

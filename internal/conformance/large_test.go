@@ -1,6 +1,8 @@
 package conformance
 
 import (
+	"runtime"
+	"runtime/debug"
 	"testing"
 
 	"github.com/gotile/gotile"
@@ -36,9 +38,11 @@ func (k farStores) Run(b tile.Block) {
 	}
 }
 
-// TestPast32Bits is F10. The host's untouched pages take no memory.
+// TestPast32Bits is F10. The host's untouched pages take no memory, but the collector
+// counts them, and would let the garbage of other tests grow as large. So it runs alone.
 func TestPast32Bits(t *testing.T) {
-	t.Parallel()
+	defer runtime.GC()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // an array that reused another's pages would have to clear them
 	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
 		r := &rig{T: t, dev: dev}
 		x := scratch[uint8](r, 65540, 65536)

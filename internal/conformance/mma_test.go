@@ -12,11 +12,7 @@ import (
 
 func TestMMA(t *testing.T) { mmaSuite().test(t) }
 
-type (
-	f16  = tile.F16
-	bf16 = tile.BF16
-	mnk  = [3]int
-)
+type mnk = [3]int
 
 // gemm computes C = A·B for A [M,K] and B [K,N].
 type gemm[A, B, C tile.Number] struct {

@@ -75,11 +75,6 @@ func (k paddedSum) Run(tile.Block) {
 	put1(k.Out, sum.Sum(0))
 }
 
-// square loads a[i], which faults if there is none.
-func square[T any](a tile.Array[T], i, n int) tile.Tile[T] {
-	return a.Index(0, i).Tiled(n, n).Load(0, 0) // faults
-}
-
 type trips18 struct {
 	one
 	N    int `tile:"const"`

@@ -239,8 +239,7 @@ func addWindows[T any](s *suite, name string) {
 		{"backwards", func(a tile.Array[T]) tile.Array[T] { return a.Step(0, -1).Step(1, -2) }},
 	} {
 		s.add("window/"+name+"/"+v.name, func(r *rig) {
-			k := window[T]{X: v.of(random[T](r, 32, 48))}
-			r.randomize(valueOf(&k.Pad))
+			k := window[T]{X: v.of(random[T](r, 32, 48)), Pad: randomValues[T](r)()}
 			at := [][2]int{{0, 0}, {-3, -5}, {16, 32}, {9, 17}, {-16, 16}, {1 << 32, 0}, {0, math.MinInt}, {math.MaxInt, 1}}
 			for i := range at {
 				k.From, k.To, k.Out = at[i], at[i*3%4], v.of(random[T](r, 32, 48))

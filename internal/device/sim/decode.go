@@ -53,28 +53,20 @@ func newDecoder(m *ptx.Module) *decoder {
 }
 
 func (d *decoder) decodeAll() {
-	type opcode struct {
-		number int32
-		op     alu.Op // if it is arithmetic, which need not be decoded again
-	}
-	known := map[string]*opcode{}
+	arithmetic := map[string]alu.Op{} // which depends on the opcode alone, and need not be decoded again
 	for pc := range d.code {
 		in := &d.code[pc]
-		text := in.source.Op
-		if known[text] == nil {
-			known[text] = &opcode{number: int32(len(d.opcodes))}
-			d.opcodes = append(d.opcodes, text)
-		}
-		o := known[text]
-		d.pc, d.instr, in.opcode, in.guard = int32(pc), in, o.number, always
+		d.pc, d.instr, in.guard = int32(pc), in, always
 		if in.source.Guard != nil {
 			in.guard = d.condition(in.source.Guard)
 		}
-		if o.op.Run == nil {
-			o.op = d.decode(text)
+		op, known := arithmetic[in.source.Op]
+		if !known {
+			op = d.decode(in.source.Op)
 		}
-		if o.op.Run != nil {
-			d.compute(o.op)
+		if op.Run != nil {
+			arithmetic[in.source.Op] = op
+			d.compute(op)
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 func TestFindings(t *testing.T) {
 	defer func(old time.Duration) { devicePatience = old }(devicePatience)
-	defer GlobalRaces.Store(GlobalRaces.Swap(true))
+	t.Setenv("GOTILE_SIM_GLOBAL_RACES", "1")
 	devicePatience = 20 * time.Millisecond
 
 	small := func(body string) probe { return probe{threads: 64, shared: 256, outBytes: 256, body: body} }
@@ -135,14 +135,6 @@ func TestSharedMemoryLimits(t *testing.T) {
 				t.Errorf("%d bytes on %s: got %v", bytes, target, err)
 			}
 		}
-	}
-}
-
-func TestCoverage(t *testing.T) {
-	must(probe{body: "setp.lo.u16 %p0, %h0, 0; @%p0 cnot.b16 %h0, %h0;"}.simulate())
-	opcodes := Coverage()
-	if executed, known := opcodes["cnot.b16"]; executed || !known || !opcodes["setp.lo.u16"] {
-		t.Errorf("got %v", opcodes)
 	}
 }
 

@@ -9,13 +9,11 @@ import (
 // launch is one run of a program.
 type launch struct {
 	*program
-	ctas        int
-	param       []byte
-	clusters    []*cluster // the resident ones
-	executed    []bool     // by opcode
-	globalRaces bool
-	regions     [4]region // the allocations used last
-	product     *product
+	ctas     int
+	param    []byte
+	clusters []*cluster // the resident ones
+	regions  [4]region  // the allocations used last
+	product  *product
 
 	// A wait on an mbarrier has a time limit. Here it runs out in impatient rounds.
 	impatient bool
@@ -30,10 +28,7 @@ func (p *program) Run(ctas int, params [][]byte) (err error) {
 	if len(params) != len(p.params) {
 		return fmt.Errorf("sim: the kernel takes %d parameters, not %d", len(p.params), len(params))
 	}
-	l := &launch{
-		program: p, ctas: ctas, param: device.Aligned(p.paramBytes),
-		executed: make([]bool, len(p.opcodes)), globalRaces: GlobalRaces.Load(),
-	}
+	l := &launch{program: p, ctas: ctas, param: device.Aligned(p.paramBytes)}
 	for i, param := range p.params {
 		if len(params[i]) != param.bytes {
 			return fmt.Errorf("sim: parameter %d has %d bytes, not %d", i, param.bytes, len(params[i]))
@@ -54,7 +49,6 @@ func (p *program) Run(ctas int, params [][]byte) (err error) {
 		for _, c := range l.clusters {
 			c.forget()
 		}
-		noteCoverage(p.opcodes, l.executed)
 	}()
 	l.run()
 	return nil

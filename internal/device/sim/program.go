@@ -14,9 +14,10 @@ import (
 
 // program is a decoded kernel. Launches share it, and do not change it.
 type program struct {
-	code    []instr
-	opcodes []string
-	files   []string
+	code  []instr
+	files []string
+
+	globalRaces bool // whether to look for races on global memory
 
 	slots, predicates int
 	inputs            []*value // the registers that may be read before they are written
@@ -38,7 +39,6 @@ type instr struct {
 	run    func(w *warp, lanes uint32)
 	try    func(w *warp, lanes uint32) (passed uint32) // the others wait, and try again
 	target int32
-	opcode int32
 	meets  *collective
 	source *ptx.Instr
 }
@@ -54,6 +54,7 @@ func (m *machine) Load(p *abi.Program) (_ device.Module, err error) {
 		return nil, fmt.Errorf("sim: the PTX has no entry %q", p.Entry)
 	}
 	d := newDecoder(module)
+	d.globalRaces = m.globalRaces
 	defer func() {
 		switch r := recover().(type) {
 		case nil:

@@ -18,7 +18,6 @@ package sim
 import (
 	"fmt"
 	"os"
-	"sync/atomic"
 
 	"github.com/gotile/gotile/internal/device"
 )
@@ -26,27 +25,26 @@ import (
 // Multiprocessors are few, so that persistent kernels loop.
 const multiprocessors = 3
 
-// GlobalRaces makes launches look for races on global memory within a cluster.
-var GlobalRaces atomic.Bool
-
-func init() { GlobalRaces.Store(os.Getenv("GOTILE_SIM_GLOBAL_RACES") == "1") }
-
 // machine is a simulated GPU. It has no state: memory belongs to package device.
 type machine struct {
 	target      string
 	hopper      bool
-	sharedBytes int // the most that a CTA can have
+	sharedBytes int  // the most that a CTA can have
+	globalRaces bool // whether to look for races on global memory
 }
 
 // New returns a simulated GPU for "sm_90a" or "sm_80".
 func New(target string) (device.Loader, error) {
+	m := &machine{target: target, globalRaces: os.Getenv("GOTILE_SIM_GLOBAL_RACES") == "1"}
 	switch target {
 	case "sm_90a":
-		return &machine{target, true, 232448}, nil
-	case "sm_80": // as much as every GPU that runs it has
-		return &machine{target, false, 99 << 10}, nil
+		m.hopper, m.sharedBytes = true, 227<<10
+	case "sm_80":
+		m.sharedBytes = 99 << 10 // as much as every GPU that runs it has
+	default:
+		return nil, fmt.Errorf("sim: unknown target %q: use sm_90a or sm_80", target)
 	}
-	return nil, fmt.Errorf("sim: unknown target %q: use sm_90a or sm_80", target)
+	return m, nil
 }
 
 func (m *machine) Info() device.Info {

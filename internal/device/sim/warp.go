@@ -130,8 +130,7 @@ func (w *warp) takeTurn() (moved bool) {
 // advance runs a path until it branches, waits, or reaches the next path at limit.
 // It returns the lanes that branched backwards.
 func (w *warp) advance(p path, limit int32) (looped uint32) {
-	l := w.cta.launch
-	code, executed := l.code, l.executed
+	code := w.cta.launch.code
 	for pc := p.pc; pc < limit; pc++ {
 		in := &code[pc]
 		w.pc = pc
@@ -139,7 +138,6 @@ func (w *warp) advance(p path, limit int32) (looped uint32) {
 		if lanes == 0 {
 			continue
 		}
-		executed[in.opcode] = true
 		switch {
 		case in.run != nil:
 			in.run(w, lanes)

@@ -16,7 +16,6 @@ import (
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/compiler"
-	"github.com/gotile/gotile/internal/device/sim"
 	"github.com/gotile/gotile/internal/engine"
 	"github.com/gotile/gotile/internal/fuzz/kit"
 	"github.com/gotile/gotile/internal/source"
@@ -24,7 +23,7 @@ import (
 
 func init() {
 	source.RegisterPackage(reflect.TypeFor[kit.Launch]().PkgPath(), "kit", kit.Source)
-	sim.GlobalRaces.Store(true) // generated kernels have none of their own
+	os.Setenv("GOTILE_SIM_GLOBAL_RACES", "1") // generated kernels have none of their own
 }
 
 // A Verdict is what became of one kernel.
