@@ -30,7 +30,7 @@ var mistakes = []mistake{
 	{"a write after a read needs no barrier", "schedule/memory.go", "t.writes&(u.reads|u.writes)", "t.writes&u.writes"},
 	{"a loop's trips need no barrier between them", "schedule/barriers.go", "p.order(op.Regions[0], pending.union(own))", "p.order(op.Regions[0], pending)"},
 	{"loads run ahead of the stores they depend on", "schedule/rings.go", "case earlier.conflicts(", "case false && earlier.conflicts("},
-	{"a stage is released while a product reads it", "schedule/waits.go", "Wait{len(products)}", "Wait{len(products) + 1}"},
+	{"a stage is released while a product reads it", "schedule/carry.go", "Wait{len(products)}", "Wait{len(products) + 1}"},
 	{"TMA clips at the edge of a view", "lower/tma.go", "l.And(clips, l.Eq(l.Add(origin, dim), whole))", "clips"},
 	{"every row of an aligned array is aligned", "lower/window.go", "if other != axis && ", "if false && other != axis && "},
 	{"Reduce's function commutes", "lower/along.go", "if unordered {\n\t\tbits =", "if true {\n\t\tbits ="},

@@ -5,8 +5,11 @@ import (
 	"slices"
 )
 
-// LaneBits is the number of bits in a lane's id.
-const LaneBits = 5
+// A warp has Lanes threads, whose ids have LaneBits bits.
+const (
+	LaneBits = 5
+	Lanes    = 1 << LaneBits
+)
 
 // Layout shares a tile out among threads: register r of a lane of a warp holds
 // the element Register(r) ^ Lane(lane) ^ Warp(warp). Each bit of the index is
@@ -42,6 +45,11 @@ func (l Layout) Through(m Map) Layout {
 func (l Layout) Filled(mask uint32) Layout {
 	l.Register = slices.Concat(l.Register, Bits(mask&^l.Register.Mask()&^l.Threads().Mask()))
 	return l
+}
+
+// Without returns the layout of the elements that are left when the bits of mask are fixed.
+func (l Layout) Without(mask uint32) Layout {
+	return Layout{l.Register.Without(mask), l.Lane.Keep(^mask), l.Warp.Keep(^mask)}
 }
 
 // Equal reports whether l and m put each element in the same register of the same threads.

@@ -39,15 +39,6 @@ func (l *lowerer) tileLoad(op *ir.Op) {
 	l.definePacked(op.Result(), slices.Concat(run, layout.Register.Without(run.Mask())), words)
 }
 
-// definePacked defines a tile by words that hold its elements in the given order.
-func (l *lowerer) definePacked(v *ir.Value, order linear.Map, words values) {
-	l.packed[v] = func() values {
-		f := emptyFragment(l.plan.Layouts[v])
-		f.put(order, 0, l.unpack(v.Kind(), words))
-		return f.registers
-	}
-}
-
 // loadElements loads a run one by one.
 func (l *lowerer) loadElements(w window, opcode string, run linear.Map, first uint32, pad *ir.Value) values {
 	return each(run.Size(), func(i int) *ir.Value {

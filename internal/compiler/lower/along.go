@@ -77,14 +77,9 @@ func (l *lowerer) reduce(op *ir.Op) {
 			lower, upper := l.ordered(pairs[r])
 			return l.call(op, lower, upper)
 		})
-		layout = without(layout, bit)
+		layout = layout.Without(bit)
 	}
 	l.define(op, tiles...)
-}
-
-// without returns a layout that lacks the bits of mask.
-func without(layout linear.Layout, mask uint32) linear.Layout {
-	return linear.Layout{Register: layout.Register.Without(mask), Lane: layout.Lane.Keep(^mask), Warp: layout.Warp.Keep(^mask)}
 }
 
 // intoWarp moves the bits of mask from the warps to lanes that hold copies, or else to registers.

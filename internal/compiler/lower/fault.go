@@ -7,6 +7,7 @@ import (
 
 	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
 )
 
 func (l *lowerer) check(op *ir.Op) {
@@ -67,7 +68,7 @@ func (l *lowerer) pollForAbort(trips *ir.Value) {
 	l.When(l.divides(pollPeriod, trip), func() {
 		aborted := l.Eq(l.ldScalar("ld.relaxed.gpu.global", ir.U32, l.status(unsafe.Offsetof(abi.Status{}.Aborted))), l.launch())
 		if l.inBlockCode() {
-			aborted = l.eval(ir.Writes, ir.Bool, fmt.Sprintf("bar.red.or.pred $0, %d, %d, $1;", bodyBarrier, l.plan.Warps*warpSize), aborted)
+			aborted = l.eval(ir.Writes, ir.Bool, fmt.Sprintf("bar.red.or.pred $0, %d, %d, $1;", bodyBarrier, l.plan.Warps*linear.Lanes), aborted)
 		}
 		l.When(aborted, l.abort)
 	})

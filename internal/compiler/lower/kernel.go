@@ -8,12 +8,12 @@ import (
 	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/compiler/schedule"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
 )
 
 const (
-	warpSize        = 32
 	allLanes        = math.MaxUint32
-	producerThreads = schedule.ProducerWarps * warpSize
+	producerThreads = schedule.ProducerWarps * linear.Lanes
 )
 
 // The hardware barriers. Number 0 is that of the whole CTA.
@@ -27,7 +27,7 @@ const (
 // kernel builds the entry: set-up, then one branch for the producer and one for the body.
 func (l *lowerer) kernel() {
 	p := l.plan
-	l.setThread(l.below(l.special("%tid.x"), int64(p.Recipe.Threads)), p.Recipe.Threads/warpSize)
+	l.setThread(l.below(l.special("%tid.x"), int64(p.Recipe.Threads)), p.Recipe.Threads/linear.Lanes)
 	l.smem = l.Assume(l.special("smem"), ir.Fact{Max: math.MaxUint32, Multiple: 1024})
 	l.declareLocals()
 	if p.Recipe.Early {
@@ -45,35 +45,49 @@ func (l *lowerer) kernel() {
 	} else {
 		l.initRings()
 		thread := l.thread
-		role := func(first, warps, registers int, change string, body *ir.Region, finish func()) func() values {
-			return func() values {
-				if p.ProducerRegisters != 0 {
-					l.do(fmt.Sprintf("setmaxnreg.%s.sync.aligned.u32 %d;", change, registers))
-				}
-				l.setThread(l.masked(l.plus(thread, -first*warpSize), warps*warpSize-1), warps)
-				l.startCursors(body == p.Producer)
-				turns := l.Bool(p.Turns && body == p.Body)
-				l.when(l.And(turns, l.Le(l.u32(warps-4), l.warp)), func() { l.turn("arrive", 1) })
-				l.blocks(body)
-				l.when(l.And(turns, l.Lt(l.warp, l.u32(4))), func() { l.turn("sync", 0) })
-				finish()
-				if l.paired() {
-					l.clusterBarrier() // the other CTA may still arrive at this one's barriers
-				}
-				return nil
-			}
-		}
-		l.If(l.Le(l.u32(p.Warps), l.warp),
-			role(p.Warps, schedule.ProducerWarps, p.ProducerRegisters, "dec", p.Producer, l.finishFills),
-			role(0, p.Warps, p.BodyRegisters, "inc", p.Body, l.finishStores))
+		l.If(l.Le(l.u32(p.Warps), l.warp), func() values { l.producerRole(thread); return nil }, func() values { l.bodyRole(thread); return nil })
 	}
 	l.Exit(nil)
+}
+
+func (l *lowerer) producerRole(thread *ir.Value) {
+	p := l.plan
+	if p.ProducerRegisters != 0 {
+		l.do(fmt.Sprintf("setmaxnreg.dec.sync.aligned.u32 %d;", p.ProducerRegisters))
+	}
+	l.setThread(l.masked(l.plus(thread, -p.Warps*linear.Lanes), producerThreads-1), schedule.ProducerWarps)
+	l.startCursors(true)
+	l.blocks(p.Producer)
+	l.finishFills()
+	l.awaitPair()
+}
+
+func (l *lowerer) bodyRole(thread *ir.Value) {
+	p := l.plan
+	if p.ProducerRegisters != 0 {
+		l.do(fmt.Sprintf("setmaxnreg.inc.sync.aligned.u32 %d;", p.BodyRegisters))
+	}
+	l.setThread(l.masked(thread, p.Warps*linear.Lanes-1), p.Warps)
+	l.startCursors(false)
+	// The last warpgroup hands the first its first turn, and the first takes the one that is left over.
+	l.when(l.And(l.Bool(p.Turns), l.Le(l.u32(p.Warps-4), l.warp)), l.passTurn)
+	l.blocks(p.Body)
+	l.when(l.And(l.Bool(p.Turns), l.Lt(l.warp, l.u32(4))), l.takeTurn)
+	l.finishStores()
+	l.awaitPair()
+}
+
+// awaitPair keeps a CTA until the other can no longer arrive at its barriers.
+func (l *lowerer) awaitPair() {
+	if l.paired() {
+		l.clusterBarrier()
+	}
 }
 
 // setThread numbers the threads of a role. The warp's id goes through a shuffle,
 // which tells the assembler that it is uniform.
 func (l *lowerer) setThread(thread *ir.Value, warps int) {
-	l.thread, l.lane = thread, l.masked(thread, warpSize-1)
+	l.thread, l.lane = thread, l.masked(thread, linear.Lanes-1)
 	l.warp = l.below(l.shuffle("idx", l.Shr(thread, 5), l.u32(0), l.u32(allLanes)), int64(warps))
 }
 
@@ -98,7 +112,7 @@ func (l *lowerer) barrier() {
 	if l.plan.Span > 1 {
 		l.do("barrier.cluster.arrive; barrier.cluster.wait;")
 	} else {
-		l.do(fmt.Sprintf("bar.sync %d, %d;", bodyBarrier, l.plan.Warps*warpSize))
+		l.do(fmt.Sprintf("bar.sync %d, %d;", bodyBarrier, l.plan.Warps*linear.Lanes))
 	}
 	l.busy = extent{}
 }

@@ -209,9 +209,9 @@ func (l *lowerer) scheduled(op *ir.Op) {
 	case schedule.RefreshMap:
 		l.fenceTensorMap(l.tensorMap(attr.Map, op.Args[0]))
 	case schedule.TakeTurn:
-		l.turn("sync", 0)
+		l.takeTurn()
 	case schedule.PassTurn:
-		l.turn("arrive", 1)
+		l.passTurn()
 	case schedule.Wait:
 		l.waitForProducts(op, attr.Pending)
 	default:

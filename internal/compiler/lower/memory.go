@@ -4,35 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gotile/gotile/internal/compiler/schedule"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
 )
-
-// kind is the kind that holds v. A pointer has 32 bits if it can point only to shared memory.
-func (l *lowerer) kind(v *ir.Value) ir.Kind {
-	switch {
-	case v.Kind() != ir.Ptr:
-		return v.Kind()
-	case l.plan.Memory.Space(v) == schedule.Shared:
-		return ir.U32
-	}
-	return ir.U64
-}
-
-// pointer returns ptr as a shared address (U32) or a generic one (U64).
-func (l *lowerer) pointer(ptr *ir.Value, k ir.Kind) *ir.Value {
-	address := l.scalar(ptr)
-	if address.Kind() == k || address.IsConst() {
-		return l.Convert(k, address)
-	}
-	wide := l.Convert(ir.U64, address)
-	return l.Select(l.is(address, 0), wide, l.eval(ir.Pure, ir.U64, "cvta.shared.u64 $0, $1;", wide))
-}
-
-// space is the suffix of instructions that go through ptr.
-func (l *lowerer) space(ptr *ir.Value) string {
-	return [...]string{schedule.Global: ".global", schedule.Shared: ".shared"}[l.plan.Memory.Space(ptr)]
-}
 
 // loadOpcode marks memory that does not change, unless the launch before may still be writing it.
 func (l *lowerer) loadOpcode(ptr *ir.Value) string {
@@ -40,37 +14,6 @@ func (l *lowerer) loadOpcode(ptr *ir.Value) string {
 		return "ld.global.nc"
 	}
 	return "ld" + l.space(ptr)
-}
-
-func (l *lowerer) offset(address, bytes *ir.Value) *ir.Value {
-	return l.Add(address, l.Convert(address.Kind(), bytes))
-}
-
-// arithmetic lowers the scalar operations, which may be on pointers.
-func (l *lowerer) arithmetic(op *ir.Op) *ir.Value {
-	k, args := l.kind(op.Result()), l.scalars(op.Args)
-	if op.Code == ir.Offset {
-		return l.offset(args[0], args[1])
-	}
-	attr, width := op.Attr, ir.U64
-	if op.Result().Kind() == ir.Ptr {
-		width = k
-		if fact, ok := attr.(ir.Fact); ok {
-			// Only the alignment of a pointer is promised.
-			return l.Bitcast(k, l.Assume(l.Bitcast(ir.Signed(k.Size()), args[0]), signedFact(k, fact.Multiple)))
-		}
-	}
-	for i, v := range op.Args {
-		if v.Kind() == ir.Ptr {
-			args[i] = l.pointer(v, width)
-		}
-	}
-	return l.Value(op.Code, attr, ir.Scalar(k), args...)
-}
-
-func signedFact(k ir.Kind, multiple int64) ir.Fact {
-	least, greatest := ir.Signed(k.Size()).Limits()
-	return ir.Fact{Min: least, Max: int64(greatest), Multiple: multiple}
 }
 
 func (l *lowerer) arg(op *ir.Op) {
@@ -130,7 +73,7 @@ func (l *lowerer) once(k ir.Kind, compute func() *ir.Value) *ir.Value {
 func (l *lowerer) sharedArray(op *ir.Op) {
 	address := l.plus(l.smem, l.plan.Shared.Arrays[op])
 	l.barrier()
-	l.count(l.times(l.thread, 16), l.u32(op.Attr.(int)), 16*l.plan.Warps*warpSize, nil, func(at *ir.Value, _ values) values {
+	l.count(l.times(l.thread, 16), l.u32(op.Attr.(int)), 16*l.plan.Warps*linear.Lanes, nil, func(at *ir.Value, _ values) values {
 		l.st("st.shared", l.Add(address, at), l.Bool(true), slices.Repeat(values{l.u32(0)}, 4)...)
 		return nil
 	})

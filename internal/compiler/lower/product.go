@@ -56,16 +56,11 @@ func (l *lowerer) product(op *ir.Op) {
 
 // tensorTypes spells the kinds of the sums and factors of a tensor-core instruction.
 func tensorTypes(a, b factor) (sums, factors string) {
-	name := func(k ir.Kind) string {
-		if k == ir.I8 {
-			return ".s8"
-		}
-		return "." + k.String()
-	}
+	factors = "." + a.kind.PTX() + "." + b.kind.PTX()
 	if a.kind.IsInt() {
-		return ".s32", name(a.kind) + name(b.kind)
+		return ".s32", factors
 	}
-	return ".f32", name(a.kind) + name(b.kind)
+	return ".f32", factors
 }
 
 // instructionRun lists the elements of a factor that a thread gives one tensor-core instruction.
@@ -88,7 +83,7 @@ func (l *lowerer) warpProduct(p *schedule.Product, a, b factor, acc values) valu
 		vectorOf(0, 4), vectorOf(4, 4), vectorOf(8, 2), vectorOf(10, 4))
 	for k := 0; k < a.k.Size(); k += p.Depth {
 		step := func(f factor) fragment {
-			layout, first := without(f.Layout, f.k[linear.Log2(p.Depth):].Mask()), f.k.Apply(uint32(k))
+			layout, first := f.Layout.Without(f.k[linear.Log2(p.Depth):].Mask()), f.k.Apply(uint32(k))
 			if f.Place == schedule.InRegisters {
 				return fragment{layout, fragment{f.Layout, f.registers}.along(layout.Register, first)}
 			}

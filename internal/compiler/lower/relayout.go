@@ -32,7 +32,7 @@ func (l *lowerer) exchange(from fragment, to linear.Layout, flip uint32) values 
 	rounds := candidates[len(candidates)-extra:]
 	mask := rounds.Mask()
 
-	written, read := without(from.layout, mask), without(to, mask)
+	written, read := from.layout.Without(mask), to.Without(mask)
 	offsets := linear.Exchange(written, read, 1<<bits.Len32(all), k.Size())
 	if extra == 0 {
 		if b, ok := l.post(from, offsets, k.Size()<<bits.OnesCount32(all)); ok {

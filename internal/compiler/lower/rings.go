@@ -5,6 +5,7 @@ import (
 
 	"github.com/gotile/gotile/internal/compiler/schedule"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
 )
 
 // A cursor is a bank in which each thread tracks its place in a ring. It lives
@@ -55,7 +56,7 @@ func (l *lowerer) slotAddress(s *schedule.Slot, stage *ir.Value) *ir.Value {
 // initRings sets up the barriers. A stage is full when its fillers have
 // arrived, and empty when its readers have.
 func (l *lowerer) initRings() {
-	l.When(l.is(l.thread, warpSize), func() {
+	l.When(l.is(l.thread, linear.Lanes), func() {
 		for i, m := range l.Recipe.TensorMaps {
 			if !m.Listed {
 				l.do("prefetch.tensormap [$0];", l.tensorMap(i, nil))
@@ -70,7 +71,7 @@ func (l *lowerer) initRings() {
 			}
 			readers := l.plan.Warps * ctasOf(r)
 			if r.ReadByThreads {
-				readers *= warpSize
+				readers *= linear.Lanes
 			}
 			for stage := range r.Stages {
 				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", fillers), l.fullBarrier(r, l.u32(stage)))

@@ -16,7 +16,7 @@ func (l *lowerer) stagedStore(op *ir.Op, s *schedule.StagedStore) {
 	for i, bit := range inChunk {
 		inChunk[i] = s.Chunk.Preimage(bit)
 	}
-	layout := without(f.layout, ^s.Chunk.Mask())
+	layout := f.layout.Without(^s.Chunk.Mask())
 	staging := l.plus(l.Add(l.smem, l.times(l.warp, l.plan.Shared.StagingPerWarp)), l.plan.Shared.Staging)
 	warpPart, byTMA, how := l.apply(f.layout.Warp, l.warp), l.Bool(false), "16-byte stores"
 	var tensorMap *ir.Value
@@ -67,7 +67,7 @@ func (l *lowerer) copyOut(op *ir.Op, s *schedule.StagedStore, part, from *ir.Val
 	w = l.moved(w, linear.Identity(w.shape.Len()), part)
 	copyRuns := func(n int) func() values {
 		return func() values {
-			l.forRuns(s.Slabs, w, s.Chunk, l.lane, warpSize, n, func(w window, offset *ir.Value) {
+			l.forRuns(s.Slabs, w, s.Chunk, l.lane, linear.Lanes, n, func(w window, offset *ir.Value) {
 				address, inside := l.reach(w, 0)
 				l.st("st.global", address, inside, l.unpack(k, l.ld("ld.shared", k, n, l.Add(from, offset), l.Bool(true), nil))...)
 			})

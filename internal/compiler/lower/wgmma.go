@@ -88,10 +88,13 @@ func (l *lowerer) descriptors(p *schedule.Product, f factor) func(first uint32) 
 	}
 }
 
+func (l *lowerer) takeTurn() { l.turn("sync", 0) }
+func (l *lowerer) passTurn() { l.turn("arrive", 1) }
+
 // turn syncs on, or arrives at, the barrier of this warpgroup or of one after it.
 func (l *lowerer) turn(verb string, after int) {
 	group := l.masked(l.plus(l.Shr(l.warp, 2), after), l.plan.Warps/4-1)
-	l.do(fmt.Sprintf("bar.%s $0, %d;", verb, 8*warpSize), l.plus(group, turnBarriers))
+	l.do(fmt.Sprintf("bar.%s $0, %d;", verb, 8*linear.Lanes), l.plus(group, turnBarriers))
 }
 
 // waitForProducts waits, and reads the sums of the products that are then done.

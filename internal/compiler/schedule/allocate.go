@@ -88,22 +88,34 @@ func (p *Plan) movesTiles() bool {
 	return false
 }
 
-// allocateShared makes the rings as deep as the other needs allow.
+// allocateShared deals out shared memory: first what the kernel needs, then depth for
+// the rings, then more buffers for staged stores. Scratch may grow into what is left.
 func allocateShared(p *Plan) {
-	scratch, staging := p.scratchNeeds(), 0
+	scratch := p.scratchNeeds()
 	if p.movesTiles() {
 		scratch = max(scratch, movingBytes)
 	}
-	if len(p.Staged) > 0 {
-		staging = p.Warps * chunkBytes
-	}
 	// Occupancy is a wish: it limits only what can shrink.
-	room := p.sharedRoom() - p.sharedLimit(1) + p.sharedLimit(max(1, p.Recipe.Occupancy))
+	room := p.sharedRoom() - p.sharedLimit(1) + p.sharedLimit(max(1, p.Recipe.Occupancy)) - scratch
+	room -= p.deepenRings(room - p.stagingBytes(1))
+	buffers := p.countBuffers(room)
+	room -= p.stagingBytes(buffers)
+
+	a := p.layOutShared(buffers)
+	a.ScratchBytes = min(max(scratch, reserveBytes), p.sharedLimit(1)-a.Scratch)
+	if p.Producer != nil {
+		a.ScratchBytes = max(scratch, min(a.ScratchBytes, scratch+room))
+	}
+	p.Shared = a
+}
+
+// deepenRings gives each ring its stages, and returns the bytes that they take.
+func (p *Plan) deepenRings(room int) int {
 	stages, wanted := p.leastStages(), maxStages
 	if hint := p.Signature.Hints.Stages; hint > 0 {
 		wanted = min(hint, maxStages)
 	}
-	for stages < wanted && p.ringBytes(stages+1)+scratch+staging <= room {
+	for stages < wanted && p.ringBytes(stages+1) <= room {
 		stages++
 	}
 	// Past a depth that hides latency, room is better spent on the next block's first tiles.
@@ -113,33 +125,50 @@ func allocateShared(p *Plan) {
 			outer += r.Bytes()
 		}
 	}
-	for outer > 0 && stages > enoughStages && p.ringBytes(stages)+outer+scratch+staging > room {
+	for outer > 0 && stages > enoughStages && p.ringBytes(stages)+outer > room {
 		stages--
 	}
-	outerStages := 1
-	if p.ringBytes(stages)+outer+scratch+staging <= room && outer > 0 {
-		outerStages, room = 2, room-outer
+	bytes, outerStages := p.ringBytes(stages), 1
+	if outer > 0 && bytes+outer <= room {
+		bytes, outerStages = bytes+outer, 2
 	}
-	room -= p.ringBytes(stages) + scratch
-	buffers := 1
-	for op, staged := range p.Staged {
-		staged.Buffers = 1
-		chunks := p.Layouts[op.Args[0]].Register.Without(staged.Chunk.Mask()).Size()
-		for staged.Buffers < chunks && 2*staged.Buffers*staging <= room {
-			staged.Buffers *= 2
-		}
-		buffers = max(buffers, staged.Buffers)
-	}
-
-	next := 0
-	take := func(bytes int) int { next += bytes; return next - bytes }
 	for _, r := range p.Rings {
 		if r.Stages = outerStages; r.InLoop {
 			r.Stages = stages
 		}
+	}
+	return bytes
+}
+
+// stagingBytes is what staged stores take if each warp has so many buffers.
+func (p *Plan) stagingBytes(buffers int) int {
+	if len(p.Staged) == 0 {
+		return 0
+	}
+	return buffers * p.Warps * chunkBytes
+}
+
+// countBuffers gives each staged store up to a buffer a chunk, and returns the most that one has.
+func (p *Plan) countBuffers(room int) int {
+	most := 1
+	for op, staged := range p.Staged {
+		chunks := p.Layouts[op.Args[0]].Register.Without(staged.Chunk.Mask()).Size()
+		for staged.Buffers = 1; staged.Buffers < chunks && p.stagingBytes(2*staged.Buffers) <= room; {
+			staged.Buffers *= 2
+		}
+		most = max(most, staged.Buffers)
+	}
+	return most
+}
+
+// layOutShared gives everything its offset, the most aligned first.
+func (p *Plan) layOutShared(buffers int) Allocation {
+	next := 0
+	take := func(bytes int) int { next += bytes; return next - bytes }
+	for _, r := range p.Rings {
 		r.Offset = take(r.Stages * r.Bytes())
 	}
-	a := Allocation{Staging: take(buffers * staging), StagingPerWarp: buffers * chunkBytes, Arrays: map[*ir.Op]int{}}
+	a := Allocation{Staging: take(p.stagingBytes(buffers)), StagingPerWarp: buffers * chunkBytes, Arrays: map[*ir.Op]int{}}
 	for _, r := range p.Rings {
 		r.Barriers = take(16 * r.Stages)
 	}
@@ -151,9 +180,5 @@ func allocateShared(p *Plan) {
 		a.Arrays[op] = take(alignUp(op.Attr.(int), 16))
 	}
 	p.Recipe.SharedBytes, a.Scratch = next, alignUp(next, tileAlign)
-	a.ScratchBytes = min(max(scratch, reserveBytes), p.sharedLimit(1)-a.Scratch)
-	if p.Producer != nil {
-		a.ScratchBytes = max(scratch, min(a.ScratchBytes, scratch+room-buffers*staging))
-	}
-	p.Shared = a
+	return a
 }

@@ -1,58 +1,10 @@
 package schedule
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
 )
-
-// blockOps yields the Ops of block code in program order. It does not enter scopes.
-func blockOps(r *ir.Region) iter.Seq[*ir.Op] {
-	return func(yield func(*ir.Op) bool) { walkBlock(r, yield) }
-}
-
-func walkBlock(r *ir.Region, yield func(*ir.Op) bool) bool {
-	for _, op := range r.Ops {
-		if !yield(op) {
-			return false
-		}
-		for _, inner := range controlled(op) {
-			if !walkBlock(inner, yield) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// controlled returns the regions of a Block, If or Loop.
-func controlled(op *ir.Op) []*ir.Region {
-	if op.IsScope() {
-		return nil
-	}
-	return op.Regions
-}
-
-// blockRegions returns r and the regions of block code inside it, outermost first.
-func blockRegions(r *ir.Region) []*ir.Region {
-	regions := []*ir.Region{r}
-	for op := range blockOps(r) {
-		regions = append(regions, controlled(op)...)
-	}
-	return regions
-}
-
-// collect returns the Ops of block code that have the given code.
-func (p *Plan) collect(code ir.Code) []*ir.Op {
-	var ops []*ir.Op
-	for op := range blockOps(p.Body) {
-		if op.Code == code {
-			ops = append(ops, op)
-		}
-	}
-	return ops
-}
 
 // rebuild empties r and calls edit on each of its Ops, to append whatever takes its place.
 func (p *Plan) rebuild(r *ir.Region, edit func(b *ir.Builder, op *ir.Op)) {
@@ -86,41 +38,6 @@ func (p *Plan) before(op *ir.Op, build func(b *ir.Builder)) {
 	r.Ops = append(r.Ops, rest...)
 }
 
-// uses reports whether op, or an Op inside it, has one of values as an operand.
-func uses(op *ir.Op, values ...*ir.Value) bool {
-	for o := range op.All() {
-		if slices.ContainsFunc(o.Args, func(v *ir.Value) bool { return slices.Contains(values, v) }) {
-			return true
-		}
-	}
-	return false
-}
-
-// inner yields op and the block code inside it.
-func inner(op *ir.Op) iter.Seq[*ir.Op] { return blockOps(&ir.Region{Ops: []*ir.Op{op}}) }
-
-// holds reports whether op, or block code inside it, has the given code.
-func holds(op *ir.Op, code ir.Code) bool {
-	for o := range inner(op) {
-		if o.Code == code {
-			return true
-		}
-	}
-	return false
-}
-
-// escapes returns the jumps and Checks by which control can leave op other than to the next Op.
-func escapes(op *ir.Op) []*ir.Op {
-	var jumps []*ir.Op
-	for o := range inner(op) {
-		stays := o.Target != nil && (o.Target == op || o.Target.Inside(op))
-		if (o.Code.Terminates() || o.Code == ir.Check && !o.Args[0].IsInt(1)) && !stays {
-			jumps = append(jumps, o)
-		}
-	}
-	return jumps
-}
-
 // onEscape builds Ops that run just before control leaves by a jump or a failed Check.
 func (p *Plan) onEscape(jump *ir.Op, build func(b *ir.Builder)) {
 	if jump.Code != ir.Check || jump.Args[0].IsConst() {
@@ -134,35 +51,27 @@ func (p *Plan) onEscape(jump *ir.Op, build func(b *ir.Builder)) {
 			b.Op(ir.Check, jump.Attr, slices.Concat([]*ir.Value{b.Bool(false)}, jump.Args[1:]))
 		})
 	})
-	jump.Parent.Ops = slices.DeleteFunc(jump.Parent.Ops, func(op *ir.Op) bool { return op == jump })
+	remove(jump)
 }
 
-// outermostLoop returns the outermost Loop around op, or nil.
-func outermostLoop(op *ir.Op) (loop *ir.Op) {
-	for o := op.Owner(); o != nil; o = o.Owner() {
-		if o.Code == ir.Loop {
-			loop = o
+// substitute makes ops, and all inside them, use to in place of from.
+func substitute(ops []*ir.Op, from, to *ir.Value) {
+	for op := range (&ir.Region{Ops: ops}).All() {
+		for i, v := range op.Args {
+			if v == from {
+				op.Args[i] = to
+			}
 		}
 	}
-	return loop
 }
 
-// flows calls edge for each way that a value reaches a parameter or a result of control flow through op.
-func flows(op *ir.Op, edge func(from, to *ir.Value)) {
-	for i, to := range destinations(op) {
-		edge(op.Args[i], to)
-	}
+// remove takes op out of its region.
+func remove(op *ir.Op) {
+	op.Parent.Ops = slices.DeleteFunc(op.Parent.Ops, func(o *ir.Op) bool { return o == op })
 }
 
-// destinations returns what op's operands become, if it is a Loop or a jump in control flow.
-func destinations(op *ir.Op) []*ir.Value {
-	switch {
-	case op.Code == ir.Loop:
-		return op.Regions[0].Params
-	case op.Code == ir.Continue:
-		return op.Target.Regions[0].Params
-	case op.Code == ir.Exit && op.Target != nil && !op.Target.IsScope():
-		return op.Target.Results
+func cloneAll(b *ir.Builder, m *ir.Mapping, ops []*ir.Op) {
+	for _, op := range ops {
+		b.Clone(op, m)
 	}
-	return nil
 }

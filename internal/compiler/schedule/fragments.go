@@ -60,7 +60,7 @@ func scalarSums(shape linear.Shape, warps int) linear.Layout {
 			order, rows = append(order, rows[0]), rows[1:]
 		}
 	}
-	return linear.Blocked(order, max(1, min(16, shape.Len()/(warps*warpSize))), warps)
+	return linear.Blocked(order, max(1, min(16, shape.Len()/(warps*linear.Lanes))), warps)
 }
 
 // fragments is the layout in which tensor cores take a factor from registers:

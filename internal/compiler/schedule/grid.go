@@ -24,13 +24,6 @@ func persist(p *Plan) bool {
 	return true
 }
 
-// startEarly overlaps a kernel's set-up with the end of the one before. A kernel
-// that may wait for other streams must not let the next take up multiprocessors.
-func startEarly(p *Plan) bool {
-	p.Recipe.Early = p.Hopper && !p.Memory.acquires
-	return p.Recipe.Early
-}
-
 // regroup changes the order of blocks where they share tiles along both axis 0 and axis 1.
 func regroup(p *Plan) bool {
 	if p.Producer == nil {

@@ -12,7 +12,8 @@ import (
 // that what moves between threads is the smallest tile, or nothing.
 func assignLayouts(p *Plan) {
 	g := newGraph(p)
-	g.solve()
+	g.spreadProducts()
+	g.spreadAccesses()
 	for v, n := range g.tiles {
 		p.Layouts[v] = *n.layout
 	}

@@ -28,34 +28,8 @@ type Product struct {
 	A, B  Factor
 }
 
-// Factor says where an operand of a product is read from.
-type Factor struct {
-	Place  Place
-	Slabs  linear.Slabs  // in a ring or in scratch
-	Layout linear.Layout // in which threads need it, unless wgmma reads it from shared memory
-}
-
-// Place is where a Factor is.
-type Place uint8
-
-const (
-	InScratch Place = iota // copied there from registers
-	InRing
-	InRegisters
-)
-
-func (p Place) String() string { return [...]string{"scratch", "its ring", "registers"}[p] }
-
 // ScratchBytes is the room that a product needs for its factors.
 func (p *Product) ScratchBytes() int { return p.A.ScratchBytes() + p.B.ScratchBytes() }
-
-// ScratchBytes is the room that a factor needs.
-func (f Factor) ScratchBytes() int {
-	if f.Place != InScratch {
-		return 0
-	}
-	return alignUp(f.Slabs.Bytes(), tileAlign)
-}
 
 func extents(op *ir.Op) (m, n, k int) {
 	return op.Args[0].Type.Dim(0), op.Args[1].Type.Dim(1), op.Args[0].Type.Dim(1)
@@ -116,12 +90,6 @@ func chooseProducts(p *Plan) {
 	p.Replace(with)
 }
 
-// isLoaded reports whether v is a load or a view of one, and so has no layout of its own to keep.
-func isLoaded(v *ir.Value) bool {
-	root, _ := trace(v)
-	return SlotOf(root) != nil || root.Is(ir.TileLoad)
-}
-
 // product plans an MMA. In a kernel that chains products, warps keep whole rows,
 // so that the sums of one are the factor of the next without moving.
 func (p *Plan) product(op *ir.Op, chained bool) *Product {
@@ -149,9 +117,6 @@ func (p *Plan) product(op *ir.Op, chained bool) *Product {
 	return planned(Scalar, scalarSums(shape, p.Warps), 0)
 }
 
-// spareRegisters is what a thread needs beside those that wgmma works on.
-const spareRegisters = 32
-
 // registers is how many a thread lends to a product while it runs.
 func (p *Product) registers() int {
 	n := p.Sums.Register.Size()
@@ -159,29 +124,4 @@ func (p *Product) registers() int {
 		n += p.A.Layout.Register.Size() * p.A.Slabs.Size / 4
 	}
 	return n
-}
-
-// factor plans the operand whose axis outer is that of the sums; its other axis is K.
-func (p *Product) factor(v *ir.Value, outer int) Factor {
-	f := Factor{Slabs: linear.Slabs{Shape: Shape(v), Size: v.Kind().Size(), Inner: 1 - outer}}
-	if p.Unit != Scalar {
-		f.Layout = fragments(Shape(v), f.Slabs.Size, outer, p.Sums)
-	}
-	root, view := trace(v)
-	if slot := SlotOf(root); slot != nil {
-		for _, inner := range []int{1 - outer, outer} {
-			s := linear.Slabs{Shape: Shape(v), Size: f.Slabs.Size, Inner: inner}
-			// Along M or N, wgmma reads only 16-bit elements, in whole rows.
-			readable := p.Unit != Warpgroup || inner != outer ||
-				s.Size == 2 && s.Width() >= 32 && (outer == 0 || s.Width() <= 2*p.Width)
-			if readable && slices.Equal(view.Then(slot.Slabs.Offsets()), s.Offsets()) {
-				f.Place, f.Slabs = InRing, s
-				return f
-			}
-		}
-	}
-	if outer == 0 && p.Unit != Scalar && !root.Is(ir.TileLoad) {
-		f.Place = InRegisters
-	}
-	return f
 }

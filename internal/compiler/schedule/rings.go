@@ -163,39 +163,3 @@ func SlotOf(v *ir.Value) *Slot {
 	}
 	return nil
 }
-
-// placeReleases releases each stage after its last use, and on every way out before that.
-func placeReleases(p *Plan) {
-	for op := range blockOps(p.Body) {
-		for _, v := range op.Args {
-			if slot := SlotOf(v); slot != nil && !p.runsAhead(op) {
-				slot.Ring.ReadByThreads = true
-			}
-		}
-	}
-	for _, op := range p.collect(ir.Scheduled) {
-		acquire, ok := scheduled[Acquire](op)
-		if !ok || p.held[acquire.Ring] {
-			continue
-		}
-		rest := slices.Clone(op.Parent.Ops[slices.Index(op.Parent.Ops, op)+1:])
-		readers, end := slices.Clone(op.Results), 0
-		for i, o := range rest {
-			if uses(o, readers...) {
-				end = i + 1
-			}
-			if product := p.Products[o]; product != nil && product.Unit == Warpgroup && uses(o, op.Results...) {
-				readers = append(readers, o.Result()) // it reads until its Wait
-			} else if product != nil && slices.Contains(readers, o.Args[2]) {
-				readers = append(readers, o.Result())
-			}
-		}
-		release := func(b *ir.Builder) { b.Op(ir.Scheduled, Release(acquire), nil) }
-		p.before(rest[end], release)
-		for _, o := range rest[:end] {
-			for _, jump := range escapes(o) {
-				p.onEscape(jump, release)
-			}
-		}
-	}
-}

@@ -23,15 +23,6 @@ func gatheredRun(op *ir.Op) linear.Map {
 	return run
 }
 
-// AddsAtOnce returns how many neighbours one instruction of a TileAdd can add.
-func (p *Plan) AddsAtOnce(op *ir.Op) int {
-	k := op.Accessed().Kind
-	if !p.Hopper || p.Memory.Space(op.Args[1]) != Global || UnitAxis(op) < 0 || k != ir.F32 && !k.IsNarrow() {
-		return 1
-	}
-	return min(16/k.Size(), op.Accessed().Dim(UnitAxis(op)))
-}
-
 // slopes finds by how much an int grows from each element of a run to the next.
 type slopes struct {
 	budget *int

@@ -41,10 +41,6 @@ func forbidsCopy(op *ir.Op) bool {
 	return holds(op, ir.Loop) || holds(op, ir.Shared) || holds(op, ir.Threads) || holds(op, ir.Local)
 }
 
-func isPlainBranch(r *ir.Region) bool {
-	return !slices.ContainsFunc(r.Ops, func(op *ir.Op) bool { return len(controlled(op)) > 0 })
-}
-
 func isScalarArithmetic(op *ir.Op) bool { return op.Code.IsArithmetic() && op.Code != ir.Assume }
 
 // knownAtTop returns a test of whether a value can be computed before a trip does anything.
@@ -60,7 +56,7 @@ func knownAtTop(body *ir.Region) func(*ir.Value) bool {
 
 func (p *Plan) split(loop, choice *ir.Op, known func(*ir.Value) bool, with map[*ir.Value]*ir.Value) {
 	body, short := loop.Regions[0], 0
-	if size := func(r *ir.Region) int { return len(slices.Collect(r.All())) }; size(choice.Regions[1]) < size(choice.Regions[0]) {
+	if opCount(choice.Regions[1]) < opCount(choice.Regions[0]) {
 		short = 1
 	}
 	ops := body.Ops
@@ -95,7 +91,7 @@ func (p *Plan) split(loop, choice *ir.Op, known func(*ir.Value) bool, with map[*
 				b.Clone(op, m)
 			}
 		}
-		if again := b.Region.Last(); again.Code == ir.Continue && again.Target == loop {
+		if again := b.Region.Last(); repeats(again, loop) {
 			again.Target = inner
 		}
 	})

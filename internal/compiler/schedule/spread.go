@@ -8,31 +8,6 @@ import (
 	"github.com/gotile/gotile/internal/linear"
 )
 
-// isView reports whether op only renames the elements of its operand.
-func isView(op *ir.Op) bool {
-	return op != nil && (op.Code == ir.Reshape || op.Code == ir.Permute || op.Code == ir.Broadcast)
-}
-
-// ViewMap maps an index of the result of a Reshape, Permute or Broadcast to that of its operand.
-func ViewMap(op *ir.Op) linear.Map {
-	switch op.Code {
-	case ir.Permute:
-		return Shape(op.Args[0]).Permuted(op.Attr.([]int))
-	case ir.Broadcast:
-		return Shape(op.Result()).Project(Shape(op.Args[0]))
-	}
-	return linear.Identity(op.Result().Type.Len())
-}
-
-// trace returns the tile that v is a view of, and the map from v's indices to its.
-func trace(v *ir.Value) (root *ir.Value, view linear.Map) {
-	view = linear.Identity(v.Type.Len())
-	for isView(v.Def) {
-		v, view = v.Def.Args[0], view.Then(ViewMap(v.Def))
-	}
-	return v, view
-}
-
 // node is a tile, or the work of an Op, that needs a layout.
 type node struct {
 	t      ir.Type
@@ -164,9 +139,8 @@ func (g *graph) spreadFrom(queue ...*node) {
 	}
 }
 
-// solve spreads the layouts of products first, and then, from the largest tile
-// down, those that suit memory.
-func (g *graph) solve() {
+// spreadProducts spreads the layouts of sums, and then those of factors in registers.
+func (g *graph) spreadProducts() {
 	var sums []*node
 	products := g.collect(ir.MMA)
 	for _, op := range products {
@@ -177,34 +151,51 @@ func (g *graph) solve() {
 	g.spreadFrom(sums...)
 	for _, op := range products {
 		if a := g.Products[op].A; a.Place == InRegisters {
-			n := g.node(op.Args[0].Type)
-			g.link(n, op.Args[0])
-			g.spread(n, a.Layout)
+			g.spreadTo(op.Args[0], a.Layout)
 		}
 	}
+}
 
-	type anchor struct {
-		n      *node
-		rank   int
-		layout linear.Layout
-	}
+// spreadTo spreads the layout in which v is wanted.
+func (g *graph) spreadTo(v *ir.Value, l linear.Layout) {
+	n := g.node(v.Type)
+	g.link(n, v)
+	g.spread(n, l)
+}
+
+// An anchor is a layout that suits a node. Among tiles of one size, the lowest rank is spread first.
+type anchor struct {
+	n      *node
+	rank   int
+	layout linear.Layout
+}
+
+// The size of an element is added to the first two, since the narrowest need the longest vectors.
+const (
+	boxRank = 8 * iota
+	indexedRank
+	atomicRank
+	plainRank
+)
+
+// spreadAccesses spreads the layouts that suit memory, from the largest tile down.
+func (g *graph) spreadAccesses() {
 	var anchors []anchor
 	for op := range blockOps(g.Body) {
 		switch n := g.work[op]; op.Code {
 		case ir.TileLoad, ir.TileStore:
-			// The narrowest elements need the longest vectors.
-			anchors = append(anchors, anchor{n, n.t.Kind.Size(), g.coalesced(op)})
+			anchors = append(anchors, anchor{n, boxRank + n.t.Kind.Size(), g.coalesced(op)})
 		case ir.TileAdd:
-			anchors = append(anchors, anchor{n, 16, g.blocked(n.t, innerAxis(op), g.AddsAtOnce(op))})
+			anchors = append(anchors, anchor{n, atomicRank, g.blocked(n.t, innerAxis(op), g.AddsAtOnce(op))})
 		case ir.Gather, ir.Scatter:
 			g.Runs[op] = gatheredRun(op)
-			anchors = append(anchors, anchor{n, 8 + op.Args[0].Kind().Size(), g.blocked(n.t, lastAxis(n.t), g.Runs[op].Size())})
+			anchors = append(anchors, anchor{n, indexedRank + op.Args[0].Kind().Size(), g.blocked(n.t, lastAxis(n.t), g.Runs[op].Size())})
 		case ir.ScatterAdd:
-			anchors = append(anchors, anchor{n, 16, g.blocked(n.t, lastAxis(n.t), 1)})
+			anchors = append(anchors, anchor{n, atomicRank, g.blocked(n.t, lastAxis(n.t), 1)})
 		}
 	}
 	for _, n := range g.nodes {
-		anchors = append(anchors, anchor{n, 32, g.plain(n.t)})
+		anchors = append(anchors, anchor{n, plainRank, g.plain(n.t)})
 	}
 	slices.SortStableFunc(anchors, func(a, b anchor) int {
 		return cmp.Or(b.n.t.Len()-a.n.t.Len(), a.rank-b.rank)
@@ -212,53 +203,4 @@ func (g *graph) solve() {
 	for _, a := range anchors {
 		g.spread(a.n, a.layout)
 	}
-}
-
-// blocked lays a tile out along inner, in vectors that leave no thread idle.
-func (p *Plan) blocked(t ir.Type, inner, vector int) linear.Layout {
-	vector = max(1, min(vector, t.Len()/(p.Warps*warpSize)))
-	order := linear.Shape(t.Shape()).Order(inner)
-	if inWarp := linear.Log2(vector) + linear.LaneBits; t.Rank() > 0 && t.Dim(inner) > 1<<inWarp && p.combinesAlong(t.Dim(inner)) {
-		// A warp keeps as much of a row as it can, to combine it without the others.
-		row := linear.Log2(t.Dim(inner))
-		order = slices.Concat(order[:inWarp], order[row:], order[inWarp:row])
-	}
-	return linear.Blocked(order, vector, p.Warps)
-}
-
-// sharesRow reports whether op's operands are computed, within so many steps, from
-// a loaded row that is broadcast to all rows. Warps had better split that than each load it.
-func sharesRow(op *ir.Op, steps int) bool {
-	return steps > 0 && slices.ContainsFunc(op.Args, func(v *ir.Value) bool {
-		root, view := trace(v)
-		if view.Kernel() != 0 {
-			return Shape(v).Axis(lastAxis(v.Type)).Then(view).Kernel() == 0 && !root.Is(ir.Iota)
-		}
-		return root.Is(ir.Map) && sharesRow(root.Def, steps-1)
-	})
-}
-
-// combinesAlong reports whether some Reduce, Scan or Sort runs along a last axis of the given extent.
-func (p *Plan) combinesAlong(extent int) bool {
-	if p.rowLengths == nil {
-		p.rowLengths = map[int]bool{}
-		for op := range blockOps(p.Body) {
-			if along, ok := op.Attr.(ir.Along); ok && along.Axis == lastAxis(op.Args[0].Type) && !sharesRow(op, 8) {
-				p.rowLengths[op.Args[0].Type.Dim(along.Axis)] = true
-			}
-		}
-	}
-	return p.rowLengths[extent]
-}
-
-// plain is the layout of a tile that nothing constrains.
-func (p *Plan) plain(t ir.Type) linear.Layout { return p.blocked(t, lastAxis(t), 16/t.Kind.Size()) }
-
-// coalesced is the layout in which a warp accesses memory in the longest runs.
-func (p *Plan) coalesced(op *ir.Op) linear.Layout {
-	t := op.Accessed()
-	if axis := UnitAxis(op); axis >= 0 {
-		return p.blocked(t, axis, min(16/t.Kind.Size(), t.Dim(axis)))
-	}
-	return p.blocked(t, lastAxis(t), 1)
 }

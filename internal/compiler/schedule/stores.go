@@ -1,8 +1,6 @@
 package schedule
 
 import (
-	"slices"
-
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
 )
@@ -97,7 +95,7 @@ func (p *Plan) refreshEarly(store *ir.Op, t *Transfer) {
 		return
 	}
 	if def := w.Ordinal.Def; def != nil {
-		at = def.Parent.Ops[slices.Index(def.Parent.Ops, def)+1]
+		at = following(def)[0]
 	}
 	p.before(at, func(b *ir.Builder) { b.Op(ir.Scheduled, RefreshMap{t.Map}, []*ir.Value{w.Ordinal}) })
 }

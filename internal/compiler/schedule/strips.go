@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 // stays in registers, as narrow as it came; each reduction and store computes
 // what it needs from that anew. Twice as many rows are then in flight.
 func cutStrips(p *Plan) bool {
-	s := &stripper{Plan: p, held: map[*ir.Op][]*ir.Value{}, readers: map[*ir.Op]int{}}
+	s := &stripper{Plan: p, held: map[*ir.Op][]*ir.Value{}, readers: map[*ir.Op]int{}, passes: map[*ir.Op]int{}}
 	for op := range p.Body.All() {
 		for _, v := range op.Results {
 			s.length = max(s.length, v.Type.Len())
@@ -37,7 +38,7 @@ func cutStrips(p *Plan) bool {
 			for i := range strips {
 				s.held[op] = append(s.held[op], s.access(b, op, i, op.Args[0]).Result())
 			}
-			s.readers[op], bytes = 0, bytes+op.Result().Type.Bytes()
+			bytes += op.Result().Type.Bytes()
 		case op.Code == ir.TileStore || op.Code == ir.Reduce:
 			for i, v := range s.consume(b, op) {
 				with[op.Results[i]] = v
@@ -45,7 +46,7 @@ func cutStrips(p *Plan) bool {
 		}
 	})
 	p.Replace(with)
-	p.stripWarps = ceilPowerOfTwo(bytes / (strips * stripBytes * warpSize))
+	p.stripWarps = ceilPowerOfTwo(bytes / (strips * stripBytes * linear.Lanes))
 	return true
 }
 
@@ -54,6 +55,7 @@ type stripper struct {
 	length  int
 	held    map[*ir.Op][]*ir.Value  // the strips of the loads that stay in registers
 	readers map[*ir.Op]int          // of each load: the reductions and stores that need it
+	passes  map[*ir.Op]int          // of each load: those of its readers that have been built
 	made    map[stripOf][]*ir.Value // for the reduction or store in hand
 }
 
@@ -68,7 +70,7 @@ func (s *stripper) isLong(op *ir.Op) bool {
 
 // holds reports whether a load is made where it stands, rather than as each strip is needed.
 func (s *stripper) holds(load *ir.Op) bool {
-	return s.held[load] != nil || s.readers[load] > 1 || !s.Memory.Constant(load.Args[1])
+	return s.readers[load] > 1 || !s.Memory.Constant(load.Args[1])
 }
 
 // survey counts readers, and reports whether all long tiles are rows that can be cut, with gain.
@@ -141,7 +143,7 @@ func (s *stripper) consume(b *ir.Builder, op *ir.Op) []*ir.Value {
 		}
 	}
 	for source := range sources {
-		s.readers[source]++
+		s.passes[source]++
 	}
 	if op.Code == ir.TileStore {
 		return nil
@@ -185,8 +187,8 @@ func (s *stripper) strip(b *ir.Builder, v *ir.Value, i int) *ir.Value {
 	var made []*ir.Value
 	switch {
 	case s.held[op] != nil:
-		if made = s.held[op][i:][:1]; s.readers[op] > 0 && t.Kind.Size() < 4 {
-			made = b.Op(ir.Scheduled, Afresh{s.readers[op]}, made, t).Results
+		if made = s.held[op][i:][:1]; s.passes[op] > 0 && t.Kind.Size() < 4 {
+			made = b.Op(ir.Scheduled, Afresh{s.passes[op]}, made, t).Results
 		}
 	case op.Code == ir.TileLoad:
 		made = s.access(b, op, i, op.Args[0]).Results

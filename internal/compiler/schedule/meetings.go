@@ -6,6 +6,21 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 )
 
+// Meets reports whether the threads of a Threads wait for each other.
+func Meets(threads *ir.Op) bool {
+	for op := range threads.All() {
+		if IsMeeting(op) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsMeeting reports whether op is Sync or a warp function.
+func IsMeeting(op *ir.Op) bool {
+	return op.Code == ir.Sync || op.Code == ir.SyncWarp || op.Code == ir.Ballot || op.Code == ir.Shuffle
+}
+
 // Divergent returns the Ops in the body of a Threads that some running threads
 // may reach while others are elsewhere. Threads that leave the body do not count.
 func Divergent(threads *ir.Op) map[*ir.Op]bool {

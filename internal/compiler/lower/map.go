@@ -1,0 +1,52 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+func (l *lowerer) mapTiles(op *ir.Op) {
+	compute := func() []values {
+		tiles := l.tiles(op.Args)
+		if n := len(tiles[0]); n > 1 && n*len(slices.Collect(op.All())) > mostUnrolled {
+			return l.mapInLoop(op, tiles)
+		}
+		return tabulate(len(tiles[0]), func(r int) values { return l.call(op, element(tiles, r)) })
+	}
+	if body := op.Regions[0].Ops; len(op.Args) == 1 && l.packed[op.Args[0]] != nil && len(op.Results) == 1 && len(body) == 2 && body[0].Code == ir.Convert {
+		l.packed[op.Result()] = func() values { return compute()[0] }
+		return
+	}
+	l.define(op, compute()...)
+}
+
+// mostUnrolled bounds the operations that one Map becomes.
+const mostUnrolled = 1 << 14
+
+// mapInLoop has one copy of a long body. Registers have no run-time index, so
+// each trip takes the first element and shifts the rest along.
+func (l *lowerer) mapInLoop(op *ir.Op, tiles []values) []values {
+	n, state := len(tiles[0]), slices.Concat(tiles...)
+	for _, v := range op.Results {
+		state = append(state, slices.Repeat(values{l.Const(v.Kind(), 0)}, n)...)
+	}
+	state = l.count(l.u32(0), l.u32(n), 1, state, func(_ *ir.Value, state values) (shifted values) {
+		queues := slices.Collect(slices.Chunk(state, n))
+		first := element(queues[:len(tiles)], 0)
+		for i, last := range slices.Concat(first, l.call(op, first)) {
+			shifted = append(append(shifted, queues[i][1:]...), last)
+		}
+		return shifted
+	})
+	return slices.Collect(slices.Chunk(state, n))[len(tiles):]
+}
+
+// afresh hides from the assembler that a tile is the one it has seen, by an xor with a zero that it cannot know.
+func (l *lowerer) afresh(op *ir.Op, pass int) {
+	zero, words := l.Select(l.is(l.launch(), 0), l.u32(pass), l.u32(0)), l.pack(l.get(op.Args[0]))
+	if words[0].Kind() == ir.U32 {
+		words = each(len(words), func(i int) *ir.Value { return l.Xor(words[i], zero) })
+	}
+	l.definePacked(op.Result(), l.plan.Layouts[op.Result()].Register, words)
+}

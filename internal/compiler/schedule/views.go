@@ -1,0 +1,37 @@
+package schedule
+
+import (
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// isView reports whether op only renames the elements of its operand.
+func isView(op *ir.Op) bool {
+	return op != nil && (op.Code == ir.Reshape || op.Code == ir.Permute || op.Code == ir.Broadcast)
+}
+
+// ViewMap maps an index of the result of a Reshape, Permute or Broadcast to that of its operand.
+func ViewMap(op *ir.Op) linear.Map {
+	switch op.Code {
+	case ir.Permute:
+		return Shape(op.Args[0]).Permuted(op.Attr.([]int))
+	case ir.Broadcast:
+		return Shape(op.Result()).Project(Shape(op.Args[0]))
+	}
+	return linear.Identity(op.Result().Type.Len())
+}
+
+// trace returns the tile that v is a view of, and the map from v's indices to its.
+func trace(v *ir.Value) (root *ir.Value, view linear.Map) {
+	view = linear.Identity(v.Type.Len())
+	for isView(v.Def) {
+		v, view = v.Def.Args[0], view.Then(ViewMap(v.Def))
+	}
+	return v, view
+}
+
+// isLoaded reports whether v is a load or a view of one, and so has no layout of its own to keep.
+func isLoaded(v *ir.Value) bool {
+	root, _ := trace(v)
+	return SlotOf(root) != nil || root.Is(ir.TileLoad)
+}
