@@ -10,7 +10,6 @@
 package peer
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,7 +34,8 @@ type Group struct {
 
 	mu     sync.Mutex
 	closed bool
-	kept   []*view.Buffer // what Symmetric made here: other processes may use it after this one forgets it
+	// What each call of Symmetric made, by rank. Other processes may use it after this one forgets it.
+	kept [][]*view.Buffer
 	// What the collectives use within a machine, by rank.
 	flags, staging []*view.Buffer
 	epoch          uint64
@@ -130,7 +130,7 @@ func (g *Group) together(call, details string, mistake error, body func() error)
 	if g.closed {
 		return fmt.Errorf("peer: %s: the group is closed", call)
 	}
-	calls, err := share(g, call+details, cmp.Or(mistake, g.device.Sync()))
+	calls, err := share(g, call+details, errors.Join(mistake, g.device.Sync()))
 	if other := slices.IndexFunc(calls, func(c string) bool { return c != calls[0] }); other >= 0 {
 		err = fmt.Errorf("the ranks disagree: rank 0 calls %s, and rank %d calls %s", calls[0], other, calls[other])
 	} else if err == nil {
@@ -145,7 +145,7 @@ func (g *Group) together(call, details string, mistake error, body func() error)
 // abandon ends the group after an error that the other ranks cannot know of.
 func (g *Group) abandon(err error) error {
 	if err != nil {
-		g.member.Fail(fmt.Sprintf("rank %d has failed: %.1000s", g.rank, err))
+		g.member.Fail(fmt.Sprintf("rank %d has failed: %.*s", g.rank, mostErrorText, err))
 	}
 	return err
 }

@@ -61,11 +61,13 @@ func (k sum[T, Acc]) Run(b tile.Block) {
 // meet tells every rank that this one has reached Epoch, and waits a while to hear the same of them.
 // It gives up so that a dead rank cannot hold the device; the host then decides whether to try again.
 type meet struct {
-	Flags []tile.Array[uint64] // by rank; each has the epoch that its rank has heard from each other
+	// Flags is by rank. Each has the epoch that its rank has heard from every other, and then a copy for the host.
+	Flags []tile.Array[uint64]
 	Rank  int
 	Epoch uint64
 }
 
+// polls is how often meet looks at a flag before it gives up.
 const polls = 1 << 12
 
 func (meet) Grid() tile.Grid { return tile.Blocks(1) }

@@ -37,7 +37,7 @@ type link struct {
 	comm communicator // nil once it has been ended
 }
 
-// linkBy returns when all ranks have started their communicators.
+// linkBy makes comm the way to the other ranks. It returns when all ranks have started their communicators.
 func (g *Group) linkBy(comm communicator) error {
 	l := &link{group: g, comm: comm}
 	l.over, l.end = context.WithCancelCause(context.Background())
@@ -57,6 +57,7 @@ func (l *link) Fail(reason string) {
 
 // release does not wait long for NCCL, which may itself wait for other ranks.
 func (l *link) release(how func(communicator)) {
+	const patience = 5 * time.Second
 	comm, done := l.comm, make(chan struct{})
 	if l.comm = nil; comm == nil {
 		return
@@ -67,7 +68,7 @@ func (l *link) release(how func(communicator)) {
 	}()
 	select {
 	case <-done:
-	case <-time.After(5 * time.Second):
+	case <-time.After(patience):
 	}
 }
 
@@ -91,10 +92,12 @@ func (l *link) do(call func(communicator) error) error {
 	return err
 }
 
+// wait polls until NCCL has queued its call and the device has run it.
 func (l *link) wait() error {
+	const firstPause, longestPause = 20 * time.Microsecond, 2 * time.Millisecond
 	timeout := time.After(l.group.timeout)
 	var synced chan error // nil until the call is queued
-	for pause := 20 * time.Microsecond; ; pause = min(2*pause, 2*time.Millisecond) {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		if busy, err := l.comm.Busy(); err != nil {
 			return lost(err)
 		} else if !busy && synced == nil {
@@ -120,9 +123,9 @@ func lost(err error) error {
 // Exchange gathers parts of any lengths. NCCL needs the same size from every rank, whatever
 // call each believes it is in, so they start with a fixed one, and go again if a part did not fit.
 func (l *link) Exchange(part []byte) ([][]byte, error) {
-	const header = 4
+	const header, firstSlot = 4, 256 // bytes of a part's length, and of its room in the first round
 	message := append(binary.LittleEndian.AppendUint32(nil, uint32(len(part))), part...)
-	for slot := 256; ; {
+	for slot := firstSlot; ; {
 		padded := make([]byte, slot)
 		copy(padded, message)
 		all, err := l.gather(padded)

@@ -14,6 +14,8 @@ import (
 // symmetric memory, where the others' kernels use it between two meetings.
 type mapped struct{ *Group }
 
+const flagBytes = 8
+
 func (g mapped) allGather(dst, src operand) error {
 	return g.exchange(src, func() error { return g.unpack(dst, 0, g.staging...) })
 }
@@ -45,25 +47,31 @@ func (g mapped) allReduce(a operand) error {
 	return g.device.Sync()
 }
 
+// exchange has launch queue the kernel that uses every rank's packed src, and waits for all ranks' kernels.
 func (g mapped) exchange(src operand, launch func() error) error {
-	pack := func() error { return g.pack(g.staging[g.rank], src) }
-	for _, step := range []func() error{func() error { return g.reserve(src.bytes()) }, pack, g.meet, launch, g.meet} {
-		if err := step(); err != nil {
-			return err
-		}
+	if err := g.reserve(src.bytes()); err != nil {
+		return err
+	} else if err := g.pack(g.staging[g.rank], src); err != nil {
+		return err
+	} else if err := g.meet(); err != nil {
+		return err
+	} else if err := launch(); err != nil {
+		return err
 	}
-	return nil
+	return g.meet()
 }
 
+// reserve makes sure of the flags, and of staging for the given bytes. It leaves room to grow.
 func (g mapped) reserve(bytes int) (err error) {
+	const leastStaging = 64 << 10
 	if g.flags == nil {
-		if g.flags, err = g.allocate(2 * 8 * g.size); err != nil {
+		if g.flags, err = g.allocate(2 * g.size * flagBytes); err != nil {
 			return err
 		}
 	}
 	if g.staging == nil || g.staging[0].Bytes < bytes {
 		old := g.staging
-		g.staging, err = g.allocate(max(bytes+bytes/4, 1<<16))
+		g.staging, err = g.allocate(max(bytes+bytes/4, leastStaging))
 		g.release(old)
 	}
 	return err
@@ -73,7 +81,7 @@ func (g mapped) reserve(bytes int) (err error) {
 func (g mapped) meet() error {
 	flags := make([]view.View, g.size)
 	for rank, b := range g.flags {
-		flags[rank] = flat(b, 0, b.Bytes, 8)
+		flags[rank] = flat(b, 0, b.Bytes, flagBytes)
 	}
 	g.epoch++
 	k := meet{Flags: arraysOf[uint64](flags), Rank: g.rank, Epoch: g.epoch}

@@ -4,7 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/tile"
 )
 
 // A rank that stops between agreeing to a collective and its kernels must not hold the other's device.
@@ -29,5 +31,20 @@ func TestARankStopsMidway(t *testing.T) {
 				t.Error(err)
 			}
 		})
+	}
+}
+
+func TestFreedSymmetricArraysAreForgotten(t *testing.T) {
+	groups, err := Local(gotiletest.Open(t, "cpu"))
+	for i := 0; i < 10 && err == nil; i++ {
+		var arrays []tile.Array[int]
+		if arrays, err = Symmetric[int](groups[0], 1); err == nil && i > 0 {
+			err = gotile.Free(arrays[0])
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	} else if kept := len(groups[0].kept); kept != 2 {
+		t.Errorf("the group keeps %d sets of arrays, want the first and the last", kept)
 	}
 }

@@ -65,7 +65,10 @@ func refused(err error, parts ...string) error {
 	return nil
 }
 
-func symmetric(g *peer.Group) error {
+// symmetric goes round twice, so that new arrays take the place of freed ones.
+func symmetric(g *peer.Group) error { return errors.Join(greetAll(g), greetAll(g)) }
+
+func greetAll(g *peer.Group) error {
 	peers, err := peer.Symmetric[int](g, g.Size())
 	if err != nil {
 		return err
@@ -75,7 +78,7 @@ func symmetric(g *peer.Group) error {
 	return errors.Join(
 		expect("own array", err, peers[g.Rank()], func(r int) int { return 100*r + g.Rank() }),
 		expect("neighbour's array", err, peers[next], func(r int) int { return 100*r + next }),
-		g.Barrier())
+		g.Barrier(), gotile.Free(peers[g.Rank()]))
 }
 
 type (
@@ -204,6 +207,14 @@ func TestOneCompileForAnyGroupSize(t *testing.T) {
 	}
 	if compiles[0] != compiles[2] {
 		t.Errorf("compiles grew: %v", compiles)
+	}
+}
+
+func TestAMistakeHidesNoFault(t *testing.T) {
+	g := local(t, "cpu", 1)[0]
+	err := g.Device().Launch(greet{Peers: []tile.Array[int]{must(gotile.New[int](g.Device(), 1))}, Rank: 5})
+	if err := errors.Join(err, refused(peer.AllReduce(g, tile.Array[int]{}), "zero value", "index 5 is out of range")); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -6,6 +6,9 @@ import (
 	"fmt"
 )
 
+// mostErrorText is how much of an error the other ranks are told, as messages must be short.
+const mostErrorText = 1000
+
 // share gives every rank each rank's value, or else an error if any rank has one.
 func share[T any](g *Group, value T, own error) ([]T, error) {
 	type report struct {
@@ -14,7 +17,7 @@ func share[T any](g *Group, value T, own error) ([]T, error) {
 	}
 	r := report{Value: value}
 	if own != nil {
-		r.Error = fmt.Sprintf("%.1000s", own)
+		r.Error = fmt.Sprintf("%.*s", mostErrorText, own)
 	}
 	encoded, _ := json.Marshal(r) // of strings and numbers
 	parts, err := g.member.Exchange(encoded)

@@ -15,7 +15,8 @@ import (
 // Symmetric allocates one zeroed, row-major array on every rank, and gives each rank
 // all of them, by rank. Any of them may be an argument of this rank's kernels.
 // The ranks must be on one machine. The arrays last at least until the group is
-// closed, or until each rank calls gotile.Free on its own, after a Barrier.
+// closed. To give them up sooner, each rank calls gotile.Free on its own, after
+// a Barrier, and uses none of them again.
 func Symmetric[T any](g *Group, shape ...int) (arrays []tile.Array[T], err error) {
 	elem := reflect.TypeFor[T]()
 	v, bytes, mistake := engine.RowMajor(elem, shape)
@@ -27,7 +28,7 @@ func Symmetric[T any](g *Group, shape ...int) (arrays []tile.Array[T], err error
 		if err != nil {
 			return err
 		}
-		g.kept = append(g.kept, buffers[g.rank])
+		g.kept = append(g.kept, buffers)
 		for _, v.Buffer = range buffers {
 			arrays = append(arrays, engine.ArrayOf[T](v))
 		}
@@ -38,6 +39,7 @@ func Symmetric[T any](g *Group, shape ...int) (arrays []tile.Array[T], err error
 
 // allocate returns a new buffer of each rank.
 func (g *Group) allocate(bytes int) (buffers []*view.Buffer, err error) {
+	g.forgetFreed()
 	if g.local != nil {
 		buffers, err = g.allocateLocal(bytes)
 	} else {
@@ -48,6 +50,18 @@ func (g *Group) allocate(bytes int) (buffers []*view.Buffer, err error) {
 		return nil, err
 	}
 	return buffers, nil
+}
+
+// forgetFreed unmaps the other ranks' arrays where this rank has freed its own. A mapping
+// keeps their memory taken, and the driver refuses to map a new array at the address of an old one.
+func (g *Group) forgetFreed() {
+	g.kept = slices.DeleteFunc(g.kept, func(buffers []*view.Buffer) bool {
+		freed := g.engine().Check(buffers[g.rank]) != nil
+		if freed {
+			g.release(buffers)
+		}
+		return freed
+	})
 }
 
 func (g *Group) allocateLocal(bytes int) (buffers []*view.Buffer, err error) {

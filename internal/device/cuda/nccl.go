@@ -3,7 +3,6 @@ package cuda
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"sync"
 	"unsafe"
 
@@ -45,11 +44,11 @@ var nccl struct {
 	groupStart, groupEnd func() int32
 }
 
-// LoadNCCL loads $GOTILE_NCCL, or else the system's library. The rest of this file needs it.
+// LoadNCCL loads the library. The rest of this file needs it.
 var LoadNCCL = sync.OnceValue(func() error {
-	lib, err := openLibrary(cmp.Or(os.Getenv("GOTILE_NCCL"), "libnccl.so.2"))
+	lib, err := openLibrary("libnccl.so.2")
 	if err != nil {
-		return fmt.Errorf("ranks on several machines need NCCL: %w; install it, or set GOTILE_NCCL to the path of libnccl.so.2", err)
+		return fmt.Errorf("ranks on several machines need NCCL: %w; install it, or add its folder to LD_LIBRARY_PATH", err)
 	}
 	for name, f := range map[string]any{
 		"ncclGetErrorString": &nccl.errorString, "ncclGetUniqueId": &nccl.uniqueID, "ncclCommInitRankConfig": &nccl.initRank,
