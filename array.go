@@ -106,8 +106,8 @@ func NewPinned[T any](d *Device, n int) (*Pinned[T], error) {
 	return &Pinned[T]{buffer, unsafe.Slice((*T)(data), n)}, nil
 }
 
-// Slice returns the elements themselves. Leave them alone from queueing a copy until Sync.
-func (p *Pinned[T]) Slice() []T { return p.data }
+// Data returns the elements themselves. Leave them alone from queueing a copy until Sync.
+func (p *Pinned[T]) Data() []T { return p.data }
 
 // ReadAsync queues a copy of a contiguous array into dst. It can be captured.
 func ReadAsync[T any](q Queue, dst *Pinned[T], src tile.Array[T]) error {

@@ -1,11 +1,10 @@
 package gotile_test
 
 import (
+	"errors"
 	"math"
-	"runtime"
 	"slices"
 	"testing"
-	"time"
 	"unsafe"
 
 	"pgregory.net/rapid"
@@ -116,8 +115,6 @@ func TestNewZeroesReusedMemory(t *testing.T) {
 	})
 }
 
-func errorOf[T any](_ T, err error) error { return err }
-
 func TestBadArrays(t *testing.T) {
 	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
 		a := ints(t, dev, 1, 2, 3)
@@ -152,15 +149,6 @@ func TestUnreachableArraysAreFreed(t *testing.T) {
 		awaitBytesInUse(t, dev, 40)
 		gotiletest.Equal(t, kept, []int32{0})
 	})
-}
-
-func awaitBytesInUse(t *testing.T, dev *gotile.Device, want int64) {
-	t.Helper()
-	for start := time.Now(); dev.Stats().BytesInUse != want; time.Sleep(time.Millisecond) {
-		if runtime.GC(); time.Since(start) > 20*time.Second {
-			t.Fatalf("%d bytes are in use, want %d", dev.Stats().BytesInUse, want)
-		}
-	}
 }
 
 func TestFullMemoryIsCollected(t *testing.T) {
@@ -200,4 +188,27 @@ func TestWrapSharesMemory(t *testing.T) {
 			t.Errorf("got %v", onHost)
 		}
 	})
+}
+
+func BenchmarkHostCopy(b *testing.B) {
+	const size = 256 << 20
+	dev := must(gotile.Default())
+	a, data, pinned := must(gotile.New[byte](dev, size)), make([]byte, size), must(gotile.NewPinned[byte](dev, size))
+	for _, c := range []struct {
+		name string
+		copy func() error
+	}{
+		{"Read", func() error { return gotile.Read(data, a) }},
+		{"Write", func() error { return gotile.Write(a, data) }},
+		{"ReadAsync", func() error { return errors.Join(gotile.ReadAsync(dev, pinned, a), dev.Sync()) }},
+		{"WriteAsync", func() error { return errors.Join(gotile.WriteAsync(dev, a, pinned), dev.Sync()) }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			b.SetBytes(size)
+			check(b, c.copy())
+			for b.Loop() {
+				check(b, c.copy())
+			}
+		})
+	}
 }

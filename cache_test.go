@@ -13,16 +13,22 @@ import (
 	"github.com/gotile/gotile/gotiletest"
 )
 
+// freshCache gives the test an empty disk cache, which no switch of the compiler turns off.
+func freshCache(t *testing.T) (dir string) {
+	dir = t.TempDir()
+	t.Setenv("GOTILE_CACHE", dir)
+	for _, variable := range []string{"GOTILE_VERIFY", "GOTILE_ASSERT", "GOTILE_DISABLE", "GOTILE_DUMP"} {
+		t.Setenv(variable, "")
+	}
+	return dir
+}
+
 func TestDiskCache(t *testing.T) {
 	for _, name := range gotiletest.Devices() {
 		if name == "cpu" {
 			continue // it has no code to keep
 		}
-		dir := t.TempDir()
-		t.Setenv("GOTILE_CACHE", dir)
-		for _, variable := range []string{"GOTILE_VERIFY", "GOTILE_ASSERT", "GOTILE_DISABLE", "GOTILE_DUMP"} {
-			t.Setenv(variable, "")
-		}
+		dir := freshCache(t)
 		start := func(state string, want gotile.Stats) time.Duration {
 			dev := gotiletest.Open(t, name)
 			a, began := ints(t, dev, 0), time.Now()
@@ -102,10 +108,7 @@ func TestRebuildSeesAnotherPackageChange(t *testing.T) {
 		t.Skip("needs the go command, and time to link")
 	}
 	dir := t.TempDir()
-	t.Setenv("GOTILE_CACHE", t.TempDir())
-	for _, variable := range []string{"GOTILE_VERIFY", "GOTILE_ASSERT", "GOTILE_DISABLE", "GOTILE_DUMP"} {
-		t.Setenv(variable, "")
-	}
+	freshCache(t)
 	write := func(name, text string) {
 		path := filepath.Join(dir, name)
 		check(t, os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666))

@@ -2,12 +2,35 @@ package gotile_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/gotiletest"
 	"github.com/gotile/gotile/mathf"
 	"github.com/gotile/gotile/tile"
 )
+
+func TestCompileNeedsNoGPU(t *testing.T) {
+	k := poke{A: ints(t, gotiletest.Open(t, "cpu"), 1)}
+	for _, target := range []string{"sm_90a", "sm_80"} {
+		if p := must(gotile.Compile(k, target)); !strings.Contains(p.PTX(), ".target "+target) || p.Explain() == "" {
+			t.Errorf("got\n%s\nexplained as\n%s", p.PTX(), p.Explain())
+		}
+	}
+	_, err := gotile.Compile(k, "sm_75")
+	wantError(t, err, "sm_75", "sm_90a")
+}
+
+func TestExplainTellsRegisters(t *testing.T) {
+	dev := gpu(t)
+	k := poke{A: ints(t, dev, 1)}
+	check(t, dev.Run(k))
+	got := must(gotile.Compile(k, dev.Info().Target)).Explain()
+	if !strings.Contains(got, "as the driver assembled it") || strings.Contains(got, ": 0 registers") {
+		t.Errorf("no registers in\n%s", got)
+	}
+}
 
 // layers is Depth copies of a kernel of the usual size: a product, a softmax of it, and a store.
 type layers struct {
@@ -33,6 +56,7 @@ func (k layers) from(layer int) {
 
 // BenchmarkCompile shows how the time from Go to PTX grows with a kernel's size.
 func BenchmarkCompile(b *testing.B) {
+	b.Setenv("GOTILE_CACHE", "off")
 	dev := must(gotile.Open("cpu"))
 	defer dev.Close()
 	array := func() tile.Array[tile.BF16] { return must(gotile.New[tile.BF16](dev, 128, 128)) }

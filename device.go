@@ -52,7 +52,7 @@ func (d *Device) Device() *Device { return d }
 // WaitFor holds back the work queued on d from now on, until that queued on other so far is done.
 func (d *Device) WaitFor(other Queue) error { return d.inner().Main().WaitFor(queueOf(other)) }
 
-// Handle returns the CUstream on which d queues its work, or 0 if it is no GPU.
+// Handle returns the CUstream on which d queues its work, or 0 if d is closed or no GPU.
 func (d *Device) Handle() uintptr { return d.inner().Main().Handle() }
 
 func (d *Device) queue() engine.Queue { return d.inner().Main() }
@@ -89,5 +89,5 @@ func Time(d *Device, k tile.Kernel) (time.Duration, error) { return d.inner().Ti
 
 // Tune returns the index of the fastest candidate. It times them on copies, so
 // arrays keep their contents. One that does not compile is skipped, with a
-// warning through [log/slog]. The choice is kept on disk, by kernels, shapes and card.
+// warning through [log/slog]. The choice is kept on disk, by candidates, shapes and card.
 func Tune(d *Device, candidates ...tile.Kernel) (int, error) { return d.inner().Tune(candidates) }

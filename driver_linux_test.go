@@ -1,7 +1,6 @@
 package gotile_test
 
 import (
-	"errors"
 	"regexp"
 	"runtime"
 	"strconv"
@@ -51,26 +50,46 @@ func init() {
 	}
 }
 
-func TestLaunchWhileTheOwnerCaptures(t *testing.T) {
-	dev := gpu(t)
-	cu, x := openDriver(t), ints(t, dev, 0)
+// capture records what f queues on a new stream, in the strictest mode, and returns a call that replays it.
+func (cu driver) capture(f func(stream uintptr)) (replay func()) {
 	const nonBlocking, strictestMode = 1, 0
-	var stream, graph, replay uintptr
+	var stream, graph, built uintptr
 	cu.do("cuStreamCreate", uintptr(unsafe.Pointer(&stream)), nonBlocking)
 	cu.do("cuStreamBeginCapture_v2", stream, strictestMode)
-	s, err := dev.WrapStream(stream)
-	if err == nil {
-		err = errors.Join(s.Launch(deal{[]hand{{x, []int32{1, 2}}}}), s.Launch(deal{[]hand{{x, []int32{10}}}}), s.Launch(poke{x, 4, 0}))
-		wantError(t, s.Sync(), "capturing")
-	}
-	cu.do("cuStreamEndCapture", stream, uintptr(unsafe.Pointer(&graph)))
-	check(t, err)
-	cu.do("cuGraphInstantiateWithFlags", uintptr(unsafe.Pointer(&replay)), graph, 0)
-	for range 2 {
-		cu.do("cuGraphLaunch", replay, stream)
+	func() { // a test that fails must end its capture too, or no later one could use the GPU
+		defer func() { cu.do("cuStreamEndCapture", stream, uintptr(unsafe.Pointer(&graph))) }()
+		f(stream)
+	}()
+	cu.do("cuGraphInstantiateWithFlags", uintptr(unsafe.Pointer(&built)), graph, 0)
+	return func() { cu.do("cuGraphLaunch", built, stream) }
+}
+
+func TestLaunchWhileTheOwnerCaptures(t *testing.T) {
+	dev := gpu(t)
+	x, pinned := ints(t, dev, 0), must(gotile.NewPinned[int32](dev, 1))
+	work := slow(t, dev, x)
+	var s *gotile.Stream
+	replay := openDriver(t).capture(func(stream uintptr) {
+		s = must(dev.WrapStream(stream))
+		check(t, s.Launch(deal{[]hand{{x, []int32{1, 2}}}}), s.Launch(work), s.Launch(deal{[]hand{{x, []int32{10}}}}), s.Launch(poke{x, 4, 0}))
+		for _, err := range []error{s.Sync(), s.Close(), s.WaitFor(dev), gotile.ReadAsync(s, pinned, x)} {
+			wantError(t, err, "capturing")
+		}
+	})
+	for _, want := range []int32{14, 28} {
+		replay()
+		gotiletest.Equal(t, x, []int32{want}) // reading waits for the replay
 		wantFault(t, s.Sync(), "index 4")
 	}
-	gotiletest.Equal(t, x, []int32{26})
+}
+
+func TestCollectingSpoilsNoCapture(t *testing.T) {
+	dev := gpu(t)
+	garbage := []tile.Array[int32]{ints(t, dev, 1), ints(t, dev, 2)}
+	openDriver(t).capture(func(uintptr) {
+		clear(garbage)
+		awaitBytesInUse(t, dev, 0)
+	})
 }
 
 // BenchmarkLaunch gives the host's time for a cached launch, beside that of the driver's call alone.

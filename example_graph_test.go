@@ -22,11 +22,11 @@ func ExampleDevice_Capture() {
 	}
 	defer step.Close()
 	for i := range int32(3) {
-		in.Slice()[0] = i + 1
+		in.Data()[0] = i + 1
 		if err := errors.Join(step.Launch(dev), dev.Sync()); err != nil {
 			log.Fatal(err)
 		}
-		fmt.Println(out.Slice())
+		fmt.Println(out.Data())
 	}
 
 	// Output:

@@ -1,7 +1,6 @@
 package gotile_test
 
 import (
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,42 +13,6 @@ import (
 	"github.com/gotile/gotile/gotiletest"
 	"github.com/gotile/gotile/tile"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t testing.TB, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got error %v, want one with %q", err, part)
-		}
-	}
-}
-
-func wantFault(t *testing.T, err error, message string) *gotile.Fault {
-	t.Helper()
-	fault, ok := errors.AsType[*gotile.Fault](err)
-	if !ok || !strings.Contains(fault.Message, message) || filepath.Base(fault.Pos.Filename) != "kernels_test.go" {
-		t.Fatalf("got %v, want a fault in kernels_test.go with %q", err, message)
-	}
-	return fault
-}
-
-func ints(t *testing.T, dev *gotile.Device, values ...int32) tile.Array[int32] {
-	return gotiletest.FromSlice(t, dev, values)
-}
 
 func TestExtentsAndDataNeedNoCompile(t *testing.T) {
 	t.Setenv("GOTILE_CACHE", "off")
@@ -137,6 +100,24 @@ func TestKernelsOnAMovingStack(t *testing.T) {
 		}
 		all.Wait()
 		gotiletest.Equal(t, x, []int32{1030})
+	})
+}
+
+// lateView narrows its view in Grid, which spoils the alignment and the unit stride.
+type lateView struct{ axpy }
+
+func (k *lateView) Grid() tile.Grid {
+	k.X = k.X.Slice(0, 1, k.X.Dim(0)).Step(0, 2)
+	return k.axpy.Grid()
+}
+
+func TestGridMayChangeTheCopy(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		y := ints(t, dev, 0, 0, 0)
+		k := &lateView{axpy{X: ints(t, dev, 0, 1, 2, 3, 4, 5), Y: y, A: 10, Size: 64}}
+		g := must(dev.Capture(func(q gotile.Queue) error { return q.Launch(k) }))
+		check(t, g.Launch(dev), dev.Run(k))
+		gotiletest.Equal(t, y, []int32{11, 33, 55})
 	})
 }
 
@@ -270,66 +251,11 @@ func TestBadLaunches(t *testing.T) {
 	})
 }
 
-func TestBadDevices(t *testing.T) {
-	for _, name := range []string{"", "gpu", "cuda:", "cuda:-1", "cuda:0x", "sim:sm_70", "cpu:1", "CPU", "cpu\n"} {
-		_, err := gotile.Open(name)
-		wantError(t, err, "the names are")
-	}
-	_, err := gotile.Open("cuda:999")
-	wantError(t, err, "GPU")
-	for _, dev := range []*gotile.Device{nil, {}} {
-		_, err := gotile.New[int](dev, 1)
-		wantError(t, err, "not opened")
-		wantError(t, dev.Run(poke{}), "not opened")
-	}
-}
-
-func TestUseAfterClose(t *testing.T) {
-	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
-		a, s := ints(t, dev, 1), must(dev.NewStream())
-		g := must(dev.Capture(func(q gotile.Queue) error { return q.Launch(poke{A: a}) }))
-		check(t, g.Launch(s), dev.Close(), dev.Close(), s.Close(), g.Close())
-		_, errNew := gotile.New[int](dev, 1)
-		_, errStream := dev.NewStream()
-		_, errRead := gotile.ToSlice(a)
-		_, errTime := gotile.Time(dev, poke{A: a})
-		for _, err := range []error{errNew, errStream, errRead, errTime, dev.Launch(poke{A: a}), dev.Sync(), s.Sync(), g.Launch(dev), gotile.Free(a)} {
-			wantError(t, err, "closed")
-		}
-		if got := dev.Stats().BytesInUse; got != 0 {
-			t.Errorf("%d bytes are in use", got)
-		}
-	})
-}
-
-func TestCompileNeedsNoGPU(t *testing.T) {
-	k := poke{A: ints(t, gotiletest.Open(t, "cpu"), 1)}
-	for _, target := range []string{"sm_90a", "sm_80"} {
-		if p := must(gotile.Compile(k, target)); !strings.Contains(p.PTX(), ".target "+target) || p.Explain() == "" {
-			t.Errorf("got\n%s\nexplained as\n%s", p.PTX(), p.Explain())
-		}
-	}
-	_, err := gotile.Compile(k, "sm_75")
-	wantError(t, err, "sm_75", "sm_90a")
-}
-
-func TestExplainTellsRegisters(t *testing.T) {
+func TestLaunchAllocatesNothing(t *testing.T) {
 	dev := gpu(t)
-	k := poke{A: ints(t, dev, 1)}
-	check(t, dev.Run(k))
-	got := must(gotile.Compile(k, dev.Info().Target)).Explain()
-	if !strings.Contains(got, "as the driver assembled it") || strings.Contains(got, ": 0 registers") {
-		t.Errorf("no registers in\n%s", got)
+	k := axpy{ints(t, dev, 1), ints(t, dev, 1), 1, 64}
+	if got := testing.AllocsPerRun(1000, func() { dev.Launch(k) }); got > 0 {
+		t.Errorf("a launch allocates %v times", got)
 	}
-}
-
-// gpu opens the GPU, or skips the test.
-func gpu(t testing.TB) *gotile.Device {
-	for _, name := range gotiletest.Devices() {
-		if strings.HasPrefix(name, "cuda") {
-			return gotiletest.Open(t, name)
-		}
-	}
-	t.Skip("needs a GPU")
-	return nil
+	check(t, dev.Sync())
 }

@@ -60,7 +60,7 @@ func (s *Stream) WaitFor(other Queue) error { return s.inner().WaitFor(queueOf(o
 // Device returns the device of s.
 func (s *Stream) Device() *Device { return (*Device)(s.inner().Device()) }
 
-// Handle returns the CUstream of s, or 0 if its device is no GPU.
+// Handle returns the CUstream of s, or 0 if s is closed or not on a GPU.
 func (s *Stream) Handle() uintptr { return s.inner().Handle() }
 
 // Close is Sync, and then releases the stream. A second Close does nothing.

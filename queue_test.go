@@ -7,19 +7,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
-	"github.com/gotile/gotile/tile"
 )
-
-// slow returns a kernel that takes some milliseconds, and then adds 1 to done[0].
-func slow(t *testing.T, dev *gotile.Device, done tile.Array[int32]) spin {
-	steps := 1 << 20
-	if dev.Info().Target != "" && dev.Handle() == 0 {
-		steps = 1 << 13
-	}
-	k := spin{State: gotiletest.New[uint32](t, dev), Done: done, Steps: steps}
-	check(t, dev.Run(spin{State: k.State, Done: ints(t, dev, 0)})) // so that compiling hides no race
-	return k
-}
 
 func TestWaitFor(t *testing.T) {
 	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
@@ -81,10 +69,10 @@ func TestGraphs(t *testing.T) {
 
 		want := []int32{0, 0}
 		for i, q := range []gotile.Queue{dev, s, dev, s} {
-			copy(in.Slice(), []int32{int32(i), 1})
+			copy(in.Data(), []int32{int32(i), 1})
 			want[0], want[1] = 10*want[0]+int32(i), 10*want[1]+1+3+2
-			if check(t, g.Launch(q), q.Sync()); !slices.Equal(out.Slice(), want) {
-				t.Fatalf("replay %d gave %v, want %v", i, out.Slice(), want)
+			if check(t, g.Launch(q), q.Sync()); !slices.Equal(out.Data(), want) {
+				t.Fatalf("replay %d gave %v, want %v", i, out.Data(), want)
 			}
 		}
 		if got := dev.Stats().Launches; got != 12 {

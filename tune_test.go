@@ -42,6 +42,24 @@ func TestTuneKeepsContents(t *testing.T) {
 	})
 }
 
+func TestTuneTellsCandidatesByTheirData(t *testing.T) {
+	freshCache(t)
+	dev := gotiletest.Open(t, "cpu")
+	long := slow(t, dev, ints(t, dev, 0))
+	short := long
+	short.Steps = 1
+	if first, second := must(gotile.Tune(dev, short, long)), must(gotile.Tune(dev, long, short)); first != 0 || second != 1 {
+		t.Errorf("chose %d and then %d, want the short one both times", first, second)
+	}
+	// Data that tells no candidate from another needs no new choice.
+	x := long.Done
+	must(gotile.Tune(dev, axpy{x, x, 1, 32}, axpy{x, x, 1, 64}))
+	before := dev.Stats().Launches
+	if must(gotile.Tune(dev, axpy{x, x, 7, 32}, axpy{x, x, 7, 64})); dev.Stats().Launches != before {
+		t.Error("the candidates were timed again")
+	}
+}
+
 func TestTuneSkipsAndRemembers(t *testing.T) {
 	t.Setenv("GOTILE_CACHE", t.TempDir())
 	var warnings bytes.Buffer

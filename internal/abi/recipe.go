@@ -56,3 +56,6 @@ type Header struct {
 	Status uint64    // device address of a Status
 	Prints uint64    // device address of the print buffer; needed only if the recipe has Prints
 }
+
+// AlignUp rounds an offset or a size up to a multiple of align, which is a power of two.
+func AlignUp(n, align int) int { return (n + align - 1) &^ (align - 1) }

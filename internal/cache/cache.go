@@ -16,11 +16,11 @@ import (
 	"time"
 )
 
-// MaxBytes bounds a cache. Each of its folders is bounded alone, so that a write lists few files.
+// maxBytes bounds a cache. Each of its folders is bounded alone, so that a write lists few files.
 const (
-	MaxBytes    = 512 << 20
+	maxBytes    = 512 << 20
 	folders     = 64
-	folderBytes = MaxBytes / folders
+	folderBytes = maxBytes / folders
 	blockBytes  = 4096 // the least that a file takes
 
 	suffix = ".gotile" // nothing else is ever removed

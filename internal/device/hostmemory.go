@@ -78,11 +78,16 @@ func Resolve(address uint64) (base uint64, data []byte) {
 	return base, data
 }
 
-// Aligned returns zeroed host memory that starts on 256 bytes, as a GPU's
-// does. Unused bytes lie around it, so that an overrun meets no other allocation.
-func Aligned(bytes int) []byte {
-	const alignment = 256
-	room := make([]byte, bytes+2*alignment)
-	start := alignment - int(AddressOf(room)%alignment)
+// Alignment is that of every allocation on a GPU.
+const Alignment = 256
+
+// Aligned returns zeroed host memory that is aligned as a GPU's is.
+func Aligned(bytes int) []byte { return AlignedTo(bytes, Alignment) }
+
+// AlignedTo returns zeroed host memory that starts on a multiple of align.
+// Unused bytes lie around it, so that an overrun meets no other allocation.
+func AlignedTo(bytes, align int) []byte {
+	room := make([]byte, bytes+2*align)
+	start := align - int(AddressOf(room)%uint64(align))
 	return room[start : start+bytes]
 }

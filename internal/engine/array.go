@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"reflect"
+	"runtime"
 	"unsafe"
 
 	"github.com/gotile/gotile/internal/device"
@@ -53,12 +55,16 @@ func RowMajor(elem reflect.Type, shape []int) (v view.View, bytes int, err error
 func (d *Device) New(elem reflect.Type, shape []int, zero bool) (view.View, error) {
 	v, bytes, err := RowMajor(elem, shape)
 	if err == nil {
-		v.Buffer, err = d.newBuffer(bytes, nil, func() (device.Memory, error) { return d.allocs.Alloc(bytes, zero) })
+		v.Buffer, err = d.newPooled(bytes, zero)
 	}
 	if err != nil {
 		return view.View{}, err
 	}
 	return v, nil
+}
+
+func (d *Device) newPooled(bytes int, zero bool) (*view.Buffer, error) {
+	return d.newBuffer(bytes, nil, func() (device.Memory, error) { return d.allocs.Alloc(bytes, zero) })
 }
 
 // Pin allocates host memory for copies on streams.
@@ -75,6 +81,7 @@ func (d *Device) Pin(elem reflect.Type, count int) (b *view.Buffer, data unsafe.
 	return b, data, err
 }
 
+// newBuffer adopts what alloc returns. The bytes are for the error, if memory runs out.
 func (d *Device) newBuffer(bytes int, peers []*Device, alloc func() (device.Memory, error)) (*view.Buffer, error) {
 	if err := d.enter(); err != nil {
 		return nil, err
@@ -90,9 +97,10 @@ func (d *Device) newBuffer(bytes int, peers []*Device, alloc func() (device.Memo
 
 // holding calls f with b's device open and its memory held.
 func holding(b *view.Buffer, f func(a *allocation) error) error {
+	defer runtime.KeepAlive(b) // or its cleanup could come first
 	a := allocationOf(b)
 	if a.device == nil {
-		return branded(errZeroArray)
+		return prefixed(errZeroArray)
 	} else if a == &a.device.borrowed {
 		return errors.New("gotile: the array is borrowed from another library, and serves only for launches")
 	} else if err := a.device.enter(); err != nil {
@@ -100,20 +108,17 @@ func holding(b *view.Buffer, f func(a *allocation) error) error {
 	}
 	defer a.device.leave()
 	if err := a.hold(nil); err != nil {
-		return branded(err)
+		return prefixed(err)
 	}
 	err := f(a)
-	if dropped := a.drop(); err == nil {
-		return dropped
-	}
-	return err
+	return cmp.Or(err, a.drop())
 }
 
 // Free gives up a buffer, and with it all its views.
 func Free(b *view.Buffer) error {
 	return holding(b, func(a *allocation) error {
 		if a.freed.Swap(true) {
-			return branded(errFreed)
+			return prefixed(errFreed)
 		}
 		return nil
 	})

@@ -18,7 +18,7 @@ const ToHost, ToDevice Direction = true, false
 // CheckLen refuses a slice of n elements that does not match v.
 func CheckLen(v *view.View, n int) error {
 	if v.Buffer == nil {
-		return branded(errZeroArray)
+		return prefixed(errZeroArray)
 	} else if want := v.Len(); n != want {
 		return fmt.Errorf("gotile: the slice has %d elements, but the array, of shape %v, has %d", n, v.Dims[:v.Axes], want)
 	}
@@ -37,7 +37,7 @@ func CheckFits(v *view.View, elemSize int) error {
 func Copy(v *view.View, elemSize int, host []byte, direction Direction) error {
 	return holding(v.Buffer, func(a *allocation) error {
 		if err := a.settle(); err != nil || len(host) == 0 {
-			return branded(err)
+			return prefixed(err)
 		}
 		p := packingOf(v, elemSize)
 		packed := host
@@ -48,7 +48,7 @@ func Copy(v *view.View, elemSize int, host []byte, direction Direction) error {
 			p.shuffle(v, elemSize, func(flat, at, n int) { copy(packed[at:], host[flat:flat+n]) })
 		}
 		if err := p.transfer(a, packed, p.start, p.outer, direction); err != nil {
-			return branded(err)
+			return prefixed(err)
 		}
 		if !p.rowMajor && direction == ToHost {
 			p.shuffle(v, elemSize, func(flat, at, n int) { copy(host[flat:flat+n], packed[at:]) })
@@ -65,7 +65,7 @@ func CopyOn(q Queue, v *view.View, elemSize int, pinned *view.Buffer, direction 
 	}
 	defer d.leave()
 	if err := cmp.Or(allocationOf(v.Buffer).usableOn(d), allocationOf(pinned).usableOn(d)); err != nil {
-		return branded(err)
+		return prefixed(err)
 	} else if pinned.Bytes == 0 {
 		return nil
 	} else if p := packingOf(v, elemSize); !p.rowMajor || len(p.outer) > 0 {

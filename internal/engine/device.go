@@ -1,17 +1,30 @@
 // Package engine is the runtime behind package gotile, which gives it types and
 // documents it. It turns kernel values into commands for a device.Device.
 //
-//	device.go  opening and closing
-//	kernel.go  the compile cache
-//	launch.go  a kernel value, checked and encoded as a command
-//	stream.go  queues
-//	report.go  faults and prints, read back at Sync
-//	graph.go   captured work
-//	memory.go  who may still use an allocation
-//	foreign.go memory and streams that other libraries own
+//	device.go   opening and closing
+//	array.go    making and freeing arrays
+//	memory.go   when an allocation's memory may go back
+//	copy.go     copies between any view and the host
+//	compile.go  a signature's PTX, from the compiler or the disk
+//	kernel.go   the code that a Device has loaded
+//	launch.go   a kernel value, from the user's call to a stream
+//	standin.go  the copy of it that keeps a launch from allocating
+//	encode.go   its parameters, lists and tensor maps, as bytes
+//	stream.go   queues
+//	report.go   faults, read back at Sync; print.go does the same for prints
+//	graph.go    captured work; instance.go builds it for a stream
+//	time.go     Time; tune.go has Tune
+//	foreign.go  memory and streams that other libraries own
+//	shared.go   what package peer needs
+//	errors.go   how errors are worded and placed
+//
+// Each exported call keeps its Device open with enter and leave. Locks are taken
+// in this order: Graph.mu, Stream.syncing, Stream.mu, allocation.releasing, and
+// last allocation.mu or Device.mu.
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,6 +32,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -65,22 +79,23 @@ type Stats struct {
 	BytesInUse                    int64
 }
 
-var deviceName = regexp.MustCompile(`^(?:cpu|sim(?::(sm_80|sm_90a))?|(cuda)(?::(\d{1,6}))?(?::(sm_80|sm_90a))?)$`)
+// deviceName picks out the ordinal and the target.
+var deviceName = regexp.MustCompile(`^(?:sim|cuda(?::(\d{1,6}))?)(?::(sm_80|sm_90a))?$`)
 
 func openBackend(name string) (device.Device, error) {
-	parts := deviceName.FindStringSubmatch(name)
-	switch {
-	case parts == nil:
-		return nil, errors.New(`the names are "cuda", "cuda:1" and so on, "cpu", "sim" and "sim:sm_80"`)
-	case name == "cpu":
+	if name == "cpu" {
 		return host.Native(), nil
-	case parts[2] == "cuda":
-		ordinal, _ := strconv.Atoi(parts[3])
-		return cuda.Open(ordinal, parts[4])
-	case parts[1] == "":
-		parts[1] = "sm_90a"
 	}
-	loader, err := sim.New(parts[1])
+	parts := deviceName.FindStringSubmatch(name)
+	if parts == nil {
+		return nil, errors.New(`the names are "cuda", "cuda:1" and so on, "cpu", "sim" and "sim:sm_80"`)
+	}
+	ordinal, _ := strconv.Atoi(parts[1])
+	target := parts[2]
+	if strings.HasPrefix(name, "cuda") {
+		return cuda.Open(ordinal, target)
+	}
+	loader, err := sim.New(cmp.Or(target, "sm_90a"))
 	if err != nil {
 		return nil, err
 	}
@@ -185,6 +200,9 @@ func (d *Device) openStreams() []*Stream {
 	return slices.Collect(maps.Keys(d.streams))
 }
 
+// isNative reports whether kernels run as Go built them, with no PTX.
+func (d *Device) isNative() bool { return d.info.Target == "" }
+
 // Main is the stream that the device itself stands for. That of a Device that was never opened only returns errors.
 func (d *Device) Main() *Stream {
 	if d == nil || d.main == nil {
@@ -193,8 +211,18 @@ func (d *Device) Main() *Stream {
 	return d.main
 }
 
-func (d *Device) Info() device.Info { return d.info }
+// Info describes d. That of a Device that was never opened is zero.
+func (d *Device) Info() device.Info {
+	if d == nil {
+		return device.Info{}
+	}
+	return d.info
+}
 
+// Stats returns d's counts so far.
 func (d *Device) Stats() Stats {
+	if d == nil {
+		return Stats{}
+	}
 	return Stats{int(d.compiles.Load()), int(d.hits.Load()), int(d.launches.Load()), d.bytes.Load()}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/signature"
 	"github.com/gotile/gotile/internal/view"
+	"github.com/gotile/gotile/tile"
 )
 
 // An encoder turns a launch into a command and its table: the device memory that
@@ -24,7 +25,7 @@ type encoder struct {
 
 // tableBytes is the size of l's table.
 func (l *launch) tableBytes() int {
-	bytes := roundUp(l.args.TableBytes(), device.TensorMapBytes)
+	bytes := abi.AlignUp(l.args.TableBytes(), device.TensorMapBytes)
 	for _, m := range l.recipe.TensorMaps {
 		if _, views := l.args.Array(m.Array); m.Listed {
 			bytes += len(views) * device.TensorMapBytes
@@ -47,9 +48,13 @@ func (e *encoder) encode(s *Stream, l *launch, id uint32, table uint64) error {
 		e.header.Counts[axis] = uint32(count)
 	}
 	e.record, e.table = l.args.AppendRecords(e.record[:0], e.table[:0], table)
-	e.table = append(e.table, make([]byte, -len(e.table)&(device.TensorMapBytes-1))...)
+	e.table = append(e.table, make([]byte, abi.AlignUp(len(e.table), device.TensorMapBytes)-len(e.table))...)
 	e.command = device.Launch{Module: l.module, CTAs: l.ctas(), Params: append(e.command.Params[:0], bytesOf(&e.header), e.record)}
+	return e.encodeTensorMaps(s, l, table)
+}
 
+// encodeTensorMaps adds a parameter for each tensor map. The maps of a list go into the table.
+func (e *encoder) encodeTensorMaps(s *Stream, l *launch, table uint64) error {
 	e.maps = slices.Grow(e.maps[:0], len(l.recipe.TensorMaps))[:len(l.recipe.TensorMaps)]
 	for i := range e.maps {
 		m, param := &l.recipe.TensorMaps[i], e.maps[i][:]
@@ -76,17 +81,20 @@ func (e *encoder) encode(s *Stream, l *launch, id uint32, table uint64) error {
 func (l *launch) ctas() int {
 	cluster := max(l.recipe.Cluster, 1)
 	if l.recipe.Persistent {
-		return roundUp(min(l.blocks(), l.module.Resident()), cluster)
+		return tile.CeilDiv(min(l.blocks(), l.module.Resident()), cluster) * cluster
 	}
 	return l.blocks() * cluster
 }
 
 // tensorMaps remembers recent encodings, since each costs a call into the driver.
-type tensorMaps [32]struct {
+type tensorMaps [1 << slotBits]struct {
 	device.TensorMap
 	encoded [device.TensorMapBytes]byte
 }
 
+const slotBits = 5
+
+// unusedMap stands for that of an empty array, which the driver would refuse.
 var unusedMap [device.TensorMapBytes]byte
 
 func (t *tensorMaps) encode(loader device.Loader, m *abi.TensorMap, l *signature.Layout, v *view.View) ([]byte, error) {
@@ -98,7 +106,7 @@ func (t *tensorMaps) encode(loader device.Loader, m *abi.TensorMap, l *signature
 		want.Dims[i], want.Strides[i], want.Box[i] = uint64(v.Dims[axis]), uint64(v.Strides[axis]*l.ElemSize), uint32(m.Box[i])
 	}
 	const goldenRatio = 0x9e3779b97f4a7c15 // mixes into the top bits
-	slot := &t[(want.Address+uint64(want.Box[1]))*goldenRatio>>59]
+	slot := &t[(want.Address+uint64(want.Box[1]))*goldenRatio>>(64-slotBits)]
 	if slot.TensorMap != want {
 		slot.TensorMap = want
 		if err := loader.EncodeTensorMap(slot.encoded[:], &slot.TensorMap); err != nil {
@@ -110,5 +118,3 @@ func (t *tensorMaps) encode(loader device.Loader, m *abi.TensorMap, l *signature
 }
 
 func bytesOf[T any](p *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p)) }
-
-func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }

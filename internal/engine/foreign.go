@@ -52,7 +52,7 @@ func Expose(v *view.View) (p unsafe.Pointer, err error) {
 		if known {
 			return nil
 		}
-		return branded(a.device.allocs.Wait()) // the other library cannot wait for the allocation itself
+		return prefixed(a.device.allocs.Wait()) // the other library cannot wait for the allocation itself
 	})
 	return p, err
 }
@@ -67,7 +67,7 @@ func (d *Device) Borrow(address uint64, elemSize int, shape, strides []int) (v v
 	copy(v.Strides[:], strides)
 	lo, hi := signature.Span(&v, elemSize)
 	v.Offset, address = -lo, address+uint64(lo)
-	if d.GPU() != nil || d.info.Target == "" {
+	if d.GPU() != nil || d.isNative() {
 		v.Buffer = &view.Buffer{Address: address, Bytes: hi - lo, Owner: &d.borrowed}
 		return v, nil
 	}
@@ -85,7 +85,7 @@ func (d *Device) WrapStream(handle uintptr) (s *Stream, err error) {
 	err = d.backend.Aside(func() error {
 		queue, err := d.backend.WrapStream(handle)
 		if err != nil {
-			return branded(err)
+			return prefixed(err)
 		}
 		s, err = d.addStream(queue, true)
 		return err
@@ -104,6 +104,7 @@ type captured struct {
 
 var errCapturing = errors.New("gotile: the stream's owner is capturing it, and meanwhile it takes only launches")
 
+// launchCaptured queues only the kernel on s. All that it needs is done on other streams, and waited for.
 func (s *Stream) launchCaptured(k tile.Kernel) error {
 	l, err := s.device.prepare(k)
 	if err != nil {
@@ -113,11 +114,17 @@ func (s *Stream) launchCaptured(k tile.Kernel) error {
 	if err := s.lock(); err != nil {
 		return err
 	}
-	defer s.mu.Unlock()
+	defer s.unlock()
 	if s.device.launches.Add(1); l.blocks() == 0 {
 		return nil
 	}
 	c, e := &s.captured, &s.encoder
+	for _, v := range l.args.Views {
+		if err := s.hold(allocationOf(v.Buffer)); err != nil { // so that Read and Free wait for replays on s
+			return refuse(k, "%v", err)
+		}
+		c.buffers = append(c.buffers, v.Buffer)
+	}
 	var table device.Memory
 	if size := l.tableBytes(); size > 0 {
 		if table, err = s.alloc(size, false); err != nil {
@@ -130,14 +137,11 @@ func (s *Stream) launchCaptured(k tile.Kernel) error {
 	}
 	c.origins = append(c.origins, origin{l.recipe, l.counts})
 	c.include(reportsOf(l.recipe))
-	for _, v := range l.args.Views {
-		c.buffers = append(c.buffers, v.Buffer)
-	}
 	if err = s.device.allocs.Wait(); err == nil && len(e.table) > 0 {
 		err = s.device.backend.Copy(&device.Copy{Host: e.table, Device: table})
 	}
 	if err == nil {
 		err = s.queue.Do(&e.command)
 	}
-	return branded(err)
+	return prefixed(err)
 }

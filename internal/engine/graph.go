@@ -2,11 +2,8 @@ package engine
 
 import (
 	"errors"
-	"slices"
 	"sync"
-	"unsafe"
 
-	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/signature"
 	"github.com/gotile/gotile/internal/view"
@@ -64,12 +61,15 @@ func (r *Recorder) Sync() error {
 	return errors.New("gotile: captured work does not run until the graph is launched, so there is nothing to Sync")
 }
 
+// Launch records a deep copy of k.
 func (r *Recorder) Launch(k tile.Kernel) error {
+	copied := standInFor(k)
+	defer copied.release()
 	if err := r.device.enter(); err != nil {
 		return err
 	}
 	defer r.device.leave()
-	l, err := r.device.prepare(k)
+	l, err := r.device.prepare(copied.kernel)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (r *Recorder) Launch(k tile.Kernel) error {
 	}
 	var buffers []*view.Buffer
 	l.args = nil
-	l.value = signature.Clone(k, func(v *view.View, _ int) { buffers = append(buffers, v.Buffer) }).(tile.Kernel)
+	l.value = signature.Clone(copied.kernel, func(v *view.View, _ int) { buffers = append(buffers, v.Buffer) }).(tile.Kernel)
 	return r.add([]step{{launch: l}}, buffers, 1)
 }
 
@@ -142,113 +142,4 @@ func (g *Graph) Close() error {
 		s.mu.Unlock()
 	}
 	return nil
-}
-
-// An instance is a Graph built for one Stream, so that its faults and prints
-// go to that stream's memory, in order with those of direct launches.
-type instance struct {
-	graph   device.Graph
-	table   device.Memory
-	firstID uint32
-	origins []origin
-	reports
-	logged bool
-}
-
-func (s *Stream) replay(g *Graph) error {
-	if s.queue.Capturing() {
-		return errCapturing
-	}
-	s.boundLog()
-	return s.withGraph(g, s.queue.Do)
-}
-
-// withGraph has run queue the command that is g on s.
-func (s *Stream) withGraph(g *Graph, run func(device.Command) error) error {
-	return s.using(g.buffers, func() (err error) {
-		s.device.launches.Add(int64(g.launches))
-		if len(g.steps) == 0 {
-			return nil
-		}
-		in := s.graphs[g]
-		if in == nil {
-			if in, err = s.instantiate(g); err != nil {
-				return err
-			}
-			s.graphs[g] = in
-		}
-		if !in.logged {
-			in.logged, s.log.graphs = true, append(s.log.graphs, in)
-			s.log.include(in.reports)
-			s.logged.Add(1)
-		}
-		return branded(run(in.graph))
-	})
-}
-
-func (s *Stream) instantiate(g *Graph) (_ *instance, err error) {
-	steps, tableBytes := slices.Clone(g.steps), 0
-	for i := range steps {
-		if l := &steps[i].launch; l.kernel != nil && l.recipe != nil {
-			if l.args, err = signature.Pack(l.value, signature.Hints{}); err != nil {
-				return nil, err
-			}
-			defer l.args.Release()
-			tableBytes += l.tableBytes()
-		}
-	}
-	in := &instance{firstID: s.graphIDs}
-	if tableBytes > 0 {
-		if in.table, err = s.alloc(tableBytes, false); err != nil {
-			return nil, err
-		}
-	}
-	if err := s.build(in, steps); err != nil {
-		s.free(in.table)
-		return nil, err
-	}
-	return in, nil
-}
-
-func (s *Stream) build(in *instance, steps []step) (err error) {
-	var commands []device.Command
-	var table []byte
-	for i := range steps {
-		switch l := &steps[i].launch; {
-		case l.kernel == nil:
-			commands = append(commands, steps[i].command)
-		case l.recipe == nil:
-			commands = append(commands, l.native())
-		default:
-			e := new(encoder)
-			if err := e.encode(s, l, graphBit|s.graphIDs, in.table.Address+uint64(len(table))); err != nil {
-				return err
-			}
-			s.graphIDs++
-			in.origins = append(in.origins, origin{l.recipe, l.counts})
-			in.include(reportsOf(l.recipe))
-			commands, table = append(commands, &e.command), append(table, e.table...)
-		}
-	}
-	if in.faults {
-		// Ids repeat in each replay, which must not take an earlier one's fault for its own.
-		aborted := s.status.Slice(int(unsafe.Offsetof(abi.Status{}.Aborted)), 4)
-		commands = slices.Insert(commands, 0, device.Command((*device.Zero)(&aborted)))
-	}
-	if len(table) > 0 {
-		err = s.queue.Do(&device.Upload{To: in.table, Data: table})
-	}
-	if err == nil {
-		in.graph, err = s.device.backend.NewGraph(commands)
-	}
-	return branded(err)
-}
-
-// forget releases s's instance of g, if it has one. It needs s.mu.
-func (s *Stream) forget(g *Graph) {
-	if in := s.graphs[g]; in != nil {
-		in.graph.Close()
-		s.free(in.table)
-		delete(s.graphs, g)
-	}
 }

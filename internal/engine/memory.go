@@ -17,13 +17,15 @@ import (
 // allocation is the Owner of a view.Buffer. Its memory goes back once it is
 // freed, no call holds it, and the streams that used it have come that far.
 type allocation struct {
-	device   *Device
-	memory   device.Memory // read it only while holding
-	buffer   weak.Pointer[view.Buffer]
-	serial   uint64    // a stream must wait for this much of Device.allocs; 0 if ready at once
-	peers    []*Device // the other devices that can reach it
-	freed    atomic.Bool
-	released sync.WaitGroup
+	device *Device
+	memory device.Memory // read it only while holding
+	buffer weak.Pointer[view.Buffer]
+	serial uint64    // a stream must wait for this much of Device.allocs; 0 if ready at once
+	peers  []*Device // the other devices that can reach it
+
+	freed     atomic.Bool // it takes no new holds
+	releasing sync.Mutex
+	released  atomic.Bool // its memory has gone back
 
 	mu      sync.Mutex
 	holds   int
@@ -53,7 +55,6 @@ func (d *Device) adopt(m device.Memory, peers []*Device) *view.Buffer {
 	a := &allocation{device: d, memory: m, peers: peers, exposed: m.Origin == device.Foreign || m.Origin == device.Imported}
 	b := &view.Buffer{Address: m.Address, Bytes: m.Bytes, Owner: a}
 	a.buffer = weak.Make(b)
-	a.released.Add(1)
 	if m.Origin == device.Pooled {
 		a.serial, a.users = d.allocated.Add(1), []device.Stream{d.allocs}
 	}
@@ -73,8 +74,9 @@ func counted(m device.Memory) int64 {
 	return 0
 }
 
+// unreachable is the cleanup of a's Buffer.
 func (a *allocation) unreachable() {
-	if a.freed.Load() {
+	if a.released.Load() {
 		return
 	}
 	go func() { // freeing may wait, and cleanups share one goroutine
@@ -85,7 +87,7 @@ func (a *allocation) unreachable() {
 		}
 		if a.device.enter() == nil {
 			defer a.device.leave()
-			a.free()
+			a.device.backend.Aside(a.free) // this may come in the middle of another library's capture
 		}
 	}()
 }
@@ -133,12 +135,12 @@ func (a *allocation) drop() error {
 	return nil
 }
 
-// free does nothing the second time.
+// free releases a now, or else at its last drop. It may be called again.
 func (a *allocation) free() error {
-	if a.hold(nil) != nil {
-		return nil
-	}
+	a.mu.Lock()
 	a.freed.Store(true)
+	a.holds++
+	a.mu.Unlock()
 	return a.drop()
 }
 
@@ -163,12 +165,19 @@ func (a *allocation) settle() (err error) {
 	return err
 }
 
+// release gives the memory back, once. While a stream that used it is being captured, nothing
+// can wait for that stream; a then stays until it is collected, memory runs out or the device closes.
 func (a *allocation) release() (err error) {
-	defer a.released.Done()
+	a.releasing.Lock()
+	defer a.releasing.Unlock()
+	streams := a.streams()
+	if slices.ContainsFunc(streams, device.Stream.Capturing) || a.released.Swap(true) {
+		return nil
+	}
 	d, m := a.device, a.memory
 	switch {
 	case m.Origin == device.Pooled:
-		for _, s := range a.streams() {
+		for _, s := range streams {
 			err = errors.Join(err, d.frees.WaitFor(s))
 		}
 		if err == nil {
@@ -182,7 +191,7 @@ func (a *allocation) release() (err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.allocations, a)
-	return branded(err)
+	return prefixed(err)
 }
 
 func (d *Device) liveAllocations() []*allocation {
@@ -191,16 +200,15 @@ func (d *Device) liveAllocations() []*allocation {
 	return slices.Collect(maps.Keys(d.allocations))
 }
 
-// retrying collects unreachable arrays and tries once more if memory runs out:
-// Go's collector feels no pressure from device memory.
+// retrying calls alloc. If memory runs out, it collects unreachable arrays and tries
+// once more: Go's collector feels no pressure from device memory.
 func (d *Device) retrying(bytes int, alloc func() (device.Memory, error)) (device.Memory, error) {
 	m, err := alloc()
 	if errors.Is(err, device.ErrOutOfMemory) && int64(bytes) <= d.info.Memory {
 		runtime.GC()
 		for _, a := range d.liveAllocations() {
-			if a.buffer.Value() == nil {
+			if a.freed.Load() || a.buffer.Value() == nil {
 				a.free()
-				a.released.Wait() // its cleanup may have come first
 			}
 		}
 		if err = errors.Join(d.frees.Wait(), d.backend.Trim()); err == nil {
@@ -211,5 +219,5 @@ func (d *Device) retrying(bytes int, alloc func() (device.Memory, error)) (devic
 		return m, fmt.Errorf("gotile: %w on %s: cannot allocate %d bytes, with %d of its %d in arrays of this Device",
 			device.ErrOutOfMemory, d.name, bytes, d.bytes.Load(), d.info.Memory)
 	}
-	return m, branded(err)
+	return m, prefixed(err)
 }

@@ -23,13 +23,13 @@ func (s *Stream) flushPrints(launches *log) error {
 	}
 	var reserved uint64
 	if err := s.device.backend.Copy(&device.Copy{Host: bytesOf(&reserved), Device: s.prints, ToHost: true}); err != nil || reserved == 0 {
-		return branded(err)
+		return prefixed(err)
 	}
 	words := make([]uint64, 1+min(reserved, abi.PrintWords))
 	used := s.prints.Slice(0, 8*len(words))
 	// Zeroing shows where the next records end, if the last does not fit.
 	if err := errors.Join(s.device.backend.Copy(&device.Copy{Host: Bytes(words), Device: used, ToHost: true}), s.queue.Do((*device.Zero)(&used))); err != nil {
-		return branded(err)
+		return prefixed(err)
 	}
 	out := bufio.NewWriterSize(os.Stdout, 1<<16)
 	defer out.Flush()

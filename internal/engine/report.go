@@ -76,10 +76,9 @@ func (s *Stream) Sync() error {
 	}
 	s.syncing.Lock()
 	defer s.syncing.Unlock()
-	if err := s.lock(); err != nil {
+	if err := s.checkOpen(); err != nil {
 		return err
 	}
-	s.mu.Unlock()
 	return s.sync()
 }
 
@@ -90,7 +89,7 @@ func (s *Stream) sync() (fault error) {
 
 // boundLog keeps host memory flat in a program that never calls Sync.
 func (s *Stream) boundLog() {
-	if s.logged.Load() < maxLogged {
+	if s.logged.Load() < maxLogged || s.queue.Capturing() {
 		return
 	}
 	s.syncing.Lock()

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -16,7 +16,7 @@ type Queue interface {
 	Launch(k tile.Kernel) error
 	Sync() error
 	Device() *Device
-	// do queues a command that uses the given buffers, which are held.
+	// do queues a command that uses the given buffers.
 	do(c device.Command, buffers ...*view.Buffer) error
 	replay(g *Graph) error
 }
@@ -27,18 +27,19 @@ type Stream struct {
 	queue   device.Stream
 	foreign bool // another library owns queue
 
-	syncing sync.Mutex // taken before mu, and kept while waiting
-	fault   error      // collected, and not yet returned
-	spare   []origin   // the room of the log before last, which the next one reuses
-	logged  atomic.Int32
+	syncing sync.Mutex   // kept while waiting
+	fault   error        // collected, and not yet returned
+	spare   []origin     // the room of the log before last, which the next one reuses
+	logged  atomic.Int32 // entries of log, for a look without mu
 
-	mu             sync.Mutex
+	mu             sync.Mutex // kept while queueing; it guards all below
 	closed         bool
-	seen           uint64 // the Device.allocated that queue has waited for
-	status, prints device.Memory
+	held           []*allocation // until unlock
+	seen           uint64        // the Device.allocated that queue has waited for
+	status, prints device.Memory // where kernels report
 	log            log
 	graphs         map[*Graph]*instance
-	graphIDs       uint32
+	graphIDs       uint32 // launch ids given to instances so far
 	captured       captured
 
 	encoder encoder
@@ -59,7 +60,7 @@ func (d *Device) NewStream() (*Stream, error) {
 	defer d.leave()
 	queue, err := d.backend.NewStream()
 	if err != nil {
-		return nil, branded(err)
+		return nil, prefixed(err)
 	}
 	return d.addStream(queue, false)
 }
@@ -76,11 +77,12 @@ func (d *Device) addStream(queue device.Stream, foreign bool) (_ *Stream, err er
 	return s, nil
 }
 
+// Device is nil for a Stream that was never opened.
 func (s *Stream) Device() *Device { return s.device }
 
 // Handle is the driver's name for the stream, or 0.
 func (s *Stream) Handle() uintptr {
-	if s.queue == nil {
+	if s.queue == nil || s.queue.Closed() {
 		return 0
 	}
 	return s.queue.Handle()
@@ -96,145 +98,65 @@ func (s *Stream) lock() error {
 	return nil
 }
 
-func (s *Stream) Launch(k tile.Kernel) error {
-	copied := standInFor(k)
-	defer copied.release()
-	return s.launch(copied.kernel)
+// unlock undoes lock, and each hold since then.
+func (s *Stream) unlock() {
+	for _, a := range s.held {
+		a.drop() // it can fail only with the device, which the next Sync reports
+	}
+	clear(s.held)
+	s.held = s.held[:0]
+	s.mu.Unlock()
 }
 
-func (s *Stream) launch(k tile.Kernel) error {
-	if err := s.device.enter(); err != nil {
-		return err
+func (s *Stream) checkOpen() error {
+	err := s.lock()
+	if err == nil {
+		s.unlock()
 	}
-	defer s.device.leave()
-	if s.queue.Capturing() {
-		return s.device.backend.Aside(func() error { return s.launchCaptured(k) })
-	}
-	l, err := s.device.prepare(k)
-	if err != nil {
-		return err
-	}
-	defer l.args.Release()
-	s.boundLog()
-	return s.submit(&l)
+	return err
 }
 
-// Run is Launch and Sync with no other Sync in between, so that the caller gets its own fault.
-func (s *Stream) Run(k tile.Kernel) error {
-	copied := standInFor(k)
-	defer copied.release()
-	return s.run(copied.kernel)
+// hold keeps a's memory until unlock, and after that for the work that s has queued.
+func (s *Stream) hold(a *allocation) error {
+	err := a.hold(s.queue)
+	if err == nil {
+		s.held = append(s.held, a)
+	}
+	return err
 }
 
-func (s *Stream) run(k tile.Kernel) error {
-	if err := s.device.enter(); err != nil {
+// use holds b, and puts the later work of s after b's allocation.
+func (s *Stream) use(b *view.Buffer) error {
+	a := allocationOf(b)
+	if err := s.hold(a); err != nil || a.serial <= s.seen {
 		return err
 	}
-	defer s.device.leave()
-	l, err := s.device.prepare(k)
-	if err != nil {
+	allocated := s.device.allocated.Load()
+	if err := s.queue.WaitFor(s.device.allocs); err != nil {
 		return err
 	}
-	defer l.args.Release()
-	s.syncing.Lock()
-	defer s.syncing.Unlock()
-	if err := s.submit(&l); err != nil {
-		return err
-	}
-	return s.sync()
-}
-
-func (s *Stream) submit(l *launch) error {
-	if err := s.lock(); err != nil {
-		return err
-	}
-	defer s.mu.Unlock()
-	if l.blocks() > 0 {
-		held := 0
-		defer func() {
-			for _, v := range l.args.Views[:held] {
-				allocationOf(v.Buffer).drop()
-			}
-		}()
-		for _, v := range l.args.Views {
-			if err := s.use(allocationOf(v.Buffer)); err != nil {
-				return refuse(l.value, "%v", err)
-			}
-			held++
-		}
-		if err := s.queueLaunch(l); err != nil {
-			return err
-		}
-	}
-	s.device.launches.Add(1)
-	return nil
-}
-
-func (s *Stream) queueLaunch(l *launch) error {
-	if l.recipe == nil {
-		return s.queue.Do(l.native())
-	}
-	if size := l.tableBytes(); size > s.table.Bytes {
-		table, err := s.alloc(2*size, false)
-		if err != nil {
-			return err
-		}
-		s.free(s.table)
-		s.table, s.uploaded = table, s.uploaded[:0]
-	}
-	e := &s.encoder
-	if err := e.encode(s, l, s.log.add(l), s.table.Address); err != nil {
-		return err
-	}
-	s.logged.Add(1)
-	if len(e.table) > 0 && !bytes.Equal(e.table, s.uploaded) {
-		s.upload = device.Upload{To: s.table, Data: e.table}
-		if err := s.queue.Do(&s.upload); err != nil {
-			return branded(err)
-		}
-		s.uploaded, e.table = e.table, s.uploaded
-	}
-	return branded(s.queue.Do(&e.command))
-}
-
-// use holds a for work that s is about to queue. The caller then drops it.
-func (s *Stream) use(a *allocation) error {
-	if err := a.hold(s.queue); err != nil {
-		return err
-	}
-	if a.serial > s.seen {
-		s.seen = s.device.allocated.Load()
-		if err := s.queue.WaitFor(s.device.allocs); err != nil {
-			a.drop()
-			return err
-		}
-	}
+	s.seen = allocated
 	return nil
 }
 
 // using calls queue with the stream locked and the buffers held.
 func (s *Stream) using(buffers []*view.Buffer, queue func() error) error {
-	if err := s.lock(); err != nil {
+	if s.queue.Capturing() {
+		return errCapturing
+	} else if err := s.lock(); err != nil {
 		return err
 	}
-	defer s.mu.Unlock()
-	held := 0
-	defer func() {
-		for _, b := range buffers[:held] {
-			allocationOf(b).drop()
-		}
-	}()
+	defer s.unlock()
 	for _, b := range buffers {
-		if err := s.use(allocationOf(b)); err != nil {
-			return branded(err)
+		if err := s.use(b); err != nil {
+			return prefixed(err)
 		}
-		held++
 	}
 	return queue()
 }
 
 func (s *Stream) do(c device.Command, buffers ...*view.Buffer) error {
-	return s.using(buffers, func() error { return branded(s.queue.Do(c)) })
+	return s.using(buffers, func() error { return prefixed(s.queue.Do(c)) })
 }
 
 // WaitFor holds s's later work back until the work queued on other so far is done.
@@ -249,11 +171,10 @@ func (s *Stream) WaitFor(other Queue) error {
 		}
 		defer each.device.leave()
 	}
-	if err := o.lock(); err != nil {
+	if err := o.checkOpen(); err != nil {
 		return err
 	}
-	o.mu.Unlock()
-	return s.using(nil, func() error { return branded(s.queue.WaitFor(o.queue)) })
+	return s.using(nil, func() error { return prefixed(s.queue.WaitFor(o.queue)) })
 }
 
 // Close is Sync, and then releases the stream.
@@ -266,6 +187,9 @@ func (s *Stream) Close() error {
 }
 
 func (s *Stream) close() error {
+	if s.queue.Capturing() {
+		return errCapturing
+	}
 	s.syncing.Lock()
 	defer s.syncing.Unlock()
 	if s.lock() != nil {
@@ -286,10 +210,7 @@ func (s *Stream) close() error {
 	s.device.mu.Lock()
 	defer s.device.mu.Unlock()
 	delete(s.device.streams, s)
-	if fault != nil {
-		return fault
-	}
-	return branded(err)
+	return cmp.Or(fault, prefixed(err))
 }
 
 // alloc returns memory for the stream's own use.
@@ -300,7 +221,7 @@ func (s *Stream) alloc(bytes int, zero bool) (device.Memory, error) {
 	}
 	m, err := d.retrying(bytes, func() (device.Memory, error) { return on.Alloc(bytes, zero) })
 	if err == nil && s.foreign {
-		err = branded(on.Wait())
+		err = prefixed(on.Wait())
 	}
 	return m, err
 }
@@ -313,16 +234,3 @@ func (s *Stream) free(memories ...device.Memory) {
 		}
 	}
 }
-
-// branded marks an error of a lower layer as gotile's.
-func branded(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &brandedError{err}
-}
-
-type brandedError struct{ error }
-
-func (e *brandedError) Error() string { return "gotile: " + e.error.Error() }
-func (e *brandedError) Unwrap() error { return e.error }

@@ -61,7 +61,7 @@ func (d *Device) timing(f func(s *Stream) error) error {
 	defer d.leave()
 	for _, other := range d.openStreams() {
 		if err := other.queue.Wait(); err != nil {
-			return branded(err)
+			return prefixed(err)
 		}
 	}
 	s, err := d.NewStream()

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gotile/gotile/internal/cache"
 	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/signature"
 	"github.com/gotile/gotile/internal/view"
@@ -22,11 +23,7 @@ func (d *Device) Tune(candidates []tile.Kernel) (best int, err error) {
 		return 0, err
 	}
 	defer d.leave()
-	problem := []string{"tune", d.info.Name, d.info.Target, fmt.Sprint(d.info.Multiprocessors)}
-	for _, k := range candidates {
-		problem = append(problem, summary(k))
-	}
-	key := diskKey(problem...)
+	key := d.tuningKey(candidates)
 	if known, ok := d.tuned.Load(key); ok {
 		return known.(int), nil
 	}
@@ -40,23 +37,47 @@ func (d *Device) Tune(candidates []tile.Kernel) (best int, err error) {
 	return best, nil
 }
 
-// summary spells out what k's speed depends on, but for the values of its data.
-func summary(k tile.Kernel) string {
+// tuningKey names a choice among candidates. Their run-time data is left out, so that a new seed
+// or scale needs no new choice, except where nothing else tells a candidate from another.
+func (d *Device) tuningKey(candidates []tile.Kernel) cache.Key {
+	shapes, data := make([]string, len(candidates)), make([]string, len(candidates))
+	first, differs := map[string]int{}, map[string]bool{}
+	for i, k := range candidates {
+		shapes[i], data[i] = summary(k)
+		if j, seen := first[shapes[i]]; !seen {
+			first[shapes[i]] = i
+		} else if data[i] != data[j] {
+			differs[shapes[i]] = true
+		}
+	}
+	parts := []string{"tune", d.info.Name, d.info.Target, fmt.Sprint(d.info.Multiprocessors)}
+	for i, shape := range shapes {
+		if !differs[shape] {
+			data[i] = ""
+		}
+		parts = append(parts, shape, data[i])
+	}
+	return diskKey(parts...)
+}
+
+// summary spells out k's code, grid and views, and apart from them its run-time data.
+func summary(k tile.Kernel) (shape, data string) {
+	counts, _ := gridOf(k)
 	args, err := pack(k)
 	if err != nil {
-		return "refused"
+		return "refused", ""
 	}
 	defer args.Release()
 	sig, _ := args.Signature()
-	counts, _ := gridOf(k)
 	var b strings.Builder
 	fmt.Fprint(&b, sig, counts, args.TableBytes())
 	for _, v := range args.Views {
 		fmt.Fprint(&b, v.Dims[:v.Axes], v.Strides[:v.Axes])
 	}
-	return b.String()
+	return b.String(), string(args.AppendData(nil))
 }
 
+// race times the candidates that compile.
 func (d *Device) race(candidates []tile.Kernel) (best int, _ error) {
 	best = -1
 	var fastest time.Duration
@@ -105,11 +126,10 @@ func (s *Stream) measureOnCopies(k tile.Kernel) (_ time.Duration, err error) {
 			parts[v.Buffer] = &scratch{lo: lo, hi: hi}
 		}
 	})
-	const alignment = 256 // of an allocation; a copy starts as far past it as its original
-	skew := func(b *view.Buffer) int { return int((b.Address + uint64(parts[b].lo)) % alignment) }
+	// A copy is aligned as its original is, so that it gets the same code.
+	skew := func(b *view.Buffer) int { return int((b.Address + uint64(parts[b].lo)) % device.Alignment) }
 	for b, p := range parts {
-		bytes := skew(b) + p.hi - p.lo
-		if p.copy, err = d.newBuffer(bytes, nil, func() (device.Memory, error) { return d.allocs.Alloc(bytes, false) }); err != nil {
+		if p.copy, err = d.newPooled(skew(b)+p.hi-p.lo, false); err != nil {
 			return 0, err
 		}
 		defer Free(p.copy)

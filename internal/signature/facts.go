@@ -30,7 +30,7 @@ func (a *Arguments) walkArray(n *Node, p *plan, c column, name string) *FieldErr
 		for i := range c.count {
 			a.Views = append(a.Views, (*view.View)(a.place(c, i)))
 		}
-		l.meet(a.Views[node.first:])
+		l.learn(a.Views[node.first:])
 	}
 	a.Key = append(a.Key, byte(flag(l.Zero)|flag(l.Small)<<1|flag(l.Forward)<<2), byte(l.Rank), byte(l.Unit), byte(l.Align))
 	a.reserve(n, c, Array, l.Index, l.OrdinalOffset()+8*flag(l.Listed), 8)
@@ -40,8 +40,17 @@ func (a *Arguments) walkArray(n *Node, p *plan, c column, name string) *FieldErr
 	return nil
 }
 
-func (l *Layout) meet(views []*view.View) {
-	multiples := uint64(16) // its lowest set bit is the alignment
+// Bounds of the facts of a Layout.
+const (
+	maxAlign     = 16
+	smallStride  = 1 << 31
+	smallExtent  = 1<<31 - 1<<17 // leaves room for the longest tile
+	forwardBytes = 1 << 40       // what a tensor map takes as a stride
+)
+
+// learn sets the facts that hold for all of views.
+func (l *Layout) learn(views []*view.View) {
+	multiples := uint64(maxAlign) // its lowest set bit is the alignment
 	for _, v := range views {
 		multiples |= v.Buffer.Address + uint64(v.Offset)
 	}
@@ -52,8 +61,8 @@ func (l *Layout) meet(views []*view.View) {
 			stride := v.Strides[axis]
 			unit = unit && stride == 1
 			strides |= uint64(stride * l.ElemSize)
-			l.Small = l.Small && v.Dims[axis] < 1<<31-1<<17 && -1<<31 < stride && stride < 1<<31
-			l.Forward = l.Forward && 0 < stride && stride < 1<<40 && stride*l.ElemSize < 1<<40
+			l.Small = l.Small && v.Dims[axis] < smallExtent && -smallStride < stride && stride < smallStride
+			l.Forward = l.Forward && 0 < stride && stride < forwardBytes && stride*l.ElemSize < forwardBytes
 		}
 		if unit {
 			l.Unit = axis

@@ -7,14 +7,15 @@ import (
 	"unsafe"
 
 	"github.com/gotile/gotile/internal/view"
+	"github.com/gotile/gotile/tile"
 )
 
 // Limits on a kernel value.
 const (
-	MaxRecord   = 16 << 10 // bytes of the kernel's own record
-	MaxElements = 1 << 24  // elements of all its lists together
+	maxRecord   = 16 << 10 // bytes of the kernel's own record
+	maxElements = 1 << 24  // elements of all its lists together
 	MaxParts    = 1 << 14  // Nodes
-	MaxDepth    = 64       // Nodes inside each other
+	maxDepth    = 64       // Nodes inside each other
 )
 
 // Arguments is a kernel value, taken apart for one launch.
@@ -25,7 +26,7 @@ type Arguments struct {
 	Views []*view.View
 
 	kernel  any
-	hints   Hints
+	hints   tile.Hints
 	places  []unsafe.Pointer
 	records []record // the kernel's, then one for each List node
 	leaves  []leaf
@@ -64,7 +65,7 @@ type arrayNode struct {
 var pool = sync.Pool{New: func() any { return new(Arguments) }}
 
 // Pack takes a kernel value apart. The value must not change before Release.
-func Pack(kernel any, hints Hints) (*Arguments, error) {
+func Pack(kernel any, hints tile.Hints) (*Arguments, error) {
 	a := pool.Get().(*Arguments)
 	a.kernel, a.hints = kernel, hints
 	if _, err := a.walkKernel(false); err != nil {
@@ -87,7 +88,7 @@ func (a *Arguments) Release() {
 
 // Of returns the Signature of a kernel value, less its Hints.
 func Of(kernel any) (*Signature, error) {
-	a, err := Pack(kernel, Hints{})
+	a, err := Pack(kernel, tile.Hints{})
 	if err != nil {
 		return nil, err
 	}
@@ -106,10 +107,10 @@ func (a *Arguments) Array(index int) (*Layout, []*view.View) {
 
 // TableBytes is the size of the records of all list elements.
 func (a *Arguments) TableBytes() int {
-	last := a.records[len(a.records)-1]
 	if len(a.records) == 1 {
 		return 0
 	}
+	last := a.records[len(a.records)-1]
 	return last.start + last.count*last.size
 }
 
@@ -141,6 +142,16 @@ func (a *Arguments) AppendRecords(kernel, table []byte, address uint64) (_, _ []
 		}
 	}
 	return kernel, table
+}
+
+// AppendData appends the bytes of the value's plain run-time data, that of lists included.
+func (a *Arguments) AppendData(data []byte) []byte {
+	for _, l := range a.leaves {
+		for j := 0; j < l.count && l.kind == Data; j++ {
+			data = append(data, unsafe.Slice((*byte)(a.place(l.column, j)), l.size)...)
+		}
+	}
+	return data
 }
 
 func writeArray(out []byte, v *view.View, l *Layout, ordinal int) {

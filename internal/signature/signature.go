@@ -9,11 +9,18 @@
 //
 // The kernel's own record is a launch parameter. Each element of a list has a
 // record of its own, in device memory.
+//
+// [Pack] runs at every launch, and allocates nothing. It follows the plan that was
+// made once for the value's type (plan.go) through the value (walk.go), and notes
+// the facts about its arrays (facts.go). That gives a key for the cache of
+// compiled code, and the places from which pack.go writes the records.
 package signature
 
 import (
 	"go/types"
 	"reflect"
+
+	"github.com/gotile/gotile/tile"
 )
 
 // Signature is all that the compiler knows of a kernel value.
@@ -21,14 +28,7 @@ type Signature struct {
 	Root   *Node
 	Size   int       // of the kernel's record, a multiple of 8
 	Arrays []*Layout // every array node, by Layout.Index
-	Hints  Hints
-}
-
-// Hints mirrors tile.Hints.
-type Hints struct {
-	Warps, Stages, Occupancy int
-	Cluster                  [3]int
-	Unchecked                bool
+	Hints  tile.Hints
 }
 
 // Kind says how a part of the kernel value reaches the kernel.

@@ -29,7 +29,7 @@ func at(address uint64, axes ...int) array {
 type fataler interface{ Fatal(...any) }
 
 func pack(t fataler, kernel any) (*signature.Arguments, *signature.Signature) {
-	args, err := signature.Pack(kernel, signature.Hints{})
+	args, err := signature.Pack(kernel, tile.Hints{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -278,7 +278,7 @@ func BenchmarkPack(b *testing.B) {
 	var record []byte
 	b.ReportAllocs()
 	for b.Loop() {
-		args, _ := signature.Pack(k, signature.Hints{})
+		args, _ := signature.Pack(k, tile.Hints{})
 		record, _ = args.AppendRecords(record[:0], nil, 0)
 		args.Release()
 	}

@@ -7,11 +7,14 @@ import (
 	"reflect"
 	"strconv"
 	"unsafe"
+
+	"github.com/gotile/gotile/internal/abi"
 )
 
 // The walk goes by column: it visits each node once, with that part of every
-// list element at hand. So elements agree on a layout, and facts are met, in
-// one place. Unless describing, it allocates nothing and returns nil Nodes.
+// list element at hand. So one place checks that the elements agree, and finds
+// what holds for them all. Unless describing, it allocates nothing and
+// returns nil Nodes.
 
 func (a *Arguments) walkKernel(describing bool) (*Signature, error) {
 	clear(a.places)
@@ -28,9 +31,9 @@ func (a *Arguments) walkKernel(describing bool) (*Signature, error) {
 	if err != nil {
 		return nil, err
 	}
-	size := max(8, roundUp(a.records[0].size, 8))
-	if a.records[0].size = size; size > MaxRecord {
-		return nil, &FieldError{Message: fmt.Sprintf("the kernel's fields take %d bytes, and the limit is %d: move large data into a slice or a tile.Array", size, MaxRecord)}
+	size := max(8, abi.AlignUp(a.records[0].size, 8))
+	if a.records[0].size = size; size > maxRecord {
+		return nil, &FieldError{Message: fmt.Sprintf("the kernel's fields take %d bytes, and the limit is %d: move large data into a slice or a tile.Array", size, maxRecord)}
 	}
 	for i, end := 1, 0; i < len(a.records); i++ {
 		a.records[i].start = end
@@ -70,8 +73,8 @@ func (a *Arguments) walk(p *plan, c column, name string) (n *Node, err *FieldErr
 	switch {
 	case p.refusal != "":
 		return nil, refuse(name, "%s", p.refusal)
-	case a.depth > MaxDepth:
-		return nil, &FieldError{Message: fmt.Sprintf("the kernel value is nested more than %d deep: does it refer to itself?", MaxDepth)}
+	case a.depth > maxDepth:
+		return nil, &FieldError{Message: fmt.Sprintf("the kernel value is nested more than %d deep: does it refer to itself?", maxDepth)}
 	case a.parts > MaxParts:
 		return nil, refuse(name, "the kernel value has more than %d parts: use a slice in place of a long fixed array", MaxParts)
 	}
@@ -115,7 +118,7 @@ func (a *Arguments) join(name, separator, part string) string {
 // reserve makes a leaf, with room in its record.
 func (a *Arguments) reserve(n *Node, c column, kind Kind, target, size, align int) {
 	r := &a.records[c.record]
-	at := roundUp(r.size, align)
+	at := abi.AlignUp(r.size, align)
 	r.size = at + size
 	a.leaves = append(a.leaves, leaf{})
 	l := &a.leaves[len(a.leaves)-1]
@@ -194,8 +197,8 @@ func (a *Arguments) walkList(n *Node, p *plan, c column, name string) *FieldErro
 	elements := column{first: len(a.places), record: len(a.records)}
 	for i := range c.count {
 		list := (*sliceHeader)(a.place(c, i))
-		if list.len > MaxElements-a.elements {
-			return refuse(name, "the kernel's lists have more than %d elements: move large data into a tile.Array", MaxElements)
+		if list.len > maxElements-a.elements {
+			return refuse(name, "the kernel's lists have more than %d elements: move large data into a tile.Array", maxElements)
 		}
 		a.elements += list.len
 		elements.count += list.len
@@ -211,7 +214,7 @@ func (a *Arguments) walkList(n *Node, p *plan, c column, name string) *FieldErro
 	}
 	elem, err := a.walk(p.elem, elements, a.join(name, "", "[]"))
 	r := &a.records[elements.record]
-	r.size = roundUp(r.size, 8)
+	r.size = abi.AlignUp(r.size, 8)
 	if n != nil {
 		n.Elem, n.Size = elem, r.size
 	}
@@ -277,8 +280,6 @@ func refuse(name, format string, args ...any) *FieldError {
 	}
 	return &FieldError{Message: "field " + name + ": " + fmt.Sprintf(format, args...)}
 }
-
-func roundUp(n, powerOfTwo int) int { return (n + powerOfTwo - 1) &^ (powerOfTwo - 1) }
 
 func flag(b bool) int {
 	if b {

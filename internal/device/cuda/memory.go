@@ -6,6 +6,7 @@ import (
 	"os"
 	"unsafe"
 
+	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/device"
 )
 
@@ -46,7 +47,7 @@ func (g *gpu) Trim() error {
 func (g *gpu) AllocShared(bytes int) (device.Memory, error) {
 	m := device.Memory{Bytes: bytes, Origin: device.Shared}
 	const block = 2 << 20 // the driver packs smaller allocations together, and would share them together
-	if err := g.call(cuMemAlloc, uintptr(unsafe.Pointer(&m.Address)), (padded(bytes)+block-1)/block*block); err != nil {
+	if err := g.call(cuMemAlloc, uintptr(unsafe.Pointer(&m.Address)), uintptr(abi.AlignUp(max(bytes, 1), block))); err != nil {
 		return m, err
 	}
 	err := g.onLane(func(l *lane) error { return cuMemsetD8Async.call(uintptr(m.Address), 0, padded(bytes), l.stream) })
@@ -93,9 +94,8 @@ func (g *gpu) Pin(bytes int) (device.Memory, error) {
 		return device.Memory{}, device.ErrOutOfMemory
 	}
 	page := os.Getpagesize()
-	pages := (bytes/page + 1) * page
-	room := make([]byte, pages+page)
-	data := room[page-int(device.AddressOf(room)%uint64(page)):][:bytes]
+	pages := abi.AlignUp(max(bytes, 1), page)
+	data := device.AlignedTo(pages, page)[:bytes]
 	m := device.Memory{Address: device.AddressOf(data), Bytes: bytes, Host: data, Origin: device.Pinned}
 	return m, g.call(cuMemHostRegister, uintptr(m.Address), uintptr(pages), portable)
 }

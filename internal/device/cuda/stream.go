@@ -181,7 +181,8 @@ const relaxed = 2
 var errCapturing = errors.New("nothing can wait for a stream that is being captured")
 
 func (s *stream) Capturing() bool {
-	if !s.foreign || s.handle == 0 { // the legacy stream cannot be captured
+	// The legacy stream cannot be captured, and the owner may have destroyed a closed one.
+	if !s.foreign || s.handle == 0 || s.Closed() {
 		return false
 	}
 	v := s.enter()

@@ -85,7 +85,7 @@ func (d *Device) Pin(bytes int) (device.Memory, error)         { return d.alloc(
 
 func (d *Device) Wrap(p unsafe.Pointer, bytes int) (device.Memory, error) {
 	data := unsafe.Slice((*byte)(p), bytes)
-	if d.Loader != nil {
+	if d.Loader != nil && data != nil {
 		device.MapForeign(data)
 	}
 	return device.Memory{Address: device.AddressOf(data), Bytes: bytes, Host: data, Origin: device.Foreign}, nil

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/internal/cache"
+	"github.com/gotile/gotile/internal/compiler"
+	"github.com/gotile/gotile/internal/device/cuda"
+	"github.com/gotile/gotile/internal/signature"
+	"github.com/gotile/gotile/internal/source"
+	"github.com/gotile/gotile/tile"
+)
+
+type hinted interface{ Hints() tile.Hints }
+
+// describe returns the Signature, unless the kernel's Hints would go unseen.
+func describe(args *signature.Arguments) (*signature.Signature, error) {
+	sig, err := args.Signature()
+	if err != nil {
+		return nil, err
+	}
+	t, want := sig.Root.Type, reflect.TypeFor[hinted]()
+	if !t.Implements(want) && reflect.PointerTo(t).Implements(want) {
+		return nil, fmt.Errorf("gotile: %v has Hints on a pointer receiver: launch a pointer to the kernel, or use a value receiver", t)
+	}
+	return sig, nil
+}
+
+// compile takes the program from the disk, or else compiles it and leaves it there.
+func compile(sig *signature.Signature, target string, options *compiler.Options, disk cache.Dir) (p *abi.Program, fromDisk bool, err error) {
+	if options != nil || compilerSwitchedOn() {
+		disk = "" // whoever changes or watches the compiler wants it to run
+	}
+	key := diskKey("program", target, sig.String())
+	p = new(abi.Program)
+	if fromDisk = disk.Get(key, p); !fromDisk {
+		if p, err = compiler.Compile(sig, target, *cmp.Or(options, new(compiler.Options))); err != nil {
+			return nil, false, err
+		}
+		disk.Put(key, p)
+	}
+	return p, fromDisk, dumpPTX(p)
+}
+
+// compilerSwitchedOn reports whether the environment sets any switch of the compiler.
+func compilerSwitchedOn() bool {
+	return os.Getenv("GOTILE_DUMP") != "" || !reflect.ValueOf(compiler.Options{}.WithEnvironment()).IsZero()
+}
+
+func dumpPTX(p *abi.Program) error {
+	dir := os.Getenv("GOTILE_DUMP_PTX")
+	if dir == "" {
+		return nil
+	}
+	name := fmt.Sprintf("%.8x.%s.ptx", sha256.Sum256([]byte(p.PTX)), p.Target)
+	return errors.Join(os.MkdirAll(dir, 0o777), os.WriteFile(filepath.Join(dir, name), []byte(p.PTX), 0o666))
+}
+
+// diskKey adds the registered source to a key.
+func diskKey(parts ...string) cache.Key {
+	digest := source.Digest()
+	return cache.KeyOf(append(parts, string(digest[:]))...)
+}
+
+// Compile compiles k with no device.
+func Compile(k tile.Kernel, target string) (*abi.Program, error) { return CompileWith(k, target, nil) }
+
+// CompileWith is Compile, without the disk cache if there are options.
+func CompileWith(k tile.Kernel, target string, options *compiler.Options) (*abi.Program, error) {
+	args, err := pack(k)
+	if err != nil {
+		return nil, err
+	}
+	defer args.Release()
+	sig, err := describe(args)
+	if err != nil {
+		return nil, err
+	}
+	p, _, err := compile(sig, target, options, cache.Default())
+	return p, err
+}
+
+// assembled maps the hash of each PTX text that this process has loaded on a GPU to its cuda.Assembly.
+var assembled sync.Map
+
+// Explain adds to the compiler's account of p what the driver made of it, if that is known.
+func Explain(p *abi.Program) string {
+	known, ok := assembled.Load(sha256.Sum256([]byte(p.PTX)))
+	if !ok {
+		return p.Explain
+	}
+	a := known.(cuda.Assembly)
+	return strings.TrimSpace(fmt.Sprintf("%s\nas the driver assembled it: %d registers and %d bytes of local memory a thread\n%s",
+		p.Explain, a.Registers, a.LocalBytes, a.Log)) + "\n"
+}
