@@ -25,8 +25,8 @@ type Device interface {
 	NewStream() (Stream, error)
 	// WrapStream adopts another library's stream, which Close does not destroy.
 	WrapStream(handle uintptr) (Stream, error)
-	// Aside calls f, whose work on other streams then does not upset another library's capture.
-	Aside(f func() error) error
+	// OutsideCapture calls f, whose work on other streams then does not upset another library's capture.
+	OutsideCapture(f func() error) error
 	// NewGraph records commands, none of them an Upload, to be run in order many times.
 	NewGraph(commands []Command) (Graph, error)
 	// Copy carries out c apart from every stream, and returns when it is done.
@@ -74,6 +74,7 @@ type Stream interface {
 	Handle() uintptr
 	// Close waits for the queued work.
 	Close() error
+	// Closed reports whether Close has finished its wait.
 	Closed() bool
 }
 

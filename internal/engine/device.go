@@ -119,7 +119,7 @@ func (d *Device) open() (err error) {
 		return err
 	}
 	d.info, d.borrowed.device = d.backend.Info(), d
-	return d.backend.Aside(d.openOwnStreams)
+	return d.backend.OutsideCapture(d.openOwnStreams)
 }
 
 func (d *Device) openOwnStreams() (err error) {

@@ -82,7 +82,7 @@ func (d *Device) WrapStream(handle uintptr) (s *Stream, err error) {
 		return nil, err
 	}
 	defer d.leave()
-	err = d.backend.Aside(func() error {
+	err = d.backend.OutsideCapture(func() error {
 		queue, err := d.backend.WrapStream(handle)
 		if err != nil {
 			return prefixed(err)

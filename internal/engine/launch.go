@@ -34,7 +34,7 @@ func (s *Stream) Launch(k tile.Kernel) error {
 	}
 	defer s.device.leave()
 	if s.queue.Capturing() {
-		return s.device.backend.Aside(func() error { return s.launchCaptured(copied.kernel) })
+		return s.device.backend.OutsideCapture(func() error { return s.launchCaptured(copied.kernel) })
 	}
 	l, err := s.device.prepare(copied.kernel)
 	if err != nil {

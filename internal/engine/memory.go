@@ -87,7 +87,7 @@ func (a *allocation) unreachable() {
 		}
 		if a.device.enter() == nil {
 			defer a.device.leave()
-			a.device.backend.Aside(a.free) // this may come in the middle of another library's capture
+			a.device.backend.OutsideCapture(a.free) // this may come in the middle of another library's capture
 		}
 	}()
 }

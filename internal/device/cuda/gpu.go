@@ -1,12 +1,16 @@
 // Package cuda is the device that is an NVIDIA GPU. It alone touches the
 // driver, which it loads at run time.
+//
+// driver.go lists the driver's functions, and context.go calls them on a thread
+// that has the GPU's context. The rest is a file for each kind of thing that the
+// driver has: gpu, memory, module, stream, graph and so on. Constants and structs
+// of cuda.h are declared where they are used.
 package cuda
 
 import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
 	"sync"
 	"unsafe"
 
@@ -111,7 +115,7 @@ func newGPU(ordinal int) (*gpu, error) {
 		return nil, fmt.Errorf("cannot use %s: %w", g.info.Name, err)
 	}
 	if pools != 0 {
-		return g, g.Aside(g.createPool) // another library may be capturing
+		return g, g.OutsideCapture(g.createPool) // another library may be capturing
 	}
 	return g, nil
 }
@@ -147,52 +151,4 @@ func (d *Device) Close() (err error) {
 		err = errors.Join(err, d.call(cuModuleUnload, m))
 	}
 	return err
-}
-
-// A visit is a stay of one thread in a context. It is pooled, with room for
-// arguments, because all that the driver is given must be on the heap.
-type visit struct {
-	previous uintptr
-	answer   uint32
-	restore  bool
-	args     [12]uintptr
-	params   []*byte // of a launch
-	config   launchConfig
-}
-
-var visits = sync.Pool{New: func() any { return new(visit) }}
-
-// enter makes g's context current until leave. A thread that had none keeps it.
-func (g *gpu) enter() *visit {
-	runtime.LockOSThread()
-	v := visits.Get().(*visit)
-	// If these fail, so does the call that follows, and it says why.
-	v.previous = 0
-	v.call(cuCtxGetCurrent, uintptr(unsafe.Pointer(&v.previous)))
-	if v.previous != g.context {
-		v.call(cuCtxSetCurrent, g.context)
-	}
-	v.restore = v.previous != g.context && v.previous != 0
-	return v
-}
-
-func (v *visit) leave() {
-	if v.restore {
-		v.call(cuCtxSetCurrent, v.previous)
-	}
-	visits.Put(v)
-	runtime.UnlockOSThread()
-}
-
-// call allocates nothing. Pointers among args must be to the heap, and kept alive.
-func (v *visit) call(f *function, args ...uintptr) error {
-	return f.call(v.args[:copy(v.args[:], args)]...)
-}
-
-// call calls f in g's context.
-//
-//go:uintptrescapes
-func (g *gpu) call(f *function, args ...uintptr) error {
-	defer g.enter().leave()
-	return f.call(args...)
 }

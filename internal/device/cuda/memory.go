@@ -126,7 +126,8 @@ func (g *gpu) takeMailbox() ([]byte, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.mailboxes) == 0 {
-		pages, err := g.allocPinned(512 * device.MailboxBytes)
+		const atOnce = 512
+		pages, err := g.allocPinned(atOnce * device.MailboxBytes)
 		if err != nil {
 			return nil, err
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/gotile/gotile/internal/abi"
@@ -23,11 +22,11 @@ type Assembly struct {
 
 // Module is a loaded kernel.
 type Module struct {
-	early bool
 	Assembly
 	function        uintptr
 	threads, shared int
 	resident        int
+	early           bool // abi.Recipe.Early
 }
 
 func (m *Module) Resident() int { return m.resident }
@@ -40,13 +39,16 @@ const (
 	funcLocalBytes, funcRegisters, funcDynamicShared, funcLargeClusters = 3, 4, 8, 14
 )
 
+// portableCluster is the largest cluster that needs no permission.
+const portableCluster = 8
+
 func (d *Device) Load(p *abi.Program) (device.Module, error) {
 	defer d.enter().leave()
 	handle, log, err := assemble(p.PTX)
 	if err != nil {
 		return nil, fmt.Errorf("the driver refuses the PTX of %s: %w", p.Entry, err)
 	}
-	m := &Module{Assembly: Assembly{Log: log}, threads: p.Threads, shared: p.SharedBytes}
+	m := &Module{Assembly: Assembly{Log: log}, threads: p.Threads, shared: p.SharedBytes, early: p.Early}
 	if err := d.configure(m, handle, &p.Recipe); err != nil {
 		cuModuleUnload.call(handle)
 		return nil, fmt.Errorf("cannot load %s, with %d threads and %d bytes of shared memory, on %s: %w", p.Entry, p.Threads, p.SharedBytes, d.info.Name, err)
@@ -73,87 +75,41 @@ func assemble(ptx string) (module uintptr, log string, err error) {
 	return module, strings.TrimSpace(goString(&out.errors[0]) + "\n" + goString(&out.info[0])), nil
 }
 
-// launchConfig is CUlaunchConfig.
-type launchConfig struct {
-	grid, block [3]uint32
-	shared      uint32
-	stream      uintptr
-	attributes  *launchAttribute
-	count       uint32
-}
-
-// launchAttribute is CUlaunchAttribute.
-type launchAttribute struct {
-	id, _ uint32
-	value [16]uint32
-}
-
-// startsEarly is CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, switched on.
-var startsEarly = launchAttribute{id: 6, value: [16]uint32{1}}
-
 func (d *Device) configure(m *Module, handle uintptr, r *abi.Recipe) error {
-	m.early = r.Early
 	name := append([]byte(r.Entry), 0)
 	if err := cuModuleGetFunction.call(uintptr(unsafe.Pointer(&m.function)), handle, uintptr(unsafe.Pointer(&name[0]))); err != nil {
 		return err
 	}
-	var registers, local, fit int32
+	var registers, local int32
 	err := errors.Join(
 		cuFuncSetAttribute.call(m.function, funcDynamicShared, uintptr(r.SharedBytes)),
 		cuFuncGetAttribute.call(uintptr(unsafe.Pointer(&registers)), funcRegisters, m.function),
 		cuFuncGetAttribute.call(uintptr(unsafe.Pointer(&local)), funcLocalBytes, m.function))
-	if err == nil && r.Cluster > 8 {
+	if err == nil && r.Cluster > portableCluster {
 		err = cuFuncSetAttribute.call(m.function, funcLargeClusters, 1)
 	}
 	if err != nil {
 		return err
 	}
 	m.Registers, m.LocalBytes = int(registers), int(local)
-	if r.Cluster > 1 {
-		const clusterDimension = 4
-		config := launchConfig{
-			grid: [3]uint32{uint32(r.Cluster * d.info.Multiprocessors), 1, 1}, block: [3]uint32{uint32(r.Threads), 1, 1}, shared: uint32(r.SharedBytes),
-			attributes: &launchAttribute{id: clusterDimension, value: [16]uint32{uint32(r.Cluster), 1, 1}}, count: 1,
-		}
-		err = cuOccupancyMaxActiveClusters.call(uintptr(unsafe.Pointer(&fit)), m.function, uintptr(unsafe.Pointer(&config)))
-		m.resident = int(fit) * r.Cluster
-	} else {
-		err = cuOccupancyMaxActiveBlocks.call(uintptr(unsafe.Pointer(&fit)), m.function, uintptr(r.Threads), uintptr(r.SharedBytes))
-		m.resident = int(fit) * d.info.Multiprocessors
-	}
-	if err == nil && fit == 0 {
+	if m.resident, err = d.resident(m.function, r); err == nil && m.resident == 0 {
 		return fmt.Errorf("not one block fits, at %d registers a thread", registers)
 	}
 	return err
 }
 
-// encoding is the room, on the heap, for one call of cuTensorMapEncodeTiled.
-type encoding struct {
-	device.TensorMap
-	steps [5]uint32
-	out   []byte // the driver wants it aligned
-}
-
-var encodings = sync.Pool{New: func() any {
-	return &encoding{steps: [5]uint32{1, 1, 1, 1, 1}, out: device.Aligned(device.TensorMapBytes)}
-}}
-
-func (d *Device) EncodeTensorMap(dst []byte, m *device.TensorMap) error {
-	const noInterleave, promote128, promote256, fillZero = 0, 2, 3, 0
-	promotion := uintptr(promote128) // how much L2 fetches at once
-	if (m.Address|m.Strides[1])%256 == 0 {
-		promotion = promote256
+// resident is the number of CTAs of a function that the GPU holds at once.
+func (d *Device) resident(function uintptr, r *abi.Recipe) (int, error) {
+	var fit int32
+	if r.Cluster <= 1 {
+		err := cuOccupancyMaxActiveBlocks.call(uintptr(unsafe.Pointer(&fit)), function, uintptr(r.Threads), uintptr(r.SharedBytes))
+		return int(fit) * d.info.Multiprocessors, err
 	}
-	unsigned := [...]uintptr{1: 0, 2: 1, 4: 2, 8: 4}[m.ElemSize]
-	swizzle := [...]uintptr{0: 0, 1: 1, 2: 2, 4: 3}[m.Swizzle/32]
-	e := encodings.Get().(*encoding)
-	defer encodings.Put(e)
-	e.TensorMap = *m
-	v := d.enter()
-	defer v.leave()
-	err := v.call(cuTensorMapEncodeTiled, uintptr(unsafe.Pointer(&e.out[0])), unsigned, uintptr(e.Rank), uintptr(e.Address),
-		uintptr(unsafe.Pointer(&e.Dims)), uintptr(unsafe.Pointer(&e.Strides[1])), uintptr(unsafe.Pointer(&e.Box)), uintptr(unsafe.Pointer(&e.steps)),
-		noInterleave, swizzle, promotion, fillZero)
-	copy(dst, e.out)
-	return err
+	const clusterDimension = 4
+	config := launchConfig{
+		grid: [3]uint32{uint32(r.Cluster * d.info.Multiprocessors), 1, 1}, block: [3]uint32{uint32(r.Threads), 1, 1}, shared: uint32(r.SharedBytes),
+		attributes: &launchAttribute{id: clusterDimension, value: [16]uint32{uint32(r.Cluster), 1, 1}}, count: 1,
+	}
+	err := cuOccupancyMaxActiveClusters.call(uintptr(unsafe.Pointer(&fit)), function, uintptr(unsafe.Pointer(&config)))
+	return int(fit) * r.Cluster, err
 }

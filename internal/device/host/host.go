@@ -36,7 +36,7 @@ func (d *Device) Info() device.Info { return d.info }
 func (d *Device) Trim() error       { return nil }
 func (d *Device) Close() error      { return nil }
 
-func (d *Device) Aside(f func() error) error { return f() }
+func (d *Device) OutsideCapture(f func() error) error { return f() }
 
 func (d *Device) WrapStream(uintptr) (device.Stream, error) {
 	return nil, errors.New("only a cuda device can wrap a CUDA stream")

@@ -1,0 +1,73 @@
+package cuda
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/gotile/gotile/internal/device"
+)
+
+// relaxed is the CUstreamCaptureMode that forbids no call.
+const relaxed = 2
+
+var errCapturing = errors.New("nothing can wait for a stream that is being captured")
+
+func (s *stream) Capturing() bool {
+	// The legacy stream cannot be captured, and the owner may have destroyed a closed one.
+	if !s.foreign || s.handle == 0 || s.Closed() {
+		return false
+	}
+	v := s.enter()
+	defer v.leave()
+	return v.call(cuStreamIsCapturing, s.handle, uintptr(unsafe.Pointer(&v.answer))) == nil && v.answer != 0
+}
+
+func (g *gpu) OutsideCapture(f func() error) error {
+	v := g.enter()
+	defer v.leave()
+	v.answer = relaxed
+	exchange := func() error { return v.call(cuExchangeCaptureMode, uintptr(unsafe.Pointer(&v.answer))) }
+	if err := exchange(); err != nil {
+		return err
+	}
+	defer exchange()
+	return f()
+}
+
+type graph struct {
+	*gpu
+	handle uintptr
+}
+
+// NewGraph captures on a stream that nothing else sees, and in relaxed mode,
+// so that no other call in the process is affected.
+func (g *gpu) NewGraph(commands []device.Command) (device.Graph, error) {
+	v := g.enter()
+	defer v.leave()
+	var stream, captured uintptr
+	if err := cuStreamCreate.call(uintptr(unsafe.Pointer(&stream)), nonBlocking); err != nil {
+		return nil, err
+	}
+	defer cuStreamDestroy.call(stream)
+	err := cuStreamBeginCapture.call(stream, relaxed)
+	if err != nil {
+		return nil, err
+	}
+	for i := 0; i < len(commands) && err == nil; i++ {
+		err = v.do(commands[i], stream)
+	}
+	err = errors.Join(err, cuStreamEndCapture.call(stream, uintptr(unsafe.Pointer(&captured))))
+	if captured != 0 {
+		defer cuGraphDestroy.call(captured)
+	}
+	if err != nil {
+		return nil, err
+	}
+	made := &graph{gpu: g}
+	if err := cuGraphInstantiateWithFlags.call(uintptr(unsafe.Pointer(&made.handle)), captured, 0); err != nil {
+		return nil, err
+	}
+	return made, nil
+}
+
+func (g *graph) Close() error { return g.call(cuGraphExecDestroy, g.handle) }
