@@ -4,6 +4,7 @@ package native
 
 import (
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -33,6 +34,7 @@ func Run(counts [3]int, body func(Block)) error {
 	var running sync.WaitGroup
 	for w := range workers {
 		running.Go(func() {
+			debug.SetPanicOnFault(true) // an array may wrap read-only memory
 			l.workers[w].Store(goroutineID())
 			for i := w; i < blocks && l.fault.Load() == nil; i = int(l.next.Add(1)) - 1 {
 				l.runBlock(i)

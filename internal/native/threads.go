@@ -2,6 +2,7 @@ package native
 
 import (
 	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"github.com/gotile/gotile/internal/diag"
@@ -71,6 +72,7 @@ func newCarrier(run func(*carrier)) *carrier {
 				panic(recovered) // the whole block is abandoned
 			}
 		}()
+		debug.SetPanicOnFault(true)
 		c.park = park
 		run(c)
 	})
