@@ -71,7 +71,7 @@ func numberOf[T any]() number {
 		return number{class: double}
 	case reflect.Int <= kind && kind <= reflect.Int64:
 		return number{class: signed}
-	case kind < reflect.Uint || kind > reflect.Uint64:
+	case kind < reflect.Uint || kind > reflect.Uintptr:
 		diag.Fail("%v is not a number, so it has no arithmetic: use Map2 or Reduce with a function", reflect.TypeFor[T]())
 	}
 	return number{class: unsigned}

@@ -45,6 +45,7 @@ func TestArithmetic(t *testing.T) {
 	type level int8
 	prints(t, tileOf[level](100, -128).Add(tileOf[level](100, 0)).Div(tileOf[level](2, -1)), "[-28 -128]")
 	prints(t, tileOf[uint64](math.MaxUint64).Minimum(tileOf[uint64](3)), "[3]")
+	prints(t, tileOf[uintptr](1, 2).Sum(0), "[3]")
 	prints(t, tileOf(minusZero, 1).Maximum(tileOf(0, nan)), "[0 NaN]")
 	prints(t, As[BF16](tileOf(256, 258)).Add(Full(Convert[BF16](1))), "[256 260]")
 	prints(t, As[BF16](tileOf(256, 1, 1, 0)).Sum(0), "[258]")

@@ -38,7 +38,7 @@ const (
 	ArraySlice     = "slice [%d:%d] is out of range for axis %d of extent %d"
 	ArrayChunk     = "chunk %d of size %d: the index must not be negative and the size must be positive"
 	ArrayStep      = "step is zero"
-	ArrayReshape   = "reshape of %d elements: the new shape must hold as many, and the view must not need a copy"
+	ArrayReshape   = "reshape of %d elements: the new shape must hold as many, with no negative extent, and the view must not need a copy"
 	ArrayBroadcast = "cannot broadcast extent %d to %d"
 	Reinterpret    = "reinterpret needs a contiguous last axis, and extents and addresses that suit the new element size"
 	TileExtract    = "run %d of size %d is out of range for a tile extent of %d"

@@ -24,6 +24,7 @@ type Func struct {
 	TypeParams      []*types.TypeParam // the function's or its receiver's
 
 	PTX       string // the instruction that stands in for the body, which is then not checked
+	PerThread bool   // that instruction depends on the thread that runs it, or on the time
 	Library   bool   // it is gotile's own, so its positions mean nothing to a user
 	Intrinsic bool   // it has no body: the compiler knows it by name
 	Native    any    // a Go function to call instead, when all arguments are constants; or nil
@@ -64,8 +65,8 @@ func (p *pkg) newFunc(fn *types.Func) (*Func, error) {
 	if p.library && f.Recv == nil {
 		f.Native = library.Native(fn.Pkg().Path(), fn.Name())
 	}
-	var err error
-	switch f.PTX, err = directive(f); {
+	err := f.readDirective()
+	switch {
 	case err != nil || f.PTX != "":
 	case f.Decl.Body == nil && p.library:
 		f.Intrinsic = true

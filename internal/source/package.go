@@ -7,6 +7,7 @@ import (
 	"go/types"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/gotile/gotile/internal/source/library"
@@ -108,8 +109,11 @@ func (importer) Import(importPath string) (*types.Package, error) {
 	if p := load(importPath); p != nil && p.err == nil {
 		return p.types, nil
 	}
-	return nil, errors.New("no source")
+	// A likely name lets the audit say which package a selector wants.
+	return types.NewPackage(importPath, path.Base(majorVersion.ReplaceAllString(importPath, ""))), errors.New("no source")
 }
+
+var majorVersion = regexp.MustCompile(`/v[2-9]$`)
 
 // index fills p.decls.
 func (p *pkg) index() {
@@ -177,7 +181,7 @@ func localTypes(files []*ast.File) map[string]token.Pos {
 		for node := range ast.Preorder(file) {
 			if stmt, ok := node.(*ast.DeclStmt); ok {
 				for _, spec := range stmt.Decl.(*ast.GenDecl).Specs {
-					if spec, ok := spec.(*ast.TypeSpec); ok && !first[spec.Name.Name].IsValid() {
+					if spec, ok := spec.(*ast.TypeSpec); ok && !spec.Assign.IsValid() && !first[spec.Name.Name].IsValid() {
 						first[spec.Name.Name] = spec.Pos()
 					}
 				}

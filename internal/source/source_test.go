@@ -97,7 +97,7 @@ func TestRefusals(t *testing.T) {
 		"type switch": {`import "time"
 			func f(v any) { switch v.(type) { case time.Month: } } // here`, "time.Month"},
 		"versioned import": {`import "math/rand/v2"
-			func f() int { return rand.Int() } // here`, `"math/rand/v2"`},
+			func f() int { return rand.Int() } // here`, `cannot use rand.Int: package "math/rand/v2"`},
 		"dot import": {`import . "strings"
 			func f() int { return Count("a", "b") } // here`, `"strings"`},
 		"Println": {`import "fmt"
@@ -153,6 +153,7 @@ func TestDirectives(t *testing.T) {
 		`//gotile:ptx "abs.f32 $0, $1 /* ;"`:       "one instruction",
 		`//gotile:ptx "abs.f32 $0,\n$1;"`:          "one instruction",
 		`//gotile:ptx "bar.sync 0;"`:               "cannot hold bar",
+		`//gotile:ptx "addc.u32 $0, $1, 1;"`:       "no carry passes",
 		`//gotile:ptx "abs.f32 $0, $2;"`:           "no operand $2",
 		`//gotile:ptx "abs.f32 $0, %r3;"`:          "no operand %r3",
 		`//gotile:ptx "abs.f32 $0, [smem+4];"`:     "no operand smem",

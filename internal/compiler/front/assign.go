@@ -31,7 +31,8 @@ func (c *compiler) assignStmt(s *ast.AssignStmt) {
 		c.assign(s.Lhs, s.Tok == token.DEFINE, slices.ContainsFunc(s.Lhs, c.hasCall), func() ([]value, []types.Type) { return c.operands(s.Rhs) })
 		return
 	}
-	c.update(s.Lhs[0], s.Tok-token.ADD_ASSIGN+token.ADD, s.TokPos, func() value { return c.expr(s.Rhs[0]) })
+	op := s.Tok - token.ADD_ASSIGN + token.ADD // the two runs of tokens are in the same order
+	c.update(s.Lhs[0], op, s.TokPos, func() value { return c.rightOperand(op, s.Rhs[0]) })
 }
 
 func (c *compiler) incDecStmt(s *ast.IncDecStmt) {

@@ -23,7 +23,7 @@ func init() {
 
 func (c *compiler) mustSuitAtomics(in *invocation, t types.Type, op ir.AtomicOp) {
 	k := kindOf(t)
-	if k.Size() >= 4 && k != ir.TF32 || op == ir.AtomicAdd && (k == ir.F16 || k == ir.BF16) {
+	if k.Size() >= 4 && k != ir.TF32 || op == ir.AtomicAdd && (k == ir.F16 || k == ir.BF16) && isNumber(t) {
 		return
 	}
 	also := ""

@@ -145,9 +145,5 @@ func (c *compiler) inline(f *frame, body *ast.BlockStmt, params, results []*type
 		c.stmts(body.List)
 	})
 	c.mustGoOn()
-	values := mapped(f.results, func(v *variable) value { return c.read(v, nil) })
-	if len(values) == 1 {
-		return values[0]
-	}
-	return tuple(values...)
+	return resultOf(mapped(f.results, func(v *variable) value { return c.read(v, nil) }))
 }

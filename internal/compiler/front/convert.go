@@ -25,8 +25,10 @@ func (c *compiler) conversion(operand ast.Expr, to types.Type) value {
 	switch {
 	case k.IsInt() || k.IsFloat():
 		return c.Convert(k, scalarOf(x))
-	case isString(to) != isString(from) && !is[*types.Interface](to):
-		c.fail("kernel code cannot make a string, or a slice from one, at run time; use constant strings, and index them")
+	case isString(to) && !isString(from):
+		return c.toString(x, from, operand)
+	case isString(from) && is[*types.Slice](to):
+		return c.stringToSlice(x.(text), elemOf(to))
 	case is[*types.Slice](from) && is[*types.Array](to):
 		s := x.(*slice)
 		c.check(c.Le(c.int(itemCount(to)), s.length), "cannot convert slice with length %d to array or pointer to array with length %d", s.length, c.int(itemCount(to)))

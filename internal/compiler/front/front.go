@@ -62,14 +62,15 @@ type compiler struct {
 	errors    []*diag.CompileError
 	order     order
 
-	latest    map[site]*variable // of each trace that some loop has carried
-	loopOf    map[*ir.Op]*rolledLoop
-	histories map[site]*history
-	chains    map[site]int // numbers the calls at which threads meet
-	targetIDs map[string]int
-	zeros     map[types.Type]value
-	tables    map[*aggregate]*ir.Value
-	origins   map[*ir.Op]string // advice on making what an Op reads a constant
+	latest      map[site]*variable // of each trace that some loop has carried
+	loopOf      map[*ir.Op]*rolledLoop
+	histories   map[site]*history
+	chains      map[site]int   // numbers the calls at which threads meet
+	targetIDs   map[string]int // numbers the options of choices
+	zeros       map[types.Type]value
+	tables      map[*aggregate]*ir.Value  // the address of each constant array that is in memory
+	spillWrites map[*ir.Value][]*ir.Value // the addresses written in each array that is in memory
+	origins     map[*ir.Op]string         // advice on making what an Op reads a constant
 }
 
 // tally holds the counts that a checkpoint restores.
@@ -107,7 +108,7 @@ func newCompiler(sig *signature.Signature, known *knowledge) *compiler {
 	return &compiler{
 		Builder: ir.NewBuilder(ir.NewFunc(fmt.Sprint(t), sig)), knowledge: known,
 		latest: map[site]*variable{}, targetIDs: map[string]int{}, zeros: map[types.Type]value{},
-		tables: map[*aggregate]*ir.Value{}, origins: map[*ir.Op]string{},
+		tables: map[*aggregate]*ir.Value{}, spillWrites: map[*ir.Value][]*ir.Value{}, origins: map[*ir.Op]string{},
 		loopOf: map[*ir.Op]*rolledLoop{}, histories: map[site]*history{}, chains: map[site]int{},
 	}
 }

@@ -164,6 +164,25 @@ func TestEachFormOfLoopCarriesItsCounterAlone(t *testing.T) {
 	}
 }
 
+//gotile:ptx "mov.u64 $0, %clock64;"
+func clock() uint64 { return 0 }
+
+type timer struct {
+	oneBlock
+	Out tile.Array[uint64]
+}
+
+func (k timer) Run(b tile.Block) {
+	b.Threads(1, func(tile.Thread) { k.Out.Set(-clock()+clock(), 0) })
+}
+
+func TestReadsOfTheClockAreKeptApart(t *testing.T) {
+	reads := opsOf(mustCompile(t, timer{Out: array[uint64](1)}), ir.Asm)
+	if len(reads) != 2 || reads[0].OwnEffect() != ir.Writes {
+		t.Errorf("got %v, want two that stay in place", reads)
+	}
+}
+
 func BenchmarkGemm(b *testing.B) {
 	a := array[tile.BF16](512, 512)
 	for b.Loop() {

@@ -42,6 +42,13 @@ type methodExpr struct {
 	obj types.Object
 }
 
+func (m *methodExpr) parts() []value     { return nil }
+func (m *methodExpr) with([]value) value { return m }
+func (m *methodExpr) hasFormOf(v value) bool {
+	other, ok := v.(*methodExpr)
+	return ok && m.obj == other.obj && types.Identical(m.typ, other.typ)
+}
+
 func (c *compiler) closure(lit *ast.FuncLit) value {
 	f := c.frame
 	return &closure{lit, f.instance, mapped(f.capturedBy(lit), func(obj *types.Var) value { return f.variables[obj] })}

@@ -162,11 +162,7 @@ func (c *compiler) callNative(fn any, args []value) (result value, ok bool) {
 		defer func() { ok = recover() == nil }()
 		out = f.Call(in)
 	}()
-	results := mapped(out, func(v reflect.Value) value { return c.fromHost(v, hostType(v.Type())) })
-	if len(results) == 1 {
-		return results[0], ok
-	}
-	return tuple(results...), ok
+	return resultOf(mapped(out, func(v reflect.Value) value { return c.fromHost(v, hostType(v.Type())) })), ok
 }
 
 // hostType converts a predeclared type, or an array of one.

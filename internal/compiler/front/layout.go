@@ -50,7 +50,7 @@ func onHost(fn any) intrinsic {
 				panic(r)
 			}
 		}()
-		results := mapped(f.Call(args), func(v reflect.Value) value {
+		return resultOf(mapped(f.Call(args), func(v reflect.Value) value {
 			if v.Kind() == reflect.Struct {
 				return c.fromHost(v, layoutType("Layout"))
 			} else if v.Kind() != reflect.Interface {
@@ -59,11 +59,7 @@ func onHost(fn any) intrinsic {
 				return null{}
 			}
 			return &boxed{layoutType("failure"), text(v.Interface().(error).Error())}
-		})
-		if len(results) == 1 {
-			return results[0]
-		}
-		return tuple(results...)
+		}))
 	}
 }
 

@@ -1,6 +1,7 @@
 package front_test
 
 import (
+	"math/bits"
 	"slices"
 	"testing"
 
@@ -59,6 +60,14 @@ func loopCases() []loopCase {
 				table[i] = i * i
 			}
 			k.keep(tile.Zeros[float32](table[16]))
+		}},
+		{"a shape from a table that much code fills", 0, 0, func(k loops) {
+			var table [64]int
+			for i := range 200 {
+				k.A.Set(1, i)
+				table[bits.Len(uint(i))]++
+			}
+			k.keep(tile.Zeros[float32](table[5]))
 		}},
 		{"a shape that comes out of much code", 1, 0, func(k loops) {
 			n := 1
@@ -172,6 +181,24 @@ func TestLoopsAreUnrolledOnlyForAReason(t *testing.T) {
 				t.Errorf("got %v loops and locals, want %d and %d", got, c.loops, c.locals)
 			}
 		})
+	}
+}
+
+// scratch has a loop that would exceed the limit on Shared arrays if it were unrolled.
+type scratch struct {
+	oneBlock
+	Values [4]int
+}
+
+func (k scratch) Run(b tile.Block) {
+	for _, v := range k.Values {
+		tile.Shared[int](b, 4096).Set(v, 0)
+	}
+}
+
+func TestUnrollingDoesNotMultiplySharedArrays(t *testing.T) {
+	if got := len(opsOf(mustCompile(t, scratch{}), ir.Shared)); got != 1 {
+		t.Errorf("got %d Shared arrays, want 1", got)
 	}
 }
 

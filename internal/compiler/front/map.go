@@ -40,7 +40,7 @@ func init() {
 
 // numbers returns a tile that has arithmetic.
 func (in *invocation) numbers(i int) *tileValue {
-	if k := kindOf(in.typeArgs[0]); k == ir.Invalid || k == ir.Bool {
+	if !isNumber(in.typeArgs[0]) {
 		in.c.fail("%s needs a tile of numbers, and this one holds %s; use Map2 or Reduce with a function", in.name, typeName(in.typeArgs[0]))
 	}
 	return in.tile(i)

@@ -1,8 +1,6 @@
 package front
 
 import (
-	"go/types"
-
 	"github.com/gotile/gotile/internal/ir"
 )
 
@@ -50,27 +48,4 @@ func (c *compiler) calculate(code ir.Code, x, y *ir.Value) *ir.Value {
 		return c.Convert(k, c.Binary(code, c.Convert(ir.F32, x), c.Convert(ir.F32, y)))
 	}
 	return c.operate(code, x, y)
-}
-
-// callAssembly evaluates a //gotile:ptx function.
-func (c *compiler) callAssembly(f *instance, given *call) value {
-	sig := f.concrete(f.Obj.Type()).(*types.Signature)
-	kinds := mapped(tupleTypes(sig.Results()), kindOf)
-	effect := ir.Pure
-	if len(kinds) == 0 { // so that it can only be meant for an effect, such as a sleep
-		c.mustAllowEffects(f.Obj.Name())
-		effect = ir.Writes
-	}
-	op := c.Op(ir.Asm, ir.Assembly{Text: f.PTX, Effect: effect}, asScalars(mapped(given.args, c.usable)))
-	results := mapped(kinds, func(k ir.Kind) value {
-		if k.Size() > 1 || k == ir.Bool {
-			return c.AddResult(op, ir.Scalar(k))
-		}
-		// A byte lies in a wider register, whose other bits the instruction may leave in any state.
-		return c.Bitcast(k, c.Convert(ir.U8, c.AddResult(op, ir.Scalar(ir.U16))))
-	})
-	if len(results) == 1 {
-		return results[0]
-	}
-	return tuple(results...)
 }

@@ -2,7 +2,6 @@ package front
 
 import (
 	"go/ast"
-	"go/constant"
 	"go/token"
 	"go/types"
 	"slices"
@@ -17,14 +16,12 @@ var operators = map[token.Token]ir.Code{
 	token.LSS: ir.Lt, token.LEQ: ir.Le,
 }
 
-const maxText = 1 << 16 // bytes in a string that kernel code computes
-
 func (c *compiler) binary(e *ast.BinaryExpr) value {
 	if e.Op == token.LAND || e.Op == token.LOR {
 		x := scalarOf(c.full(e.X))
 		return c.logical(x, e.Op, func() value { return c.full(e.Y) })
 	}
-	x, y := c.expr(e.X), c.expr(e.Y)
+	x, y := c.expr(e.X), c.rightOperand(e.Op, e.Y)
 	c.moveTo(e.OpPos)
 	switch e.Op {
 	case token.EQL:
@@ -33,6 +30,15 @@ func (c *compiler) binary(e *ast.BinaryExpr) value {
 		return c.Not(c.equalOperands(x, y, c.typeOf(e.X), c.typeOf(e.Y)))
 	}
 	return c.arithmetic(e.Op, x, y)
+}
+
+// rightOperand evaluates e. A constant shift count, such as 2.0 or 1<<63, has no type to hold it.
+func (c *compiler) rightOperand(op token.Token, e ast.Expr) value {
+	if count := c.frame.Info.Types[e].Value; count != nil && (op == token.SHL || op == token.SHR) {
+		c.mustNotUseUnsafe(e)
+		return c.literal(count, types.Typ[types.Uint64])
+	}
+	return c.expr(e)
 }
 
 // logical returns x && y or x || y.
@@ -71,14 +77,7 @@ func (c *compiler) logical(x *ir.Value, op token.Token, y func() value) value {
 // arithmetic applies any binary operator but ==, !=, && and ||.
 func (c *compiler) arithmetic(op token.Token, left, right value) value {
 	if a, ok := left.(text); ok {
-		b := right.(text)
-		if op != token.ADD {
-			return c.Bool(constant.Compare(constant.MakeString(string(a)), op, constant.MakeString(string(b))))
-		}
-		if len(a)+len(b) > maxText {
-			c.fail("the string is longer than the limit of %d bytes; print it in pieces", maxText)
-		}
-		return a + b
+		return c.stringOperator(op, a, right.(text))
 	}
 	x, y := scalarOf(left), scalarOf(right)
 	switch op {
@@ -89,9 +88,7 @@ func (c *compiler) arithmetic(op token.Token, left, right value) value {
 	case token.AND_NOT:
 		return c.And(x, c.Not(y))
 	case token.SHL, token.SHR:
-		if y.Kind().IsFloat() { // an untyped constant such as 2.0
-			y = c.Convert(ir.U64, y)
-		} else if y.Kind().IsSigned() {
+		if y.Kind().IsSigned() {
 			c.check(c.Le(c.Int(y.Kind(), 0), y), diag.NegativeShift)
 			y = c.Convert(ir.Unsigned(y.Kind().Size()), y)
 		}

@@ -121,10 +121,7 @@ func overlap(a, b path) bool {
 func mayShareMemory(a, b *ir.Value) bool {
 	// The owner of an address is a group of arguments, a Shared array, or nil if it is unknown.
 	owner := func(x *ir.Value) any {
-		for x.Is(ir.Offset) || x.Is(ir.Assume) {
-			x = x.Def.Args[0]
-		}
-		if x.Is(ir.Arg) || x.Is(ir.Element) {
+		if x = rootOfAddress(x); x.Is(ir.Arg) || x.Is(ir.Element) {
 			return x.Def.Attr.(*signature.Layout).Group
 		} else if x.Is(ir.Shared) {
 			return x

@@ -54,7 +54,7 @@ func (c *compiler) printf(in *invocation) value {
 func (c *compiler) describeOperand(in *invocation, i int, t types.Type, verbs string, arg *abi.PrintArg) {
 	node, k, allowed := in.node(1+i), kindOf(t), "sqxXv"
 	switch {
-	case k.IsNarrow() && types.NewMethodSet(t).Len() > 0 && types.Unalias(t).(*types.Named).Obj().Pkg().Name() == "tile":
+	case k.IsNarrow() && isNumber(t):
 		arg.Kind, arg.Narrow, allowed = reflect.Struct, strings.ToUpper(k.String()), "beEfFgGxXvs"
 	case k.IsNarrow() || k == ir.Invalid && !isString(t):
 		c.failAt(node, "kernel code cannot print a %s; print numbers, bools, constant strings or tiles of those", typeName(t))

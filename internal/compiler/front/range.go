@@ -5,7 +5,6 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/gotile/gotile/internal/ir"
 )
@@ -35,7 +34,7 @@ func (c *compiler) rangeStmt(s *ast.RangeStmt, name string) {
 		c.count(s, name, c.int(itemCount(array)), intType, elemOf(array), func(i *ir.Value) value { return c.load(c.into(x, array, step{index: i}), elemOf(array)) })
 	default:
 		if isString(t) {
-			c.rangeOverString(s, name, string(x.(text)))
+			c.rangeOverString(s, name, x.(text))
 		} else {
 			c.count(s, name, scalarOf(x), t, nil, nil)
 		}
@@ -68,17 +67,6 @@ func (c *compiler) count(s *ast.RangeStmt, name string, n *ir.Value, key, elem t
 				c.set(counter, c.Add(i, c.Int(i.Kind(), 1)))
 			}
 		},
-	})
-}
-
-func (c *compiler) rangeOverString(s *ast.RangeStmt, name, str string) {
-	c.block(func(exit *label) {
-		for i := 0; i < len(str) && !c.Done(); {
-			r, size := utf8.DecodeRuneInString(str[i:])
-			c.bindRange(s, []value{c.int(i), c.Int(ir.I32, int(r))}, types.Typ[types.Int], types.Typ[types.Rune])
-			c.loopBody(s.Body, name, exit)
-			i += size
-		}
 	})
 }
 

@@ -76,17 +76,6 @@ func (c *compiler) element(e *ast.IndexExpr) value {
 	return c.into(ref, t, step{index: i})
 }
 
-func (c *compiler) indexString(e *ast.IndexExpr) value {
-	s, i := c.expr(e.X).(text), c.index(e.Index)
-	c.moveTo(e.Lbrack)
-	c.check(c.below(i, c.int(len(s))), diag.GoIndex, i, c.int(len(s)))
-	if i.IsConst() {
-		return c.Const(ir.U8, uint64(s[i.Int()]))
-	}
-	bytes := mapped([]byte(s), func(b byte) value { return c.Const(ir.U8, uint64(b)) })
-	return c.pick(&aggregate{bytes}, types.NewArray(types.Typ[types.Byte], int64(len(s))), path{{index: i}})
-}
-
 func (c *compiler) sliceExpr(e *ast.SliceExpr) value {
 	var s slice
 	switch t := c.typeOf(e.X); {

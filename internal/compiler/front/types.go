@@ -26,6 +26,15 @@ func kindOf(t types.Type) ir.Kind {
 	return narrowKinds[opaqueName(t)]
 }
 
+// isNumber reports whether t has arithmetic. A type declared from a narrow float has none.
+func isNumber(t types.Type) bool {
+	k := kindOf(t)
+	if named, ok := types.Unalias(t).(*types.Named); ok && k.IsNarrow() {
+		return named.Obj().Pkg().Path() == source.TilePath
+	}
+	return k != ir.Invalid && k != ir.Bool
+}
+
 // opaqueName tells the opaque types of package tile apart, and types declared
 // from them, by the one field of their stand-ins. It is "" for any other type.
 func opaqueName(t types.Type) string {

@@ -91,18 +91,36 @@ func holdsConstantInt(v *variable) bool {
 func costOf(ops []*ir.Op, u urge, limit int) (cost int) {
 	for _, top := range ops {
 		for op := range top.All() {
-			cost++
-			switch {
-			case u >= oughtToUnroll:
-			case op.Code == ir.MMA, u == mayUnroll && (op.Code == ir.Loop || op.Code == ir.Threads || op.Code == ir.Shared):
+			if cost += 1 + tileCost(op, u); staysInLoop(op, u) || cost > limit {
 				return limit + 1
-			case len(op.Results) > 0 && op.Result().Type.Tile:
-				cost += op.Result().Type.Len() / 128 << (3 * u)
-			}
-			if cost > limit {
-				return cost
 			}
 		}
 	}
 	return cost
+}
+
+// staysInLoop reports whether copies of op would cost more than the urge is worth.
+func staysInLoop(op *ir.Op, u urge) bool {
+	switch op.Code {
+	case ir.Shared: // each copy counts toward the kernel's limit
+		return u < mustUnroll
+	case ir.MMA, ir.Sort:
+		return u < oughtToUnroll
+	case ir.Loop, ir.Threads:
+		return u == mayUnroll
+	}
+	return false
+}
+
+// tileCost counts the elements of op's result, if that is a tile, and the urge is a slight one.
+func tileCost(op *ir.Op, u urge) int {
+	if u >= oughtToUnroll || len(op.Results) == 0 || !op.Result().Type.Tile {
+		return 0
+	}
+	const threads, weight = 128, 8 // the weight offsets the greater budget, which is meant for scalars
+	perThread := op.Result().Type.Len() / threads
+	if u == shouldUnroll {
+		return weight * perThread
+	}
+	return perThread
 }

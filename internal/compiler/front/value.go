@@ -20,10 +20,7 @@ import (
 // A nil value is absent: no execution that reaches it looks at it.
 type value any
 
-type (
-	text string
-	null struct{}
-)
+type null struct{}
 
 // A composite has a form, which is known at compile time, and parts.
 type composite interface {
@@ -37,6 +34,14 @@ type composite interface {
 type aggregate struct{ items []value }
 
 func tuple(items ...value) *aggregate { return &aggregate{items} }
+
+// resultOf returns what a call with the given results evaluates to.
+func resultOf(results []value) value {
+	if len(results) == 1 {
+		return results[0]
+	}
+	return tuple(results...)
+}
 
 func (a *aggregate) parts() []value           { return a.items }
 func (a *aggregate) with(parts []value) value { return &aggregate{parts} }

@@ -76,6 +76,8 @@ func (c *compiler) write(v *variable, path path, x value) {
 	c.prepare(v, path, true)
 	if addr, t := c.spilledAt(v, path); addr != nil {
 		c.storeAt(addr, t, x)
+		local := rootOfAddress(addr)
+		c.spillWrites[local] = append(c.spillWrites[local], addr)
 		return
 	}
 	for _, s := range v.spills {

@@ -59,8 +59,9 @@ func language() []mistake {
 		},
 		func(k Kernel, b tile.Block) {
 			use(2 * unsafe.Sizeof(k))                 // ERROR cannot use package unsafe
-			use(string(rune(k.N)))                    // ERROR cannot make a string
-			use([]byte("text"))                       // ERROR cannot make a string, or a slice from one
+			use(string(rune(k.N)))                    // ERROR what is converted to a string must be a constant
+			copy(new([4]int)[:], k.List)              // ERROR copy needs slices of constant length
+			clear(new([4]int)[k.N:])                  // ERROR clear needs slices of constant length
 			use("text"[:k.N])                         // ERROR a bound of a string must be a constant
 			use(tile.Convert[tile.F16](k.N).String()) // ERROR pass the number itself
 			name := "even"

@@ -1,6 +1,10 @@
 package mistakes
 
-import "github.com/gotile/gotile/tile"
+import (
+	"math/bits"
+
+	"github.com/gotile/gotile/tile"
+)
 
 func fibonacci(n int) int {
 	if n < 2 {
@@ -23,7 +27,7 @@ func limits() []mistake {
 			for range 1 << 40 {
 				n = n&3 + 1
 			}
-			tile.Zeros[int](n) // ERROR exceeds the limit of 16384 trips
+			tile.Zeros[int](1 << bits.Len(uint(n))) // ERROR exceeds the limit of 16384 trips
 		},
 		func(k Kernel, b tile.Block) {
 			for i := 0; k.Vector.Len() >= 0 && i >= 0; i++ {

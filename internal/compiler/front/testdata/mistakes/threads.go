@@ -6,6 +6,9 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
+//gotile:ptx "mov.u64 $0, %clock64;"
+func clock() uint64 { return 0 }
+
 func threads() []mistake {
 	return []mistake{
 		func(k Kernel, b tile.Block) {
@@ -65,6 +68,7 @@ func threads() []mistake {
 			tile.AtomicAdd(&k.N, 1)                            // ERROR needs a pointer into an array
 			tile.AtomicMax(k.Bytes.Ptr(0), 1)                  // ERROR of 32 or 64 bits, and this is uint8
 			tile.AtomicAdd(k.Vector.Ptr(0), 1, tile.Mode(k.N)) // ERROR a Mode must be a constant
+			clock()                                            // ERROR call it in a Threads body
 			tile.Shared[int](b, k.N)                           // ERROR an extent of a Shared array must be a constant
 			tile.Shared[int](b, 4, -k.Vector.Rank())           // ERROR must not be negative
 		},

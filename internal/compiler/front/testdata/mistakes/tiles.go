@@ -4,6 +4,8 @@ import "github.com/gotile/gotile/tile"
 
 type pair struct{ a, b int }
 
+type half tile.F16
+
 func tiles() []mistake {
 	return []mistake{
 		func(k Kernel, b tile.Block) {
@@ -51,6 +53,7 @@ func tiles() []mistake {
 			x.Extract(1, 0, k.N)       // ERROR the size of a run must be a constant
 			x.Max(2)                   // ERROR there is no axis 2
 			tile.Zeros[pair](4).Sum(0) // ERROR Sum needs a tile of numbers, and this one holds mistakes.pair
+			tile.Zeros[half](4).Sum(0) // ERROR Sum needs a tile of numbers, and this one holds mistakes.half
 		},
 		func(k Kernel, b tile.Block) {
 			x := zeros(4, 8)

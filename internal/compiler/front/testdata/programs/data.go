@@ -12,6 +12,19 @@ func data() []Program {
 			f++
 			return mix(int(x>>(a*20)), int(^y), int(-x/3), 1<<a, int(f*float32(a)), int(max(x, -5, int8(b))), bit(x >= int8(y)), int("gotile!?"[a]), bit("a" < min("b", "c")))
 		}},
+		{"constant shift counts", func(_ *Kernel, a, b int) int {
+			b >>= 1 << 63
+			return mix(a<<(1<<63), -a>>(1<<63), a<<(2+0i), b)
+		}},
+		{"strings and slices", func(_ *Kernel, a, b int) int {
+			word, letter, invalid := "héllo", 'é', int64(1<<32+'a')
+			var buffer [8]byte
+			n := copy(buffer[:], word)
+			bytes := []byte(word)
+			bytes[a%6]++
+			return mix(n, int(buffer[b]), int(bytes[b%6]), int([]rune(word)[a%5]), int(word[a%6]),
+				len(string(letter)), len(string(invalid)), bit(string(buffer[:n]) == string([]rune(word))))
+		}},
 		{"comparisons", func(_ *Kernel, a, b int) int {
 			type point struct {
 				x, _ int

@@ -87,7 +87,11 @@ func functions() []Program {
 			f.Grow(1)
 			(*Square).Grow(&s, 2)
 			var shape Shape = f
-			return mix(before(1), shape.Area(2), Shape.Area(k.Shape, b), framed.Area(f, 3), total(s, s), total[Shape](&s, k.Shape))
+			area := Shape.Area
+			if a > b {
+				area = Shape.Area
+			}
+			return mix(before(1), shape.Area(2), area(k.Shape, b), framed.Area(f, 3), total(s, s), total[Shape](&s, k.Shape))
 		}},
 		{"generics", func(_ *Kernel, a, b int) int {
 			var s stack[Square]
