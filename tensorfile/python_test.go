@@ -75,7 +75,7 @@ func TestFilesOfNumPyAndPyTorch(t *testing.T) {
 			}
 		}
 	}
-	if err := tensorfile.Save(filepath.Join(dir, "go.safetensors"), arrays, all.Metadata()); err != nil {
+	if err := tensorfile.SaveSafetensors(filepath.Join(dir, "go.safetensors"), arrays, all.Metadata()); err != nil {
 		t.Fatal(err)
 	}
 	toolstest.Shell{}.Run(t, "python3", "testdata/files.py", "compare", dir)

@@ -16,12 +16,13 @@ import (
 
 const metadataKey = "__metadata__"
 
+// readSafetensors reads the header, a length and then JSON, and checks that the tensors fill the rest of the file.
 func (f *File) readSafetensors() error {
-	prefix, err := f.read("its header", 0, 8)
+	prefix, err := f.read(0, 8)
 	if err != nil {
 		return err
 	}
-	text, err := f.read("its header", 8, int64(binary.LittleEndian.Uint64(prefix)))
+	text, err := f.read(8, int64(binary.LittleEndian.Uint64(prefix)))
 	if err != nil {
 		return err
 	}
@@ -32,7 +33,8 @@ func (f *File) readSafetensors() error {
 	f.metadata = header.Metadata()
 	start, infos := int64(8+len(text)), header.Tensors()
 	next := start
-	for _, name := range slices.SortedFunc(maps.Keys(infos), func(a, b string) int { return slices.Compare(infos[a].DataOffsets[:], infos[b].DataOffsets[:]) }) {
+	byOffset := func(a, b string) int { return slices.Compare(infos[a].DataOffsets[:], infos[b].DataOffsets[:]) }
+	for _, name := range slices.SortedFunc(maps.Keys(infos), byOffset) {
 		e := entry{dtype: dtypes[name], start: next}
 		for _, extent := range infos[name].Shape {
 			e.shape = append(e.shape, int(extent))
@@ -75,9 +77,9 @@ func parseSafetensors(text []byte) (header safetensors.Metadata, dtypes map[stri
 	return header, dtypes, nil
 }
 
-// Save writes a .safetensors file. Each value is a tile.Array, and any view, of bools,
-// integers or floats but fp8. The metadata may be nil.
-func Save(path string, arrays map[string]any, metadata map[string]string) error {
+// SaveSafetensors writes a .safetensors file. Each value is a tile.Array, which may be
+// any view, of bools, integers or floats but fp8. The metadata may be nil.
+func SaveSafetensors(path string, arrays map[string]any, metadata map[string]string) error {
 	views := map[string]tensorView{}
 	for name, a := range arrays {
 		var err error

@@ -1,5 +1,8 @@
 // Package tensorfile loads and saves arrays as NumPy's .npy files and as .safetensors files.
 //
+// [LoadNPY] and [SaveNPY] move one array. [Open] reads the header of either format, after
+// which [Load] reads a tensor by name. [SaveSafetensors] writes several.
+//
 // Nothing is converted: a tensor loads into the one Go type that matches it. An int
 // is an int64, and a .npy file holds bfloat16 as Python's ml_dtypes saves it.
 package tensorfile
@@ -12,18 +15,13 @@ import (
 	"maps"
 	"math"
 	"os"
-	"reflect"
 	"slices"
 
-	"codeberg.org/sbinet/npyio/npy"
-
-	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/internal/dtype"
-	"github.com/gotile/gotile/internal/engine"
-	"github.com/gotile/gotile/tile"
 )
 
-// File is an open file of tensors. That of a .npy file is named "". Many goroutines may load from one File.
+// File is an open file of named tensors. The one tensor of a .npy file is named "".
+// Many goroutines may load from one File.
 type File struct {
 	file     *os.File
 	size     int64
@@ -62,11 +60,11 @@ func (f *File) readHeader() (err error) {
 	if f.size, err = f.file.Seek(0, io.SeekEnd); err != nil {
 		return err
 	}
-	start, err := f.read("its start", 0, min(f.size, 32))
+	start, err := f.read(0, min(f.size, 32))
 	switch {
 	case err != nil:
 		return err
-	case bytes.HasPrefix(start, npy.Magic[:]):
+	case bytes.HasPrefix(start, []byte(magic)):
 		return f.readNPY()
 	case len(start) > 8 && start[8] == '{':
 		return f.readSafetensors()
@@ -92,11 +90,11 @@ func (f *File) mustHold(what string, start, n int64) error {
 const maxHeader = 100_000_000
 
 // read returns a part of the header.
-func (f *File) read(what string, start, n int64) ([]byte, error) {
-	if err := f.mustHold(what, start, n); err != nil {
+func (f *File) read(start, n int64) ([]byte, error) {
+	if err := f.mustHold("its header", start, n); err != nil {
 		return nil, err
 	} else if n > maxHeader {
-		return nil, fmt.Errorf("%s takes %d bytes, and the limit is %d", what, n, maxHeader)
+		return nil, fmt.Errorf("its header takes %d bytes, and the limit is %d", n, maxHeader)
 	}
 	data := make([]byte, n)
 	_, err := f.file.ReadAt(data, start)
@@ -126,10 +124,10 @@ func describe(name string) string {
 // Close closes the file. The arrays loaded from it stay valid.
 func (f *File) Close() error { return f.file.Close() }
 
-// Names returns those of the tensors, sorted.
+// Names returns the tensors' names, sorted.
 func (f *File) Names() []string { return slices.Sorted(maps.Keys(f.tensors)) }
 
-// Shape returns a tensor's extents.
+// Shape returns a tensor's extents: none if it has rank 0, or if there is no such tensor.
 func (f *File) Shape(name string) []int { return slices.Clone(f.tensors[name].shape) }
 
 // DType returns PyTorch's name for a tensor's element type, such as "bfloat16"; or "" if there is no such tensor.
@@ -137,66 +135,3 @@ func (f *File) DType(name string) string { return f.tensors[name].dtype.Name }
 
 // Metadata returns the texts in the header of a .safetensors file.
 func (f *File) Metadata() map[string]string { return maps.Clone(f.metadata) }
-
-// Load copies a tensor to a new row-major array.
-func Load[T any](d *gotile.Device, f *File, name string) (a tile.Array[T], err error) {
-	defer func() {
-		if err != nil {
-			gotile.Free(a)
-			a, err = tile.Array[T]{}, fmt.Errorf("%s: %w", f.file.Name(), err)
-		}
-	}()
-	e, ok := f.tensors[name]
-	if !ok {
-		return a, fmt.Errorf("there is no tensor %q among its %d, which start with %q", name, len(f.tensors), f.Names()[:min(len(f.tensors), 5)])
-	} else if want, _ := dtype.Of(reflect.TypeFor[T]()); want != e.dtype {
-		return a, fmt.Errorf("%s holds %s, not %v: load it as %v", describe(name), e.dtype.Name, reflect.TypeFor[T](), e.dtype.Go)
-	}
-	if a, err = gotile.Empty[T](d, e.shape...); err != nil || e.bytes == 0 {
-		return a, err
-	}
-	stored := a // in the file's order
-	if e.fortran {
-		axes := make([]int, a.Rank())
-		for i := range axes {
-			axes[i] = len(axes) - 1 - i
-		}
-		stored = a.Permute(axes...)
-	}
-	// Row-major data goes in pieces, so that the host never holds all of a large tensor.
-	piece := a.Len()
-	if !e.fortran {
-		stored, piece = a.Reshape(a.Len()), min(piece, pieceBytes/e.dtype.Size())
-	}
-	buffer := make([]T, piece)
-	for i := range tile.CeilDiv(a.Len(), piece) {
-		part := stored
-		if !e.fortran {
-			part = stored.Chunk(0, i, piece)
-		}
-		data := buffer[:part.Len()]
-		if _, err := f.file.ReadAt(engine.Bytes(data), e.start+int64(i*piece*e.dtype.Size())); err != nil {
-			return a, fmt.Errorf("cannot read %s: %w", describe(name), err)
-		}
-		e.normalize(engine.Bytes(data))
-		if err := gotile.Write(part, data); err != nil {
-			return a, err
-		}
-	}
-	return a, nil
-}
-
-const pieceBytes = 16 << 20
-
-// normalize turns stored elements into Go's.
-func (e entry) normalize(data []byte) {
-	if e.dtype.Go.Kind() == reflect.Bool {
-		for i := range data {
-			data[i] = min(data[i], 1)
-		}
-	} else if e.bigEndian {
-		for element := range slices.Chunk(data, e.dtype.Size()) {
-			slices.Reverse(element)
-		}
-	}
-}

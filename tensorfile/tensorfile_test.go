@@ -27,7 +27,7 @@ func Example() {
 	path := filepath.Join(dir, "model.safetensors")
 
 	weight := must(gotile.FromSlice(dev, []float32{1, 2, 3, 4, 5, 6.5}, 2, 3))
-	if err := tensorfile.Save(path, map[string]any{"weight": weight.T()}, nil); err != nil {
+	if err := tensorfile.SaveSafetensors(path, map[string]any{"weight": weight.T()}, nil); err != nil {
 		log.Fatal(err)
 	}
 
@@ -83,7 +83,10 @@ func TestLargeArraysLoadInPieces(t *testing.T) {
 }
 
 func npy(descr, shape string) string {
-	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': %s, }\n", descr, shape)
+	return npyWith(fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': %s, }\n", descr, shape))
+}
+
+func npyWith(header string) string {
 	return string(binary.LittleEndian.AppendUint16([]byte("\x93NUMPY\x01\x00"), uint16(len(header)))) + header
 }
 
@@ -104,6 +107,17 @@ func load(t *testing.T, dev *gotile.Device, path, contents string) (tile.Array[f
 	return tensorfile.LoadNPY[float32](dev, path)
 }
 
+// NumPy reads all of these. Python 2 wrote the L, and other languages' libraries end the header in their own ways.
+func TestOtherWritersHeaders(t *testing.T) {
+	dev, path := gotiletest.Open(t, "cpu"), filepath.Join(t.TempDir(), "a.npy")
+	for _, end := range []string{"(1, 2)}\n", "(1, 2) }  \n", "(1,2),}\n", "(1, 2,) , }", "(1L, 2L), }\n"} {
+		a, err := load(t, dev, path, npyWith("{'descr': '<f4', 'fortran_order': False, 'shape': "+end)+eightBytes)
+		if got := fmt.Sprint(a); err != nil || got != "[[1. 2.]]" {
+			t.Errorf("a header that ends with %q gives %s, %v", end, got, err)
+		}
+	}
+}
+
 func TestBadFilesNameTheCause(t *testing.T) {
 	dev, path := gotiletest.Open(t, "cpu"), filepath.Join(t.TempDir(), "bad")
 	for contents, want := range map[string]string{
@@ -114,6 +128,8 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		npy("<f4", "(0, 4294967296, 4294967296)"):                     "too large",
 		npy("<f4", "(1, 1, 1, 1, 1, 1, 1, 1, 2)") + eightBytes:        "9 axes",
 		npy("<f4", "(two,)"):                                          "header is damaged",
+		npy("<f4", "22") + eightBytes:                                 "header is damaged",
+		"\x93NUMPY\x04\x00\x00\x00\x00\x00":                           "version 4",
 		npy("", "(2,)"):                                               `dtype ""`,
 		"\x93NUMPY\x02\x00\xff\xff\xff\xff{":                          "truncated",
 		"\xff\xff\xff\xff\xff\xff\xff\xff{":                           "truncated",
@@ -165,7 +181,7 @@ func TestWhatCannotBeSaved(t *testing.T) {
 		"[]int is no tile.Array": []int{1}, "nil is no": nil, "zero value": tile.Array[int]{}, "was freed": freed,
 		"cannot save [2]int": gotiletest.New[[2]int](t, dev), "Reinterpret": gotiletest.New[tile.E4M3](t, dev),
 	} {
-		wantError(t, tensorfile.Save(path, map[string]any{"a": array}, nil), want)
+		wantError(t, tensorfile.SaveSafetensors(path, map[string]any{"a": array}, nil), want)
 	}
 	wantError(t, tensorfile.SaveNPY(path, gotiletest.New[tile.E5M2](t, dev)), "Reinterpret")
 	if _, err := os.Stat(path); err == nil {
