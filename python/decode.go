@@ -122,6 +122,7 @@ func tensorSetter(elem reflect.Type) setter {
 	}
 }
 
+// asInts relies on int having 64 bits, as it does wherever a package can be exported.
 func asInts(words []int64) []int {
 	return unsafe.Slice((*int)(unsafe.Pointer(unsafe.SliceData(words))), len(words))
 }
@@ -158,6 +159,8 @@ func floatSetter(t reflect.Type) setter {
 			x = math.Float64frombits(uint64(d.word()))
 		case d.accept(tagInt):
 			x = float64(d.word())
+		case d.accept(tagUint):
+			x = float64(uint64(d.word()))
 		default:
 			return d.wrong("a float")
 		}
@@ -238,6 +241,7 @@ func structSetter(t reflect.Type) setter {
 	}
 }
 
+// viaPointer reports whether f is promoted through an embedded pointer, and so lies outside t.
 func viaPointer(t reflect.Type, f reflect.StructField) bool {
 	_, err := reflect.Zero(t).FieldByIndexErr(f.Index)
 	return err != nil

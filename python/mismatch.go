@@ -10,10 +10,10 @@ import (
 // kernel that is passed over makes one, so it is worded only on demand.
 type mismatch struct {
 	class   string // of the Python exception
-	path    string
-	wanted  string // in place of got
-	got     reader
-	problem string // unless wanted is set
+	path    string // from the kernel to the field
+	wanted  string // for a wrong type: what the field takes
+	got     reader // and what it was given
+	problem string // for any other mistake
 	at      int    // how far the decoder came
 }
 

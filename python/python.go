@@ -1,8 +1,10 @@
-// Package python is the Go half of the packages that "gotile export --python"
-// builds. The command writes the calls to it: a program has no need to.
+// Package python is not for use by hand. It is the Go half of the packages that
+// "gotile export --python" builds: the command adds calls of Export to a copy of the
+// kernels' package, and links that as a shared library. Go lets a user's package import
+// nothing under gotile's internal folders, and so this one is public.
 //
-// runtime.py, the other half, encodes each call as words, which wire.go reads
-// and decode.go checks against the kernel's fields.
+// runtime.py, the other half, encodes each call as words. They enter by library.go,
+// wire.go reads them, and decode.go checks them against the kernel's fields.
 package python
 
 import (
@@ -23,7 +25,7 @@ import (
 
 // Export adds the next kernel to the library. A call gives it a value for each of
 // the space-separated fields, and launches the first instance that takes them.
-// Instances are pointers to kernel types. Export is for init functions only.
+// Instances are pointers to kernel types. Only generated init functions call it.
 func Export(fields string, instances ...tile.Kernel) {
 	var k kernel
 	for _, each := range instances {

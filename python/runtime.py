@@ -54,19 +54,14 @@ _pack_float, _unpack_word = struct.Struct("d").pack, struct.Struct("q").unpack
 def launch(kernel: int, values: tuple[Any, ...]) -> None:
     """Queue a kernel on PyTorch's current stream, or run it on the host."""
     call = [kernel, _NO_TENSOR, 0]
-    for value in values:  # the usual kinds of value are spelled out, as each function call shows
+    for value in values:  # the usual kinds are encoded here, since a function call for each would be slower
         kind = type(value)
         if kind is _torch_tensor and value.is_cuda and not value.is_neg():
             try:
                 strides = value.stride()
-                call += (
-                    _TENSOR,
-                    _torch_types[value.dtype],
-                    ordinal := value.get_device(),
-                    value.data_ptr(),
-                    len(strides),
-                )
-            except (KeyError, RuntimeError):
+                ordinal = value.get_device()
+                call += (_TENSOR, _torch_types[value.dtype], ordinal, value.data_ptr(), len(strides))
+            except (KeyError, RuntimeError):  # a dtype not met before, or no strided memory
                 _encode_torch(call, value)
                 continue
             call += value.shape
@@ -142,7 +137,7 @@ def _encode_int(call: _Call, value: int) -> None:
     elif 0 < value < 2**64:
         call += (_UINT, value - 2**64)
     else:
-        _encode_text(call, "an int of more than 64 bits", _OTHER)
+        _encode_refusal(call, "an int of more than 64 bits")
 
 
 def _encode_integral(call: _Call, value: numbers.Integral) -> None:
@@ -156,6 +151,11 @@ def _encode_float(call: _Call, value: float) -> None:
 def _encode_text(call: _Call, value: str, *tag: int) -> None:
     data = value.encode(errors="replace")
     call += (*tag, len(data), *data)
+
+
+def _encode_refusal(call: _Call, description: str) -> None:
+    """Stand in for a value that no field takes. The library's error then names the field."""
+    _encode_text(call, description, _OTHER)
 
 
 def _encode_list(call: _Call, values: Sequence[object]) -> None:
@@ -172,7 +172,7 @@ def _encode_dict(call: _Call, values: Mapping[object, object]) -> None:
 
 
 _torch_tensor: type | None = None  # once PyTorch is met
-# DLPack's code and bits, by PyTorch's name and then by the dtype itself.
+# DLPack's code and bits, as in internal/dtype. A dtype is looked up by name once, and is then a key itself.
 _torch_types: dict[object, int] = {
     **{f"torch.int{bits}": bits for bits in (8, 16, 32, 64)},
     **{f"torch.uint{bits}": 1 << 8 | bits for bits in (8, 16, 32, 64)},
@@ -189,17 +189,19 @@ def _encode_torch(call: _Call, t: Any) -> None:
     dtype = _torch_types.get(t.dtype)
     if dtype is None:
         if str(t.dtype) not in _torch_types:
-            return _encode_text(call, f"a tensor of {t.dtype}", _OTHER)
+            return _encode_refusal(call, f"a tensor of {t.dtype}")
         dtype = _torch_types[t.dtype] = _torch_types[str(t.dtype)]
     if not (t.is_cuda or t.is_cpu):
-        return _encode_text(call, f"a tensor on {t.device}", _OTHER)
+        return _encode_refusal(call, f"a tensor on {t.device}")
+    if t.is_nested:
+        return _encode_refusal(call, "a nested tensor")
     if t.is_neg():
-        return _encode_text(call, "a negated view: call resolve_neg() on it", _OTHER)
+        return _encode_refusal(call, "a negated view: call resolve_neg() on it")
     try:
         shape, ordinal = t.shape, t.get_device()
         call += (_TENSOR, dtype, ordinal, t.data_ptr(), len(shape), *shape, *t.stride())
     except RuntimeError as error:
-        return _encode_text(call, f"a tensor without strided memory ({error})", _OTHER)
+        return _encode_refusal(call, f"a tensor without strided memory ({error})")
     call[1] = ordinal
 
 
@@ -240,19 +242,19 @@ def _encode_dlpack(call: _Call, value: Any) -> None:
     elif kind in (_DL_CUDA, _DL_CUDA_MANAGED):
         stream = _stream(ordinal) or _DL_LEGACY_STREAM
     else:
-        return _encode_text(call, f"a tensor on DLPack's device {int(kind)}", _OTHER)
+        return _encode_refusal(call, f"a tensor on DLPack's device {int(kind)}")
     try:
         try:
             capsule = value.__dlpack__(stream=stream, max_version=(1, 0), copy=False)
         except TypeError:  # a producer from before DLPack 1.0
             capsule = value.__dlpack__(stream=stream)
     except BufferError as error:
-        return _encode_text(call, f"a tensor that cannot be shared ({error})", _OTHER)
+        return _encode_refusal(call, f"a tensor that cannot be shared ({error})")
     name = _capsule_name(capsule)
     prefix = _DL_VERSIONED_PREFIX if name == b"dltensor_versioned" else 0
     t = _DLTensor.from_address(_capsule_pointer(capsule, name) + prefix)
     if t.lanes != 1:
-        return _encode_text(call, f"a tensor of vectors of {t.lanes}", _OTHER)
+        return _encode_refusal(call, f"a tensor of vectors of {t.lanes}")
     shape = t.shape[: t.ndim]
     strides = t.strides[: t.ndim] if t.strides else [prod(shape[i + 1 :]) for i in range(t.ndim)]
     address = _Address(t.data + t.byte_offset)
@@ -268,7 +270,7 @@ def _encode_unusual(call: _Call, value: Any) -> None:
     encode: Callable[[_Call, Any], None]
     if torch and isinstance(value, torch.Tensor):
         encode, _torch_tensor = _encode_torch, torch.Tensor
-    elif numpy and isinstance(value, numpy.generic) and isinstance(value.item(), bool):
+    elif numpy and isinstance(value, numpy.bool_):
         encode = _encoders[bool]
     elif isinstance(value, numbers.Integral):
         encode = _encode_integral
@@ -283,7 +285,7 @@ def _encode_unusual(call: _Call, value: Any) -> None:
     elif isinstance(value, Sequence):
         encode = _encode_list
     else:
-        return _encode_text(call, f"a {type(value).__name__}", _OTHER)
+        return _encode_refusal(call, f"a {type(value).__name__}")
     _encoders[type(value)] = encode
     encode(call, value)
 

@@ -33,14 +33,7 @@ def line_of(kernel):
 
 def run(*args, **env):
     command = [sys.executable, *map(str, args)]
-    return subprocess.run(
-        command,
-        env=os.environ | env,
-        capture_output=True,
-        text=True,
-        timeout=300,
-        check=False,
-    )
+    return subprocess.run(command, env=os.environ | env, capture_output=True, text=True, timeout=300, check=False)
 
 
 def axpy(out, x, y):
@@ -75,13 +68,7 @@ def test_shapes(device, shape):
 def test_numpy():
     base = np.arange(24, dtype=np.uint32).reshape(4, 6)
     read_only = np.broadcast_to(base[0], (3, 6))
-    for src in (
-        base,
-        base[::-1, ::-2],
-        np.asfortranarray(base),
-        base[1, 2, ...],
-        read_only,
-    ):
+    for src in (base, base[::-1, ::-2], np.asfortranarray(base), base[1, 2, ...], read_only):
         dst = np.zeros(src.shape, np.uint32)
         probes.CopyWords(Dst=dst, Src=src)
         np.testing.assert_array_equal(dst, src)
@@ -108,10 +95,7 @@ def test_any_dlpack_tensor(device):
 
 
 def test_every_kind_of_field(device):
-    out, x = (
-        torch.ones(9, dtype=torch.float64, device=device),
-        torch.tensor([3.0], device=device),
-    )
+    out, x = (torch.ones(9, dtype=torch.float64, device=device), torch.tensor([3.0], device=device))
     probes.Fields(Out=out)
     assert out.tolist() == [0, 0, 0, 0, 0, 0, 0, 0, 1]
     probes.Fields(
@@ -132,62 +116,23 @@ def test_every_kind_of_field(device):
 @pytest.mark.parametrize(
     ("fields", "error", "message"),
     [
-        (
-            {"Out": torch.ones(9)},
-            TypeError,
-            "Fields.Out must be a tensor of float64, not a tensor of float32",
-        ),
-        (
-            {"Out": [1.0]},
-            TypeError,
-            "Fields.Out must be a tensor of float64, not a list of 1",
-        ),
-        (
-            {"Out": torch.ones(9, device="meta").double()},
-            TypeError,
-            "Out .* not a tensor on meta",
-        ),
-        (
-            {"Out": torch.ones(9).double().to_sparse()},
-            TypeError,
-            "Out .* without strided memory",
-        ),
-        (
-            {"Out": torch.ones(9).cdouble()},
-            TypeError,
-            "Out .* not a tensor of torch.complex128",
-        ),
-        (
-            {"Out": torch.ones(9).cdouble().conj().imag},
-            TypeError,
-            "Out .* not a negated view",
-        ),
+        ({"Out": torch.ones(9)}, TypeError, "Fields.Out must be a tensor of float64, not a tensor of float32"),
+        ({"Out": [1.0]}, TypeError, "Fields.Out must be a tensor of float64, not a list of 1"),
+        ({"Out": torch.ones(9, device="meta").double()}, TypeError, "Out .* not a tensor on meta"),
+        ({"Out": torch.ones(9).double().to_sparse()}, TypeError, "Out .* without strided memory"),
+        ({"Out": torch.ones(9).cdouble()}, TypeError, "Out .* not a tensor of torch.complex128"),
+        ({"Out": torch.ones(9).cdouble().conj().imag}, TypeError, "Out .* not a negated view"),
+        ({"Out": torch.nested.nested_tensor([torch.ones(2)], layout=torch.jagged)}, TypeError, "not a nested tensor"),
         ({"Out": np.ones(9, ">f8")}, TypeError, "Out .* cannot be shared"),
-        (
-            {"Out": np.ones((1,) * 9)},
-            ValueError,
-            "Fields.Out has 9 axes, and the limit is 8",
-        ),
-        (
-            {"Out": np.ones(73, "u1")[1:].view("f8")},
-            ValueError,
-            "Fields.Out is not aligned",
-        ),
-        (
-            {"Byte": 256},
-            TypeError,
-            "Fields.Byte must be an int that fits uint8, not 256",
-        ),
+        ({"Out": np.ones((1,) * 9)}, ValueError, "Fields.Out has 9 axes, and the limit is 8"),
+        ({"Out": np.ones(73, "u1")[1:].view("f8")}, ValueError, "Fields.Out is not aligned"),
+        ({"Byte": 256}, TypeError, "Fields.Byte must be an int that fits uint8, not 256"),
         ({"Byte": 1.0}, TypeError, "Fields.Byte .* not the float 1"),
         ({"Big": -1}, TypeError, "Fields.Big must be an int that fits uint64, not -1"),
         ({"Big": 2**64}, TypeError, "Fields.Big .* more than 64 bits"),
         ({"Flag": 1}, TypeError, "Fields.Flag must be a bool, not 1"),
         ({"Pair": [1]}, TypeError, "Fields.Pair must be a list of 2, not a list of 1"),
-        (
-            {"Terms": [{}, {"X": object()}]},
-            TypeError,
-            r"Fields.Terms\[1\].X must be a tensor",
-        ),
+        ({"Terms": [{}, {"X": object()}]}, TypeError, r"Fields.Terms\[1\].X must be a tensor"),
         ({"Terms": [{"W": 1}]}, ValueError, r'Fields.Terms\[0\] has the key "W"'),
         ({"Layout": "(4,8"}, ValueError, "Fields.Layout is no layout"),
         ({"Output": None}, TypeError, "Output"),
@@ -204,16 +149,15 @@ def test_bad_dtypes_of_generic_kernels():
         probes.Copy(Dst=np.ones(1, "i4"), Src=np.ones(1, "i8"))
     with pytest.raises(TypeError, match="SwiGLU.Out must be a tensor of float32 or bfloat16 or"):
         mykernels.SwiGLU(Out=np.ones(1, "i4"))
+    with pytest.raises(TypeError, match="Put.Value must be an int that fits int8, not 300"):
+        probes.Put(Value=300, Out=np.ones((), "i1"))
 
 
 def test_wrong_rank_names_the_line(device):
     x = torch.ones(4, device=device)
     with pytest.raises(probes.CompileError, match="rank") as caught:
         axpy(x, x.view(2, 2), x)
-    assert (Path(caught.value.filename).name, caught.value.lineno) == (
-        "probes.go",
-        line_of("Axpy"),
-    )
+    assert (Path(caught.value.filename).name, caught.value.lineno) == ("probes.go", line_of("Axpy"))
 
 
 def test_fault_names_the_line_and_leaves_the_device_usable(device):

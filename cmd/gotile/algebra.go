@@ -20,7 +20,7 @@ var operations = map[string]any{
 	"LogicalProduct": layout.LogicalProduct, "BlockedProduct": layout.BlockedProduct, "RakedProduct": layout.RakedProduct,
 }
 
-var callSyntax = regexp.MustCompile(`(?s)^\s*([A-Za-z]\w*)\s*\((.*)\)\s*$`)
+var callSyntax = regexp.MustCompile(`(?s)^\s*(?:layout\.)?([A-Za-z]\w*)\s*\((.*)\)\s*$`)
 
 const maxExpression = 4096
 

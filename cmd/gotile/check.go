@@ -25,21 +25,12 @@ func serveVet(args []string) {
 
 type checkCommand struct {
 	Packages []string `arg:"" default:"." help:"Go packages, such as ./..."`
-	Tags     string   `help:"Build tags, with commas between them."`
 }
 
 func (c *checkCommand) Run() error {
-	config := &packages.Config{Mode: packages.LoadAllSyntax, Tests: true}
-	if c.Tags != "" {
-		config.BuildFlags = []string{"-tags=" + c.Tags}
-	}
-	loaded, err := packages.Load(config, c.Packages...)
+	loaded, err := kernels.LoadAll(&packages.Config{Mode: packages.LoadAllSyntax, Tests: true}, c.Packages...)
 	if err != nil {
 		return err
-	} else if err := kernels.Errors(loaded); err != nil {
-		return err
-	} else if len(loaded) == 0 {
-		return fmt.Errorf("no package matches %s", strings.Join(c.Packages, " "))
 	}
 	graph, err := checker.Analyze([]*analysis.Analyzer{check.Analyzer}, loaded, nil)
 	if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ type launchFlags struct {
 	Package string   `arg:"" help:"The Go package, such as ./mykernels."`
 	Kernel  string   `arg:"" help:"The kernel's type, such as Gemm or 'Softmax[tile.BF16]'."`
 	Fields  []string `arg:"" optional:"" sep:"none" help:"Constants and arrays, such as TM=128, X=3d, X=1000x520 or Y=2d.T."`
-	Rank    int      `default:"2" help:"The rank of the arrays that are not named."`
+	Rank    int      `default:"2" enum:"0,1,2,3,4,5,6,7,8" help:"The rank of the arrays that are not named."`
 	Target  string   `default:"sm_90a" enum:"sm_90a,sm_80" help:"sm_90a or sm_80."`
 	Output  string   `short:"o" placeholder:"FILE" help:"Write to a file."`
 }
@@ -45,11 +46,7 @@ func (c *explainCommand) Run() error {
 
 // show builds and runs a program around the kernel, as its Hints may be any Go.
 func (f *launchFlags) show(format string) error {
-	pkg, err := kernels.Load(f.Package)
-	if err != nil {
-		return err
-	}
-	kernel, err := findKernel(pkg, f.Kernel)
+	program, err := f.program()
 	if err != nil {
 		return err
 	}
@@ -58,58 +55,77 @@ func (f *launchFlags) show(format string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	zeros := []types.Type{kernel}
-	for _, t := range kernels.Types(pkg.Types) { // for fields that are interfaces
-		if name := t.(*types.Named).Obj().Name(); slices.ContainsFunc(f.Fields, func(s string) bool { return strings.HasSuffix(s, "="+name) }) {
-			zeros = append(zeros, t)
-		}
-	}
-	request, _ := json.Marshal(inspect.Request{Format: format, Target: f.Target, Rank: f.Rank, Fields: f.Fields})
-	program, binary := kernels.NewProgram(pkg), filepath.Join(scratch, "inspect.exe")
-	program.Call("cmd/gotile/harness.Inspect", string(request), zeros)
+	binary, answer := filepath.Join(scratch, "inspect.exe"), filepath.Join(scratch, "answer")
+	// The page shows source files, so it needs their real paths.
 	if err := program.Build(binary, []string{"-trimpath=false", "-ldflags=-s -w"}, nil); err != nil {
 		return err
 	}
 
-	// The answer comes in a file, since the package's own init functions may print.
-	answer := filepath.Join(scratch, "answer")
+	request, _ := json.Marshal(inspect.Request{Format: format, Target: f.Target, Rank: f.Rank, Fields: f.Fields, Answer: answer})
 	run := exec.Command(binary)
-	run.Env, run.Stdout, run.Stderr = append(os.Environ(), inspect.AnswerVariable+"="+answer), os.Stderr, os.Stderr
-	if err := run.Run(); run.ProcessState != nil && run.ProcessState.ExitCode() == failure {
+	run.Stdin, run.Stdout, run.Stderr = bytes.NewReader(request), os.Stderr, os.Stderr
+	if err := run.Run(); run.ProcessState.ExitCode() == failure {
 		return errReported
 	} else if err != nil {
 		return fmt.Errorf("the program around %s failed: %w", f.Kernel, err)
 	}
 	text, err := os.ReadFile(answer)
 	if err != nil {
-		return fmt.Errorf("%s ended the program from an init function", pkg.PkgPath)
-	} else if f.Output != "" {
+		return fmt.Errorf("%s ended the program from an init function", f.Package)
+	}
+	if f.Output != "" {
 		return os.WriteFile(f.Output, text, 0o666)
 	}
 	_, err = os.Stdout.Write(text)
 	return err
 }
 
+// program gives harness.Inspect the kernel, and each of the package's types that a field is set to.
+func (f *launchFlags) program() (*kernels.Program, error) {
+	pkg, err := kernels.Load(f.Package)
+	if err != nil {
+		return nil, err
+	}
+	kernel, err := findKernel(pkg, f.Kernel)
+	if err != nil {
+		return nil, err
+	}
+	program := kernels.NewProgram(pkg)
+	args := []string{program.New(kernel)}
+	for _, t := range kernels.Types(pkg.Types) {
+		suffix := "=" + t.(*types.Named).Obj().Name()
+		if slices.ContainsFunc(f.Fields, func(s string) bool { return strings.HasSuffix(s, suffix) }) {
+			args = append(args, program.New(t))
+		}
+	}
+	program.Call("cmd/gotile/harness", "Inspect", args...)
+	return program, nil
+}
+
 // findKernel reads a type as the file that declares it would.
 func findKernel(pkg *packages.Package, expr string) (types.Type, error) {
-	name, _, _ := strings.Cut(expr, "[")
-	var names []string
-	for _, obj := range kernels.Of(pkg.Types) {
-		if names = append(names, obj.Name()); obj.Name() != name {
-			continue
-		} else if name == expr && kernels.TypeParams(obj.Type()) > 0 {
-			return nil, fmt.Errorf("%s is generic: give its type arguments, as in '%[1]s[float32]'", name)
-		}
-		found, err := types.Eval(pkg.Fset, pkg.Types, obj.Pos(), expr)
-		if problem, ok := errors.AsType[types.Error](err); ok {
-			return nil, fmt.Errorf("%s: %s", expr, problem.Msg)
-		} else if err != nil || !found.IsType() {
-			return nil, fmt.Errorf("%s is no type", expr)
-		}
-		return found.Type, nil
-	}
-	if names == nil {
+	all := kernels.Of(pkg.Types)
+	if all == nil {
 		return nil, fmt.Errorf("%s has no kernel: a struct type with the methods Grid and Run", pkg.PkgPath)
 	}
-	return nil, fmt.Errorf("%s has no kernel %s: it has %s", pkg.PkgPath, name, strings.Join(names, ", "))
+	var names []string
+	for _, obj := range all {
+		names = append(names, obj.Name())
+	}
+	name, _, _ := strings.Cut(expr, "[")
+	i := slices.Index(names, name)
+	if i < 0 {
+		return nil, fmt.Errorf("%s has no kernel %s: it has %s", pkg.PkgPath, name, strings.Join(names, ", "))
+	}
+	if name == expr && kernels.TypeParams(all[i].Type()) > 0 {
+		return nil, fmt.Errorf("%s is generic: give its type arguments, as in '%[1]s[float32]'", name)
+	}
+	found, err := types.Eval(pkg.Fset, pkg.Types, all[i].Pos(), expr)
+	if problem, ok := errors.AsType[types.Error](err); ok {
+		return nil, fmt.Errorf("%s: %s", expr, problem.Msg)
+	}
+	if err != nil || !found.IsType() {
+		return nil, fmt.Errorf("%s is no type", expr)
+	}
+	return found.Type, nil
 }

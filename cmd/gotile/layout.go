@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,15 +13,15 @@ import (
 
 type layoutCommand struct {
 	Expr    string `arg:"" help:"A layout, such as '(4,8):(8,1)', or a function of package layout, such as 'Compose(24:2, (4,3):(3,1))'."`
-	Swizzle []int  `placeholder:"BITS,BASE,SHIFT" help:"Swizzle the offsets."`
+	Swizzle []int  `placeholder:"N" help:"Swizzle the offsets, with BITS,BASE,SHIFT such as 3,3,3."`
 	SVG     bool   `name:"svg" help:"Print a picture."`
 }
 
-const maxCells = 1 << 16
+const maxCells, maxSwizzle = 1 << 16, 20
 
 func (c *layoutCommand) Validate() error {
-	if s := c.Swizzle; s != nil && (len(s) != 3 || min(s[0], s[1]) < 0 || max(s[0], s[1], s[2], -s[2]) > 20) {
-		return errors.New("--swizzle takes three numbers up to 20, of which only the shift may be negative, such as 3,3,3")
+	if s := c.Swizzle; s != nil && (len(s) != 3 || min(s[0], s[1]) < 0 || max(s[0], s[1], s[2], -s[2]) > maxSwizzle) {
+		return fmt.Errorf("--swizzle takes three numbers up to %d, of which only the shift may be negative, such as 3,3,3", maxSwizzle)
 	}
 	return nil
 }
@@ -57,6 +56,7 @@ func (c *layoutCommand) Run() error {
 	return out.Flush()
 }
 
+// offsets is a layout as a table.
 type offsets struct {
 	title  string // of digits and punctuation, which SVG takes as they are
 	rows   [][]int

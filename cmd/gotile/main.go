@@ -1,4 +1,7 @@
 // Command gotile checks, explains and exports kernels. See docs/command.md.
+//
+// Each subcommand has a file here that reads its flags. The work is in internal/check,
+// internal/inspect (ptx and explain) and internal/export, which share internal/kernels.
 package main
 
 import (
@@ -7,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"runtime/debug"
+	"slices"
 
 	"github.com/alecthomas/kong"
 )
@@ -27,27 +31,42 @@ const failure, misuse = 1, 2
 // errReported is a failure whose messages have been printed.
 var errReported = errors.New("reported")
 
-var positioned = regexp.MustCompile(`^[^\n]*\.go:\d+(:\d+)?: |^gotile: `)
+// attributed matches a message that starts with a place in a file, or with the command's name.
+var attributed = regexp.MustCompile(`^[^\n]*\.go:\d+(:\d+)?: |^gotile: `)
 
 func main() {
 	serveVet(os.Args[1:])
-	parser := kong.Must(new(commands), kong.Name("gotile"), kong.Vars{"version": version()},
-		kong.Description("Tools for GPU kernels written in Go."))
-	ctx, err := parser.Parse(os.Args[1:])
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "gotile: %v\nRun gotile --help for usage.\n", err)
-		os.Exit(misuse)
-	}
-	switch err := ctx.Run(); {
+	switch err := parse(os.Args[1:]).Run(); {
 	case err == nil:
 		return
 	case errors.Is(err, errReported):
-	case positioned.MatchString(err.Error()):
+	case attributed.MatchString(err.Error()):
 		fmt.Fprintln(os.Stderr, err)
 	default:
 		fmt.Fprintln(os.Stderr, "gotile:", err)
 	}
 	os.Exit(failure)
+}
+
+// parse does not return after a wrong command line, or a request for help or the version.
+func parse(args []string) *kong.Context {
+	// The go command spells these two as words.
+	if len(args) > 0 && (args[0] == "help" || args[0] == "version") {
+		args = slices.Concat(args[1:], []string{"--" + args[0]})
+	}
+	parser := kong.Must(new(commands), kong.Name("gotile"), kong.Vars{"version": version()},
+		kong.Description("Tools for GPU kernels written in Go."))
+	ctx, err := parser.Parse(args)
+	if problem, ok := errors.AsType[*kong.ParseError](err); ok {
+		parser.Stdout = os.Stderr
+		problem.Context.PrintUsage(true)
+		fmt.Fprintln(os.Stderr)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "gotile:", err)
+		os.Exit(misuse)
+	}
+	return ctx
 }
 
 func version() string {

@@ -1,9 +1,9 @@
-// Package harness is linked into the programs that "gotile ptx" and "gotile explain"
-// build around a kernel. The command writes the call to it: a program has no need to.
+// Package harness is not for use by hand. "gotile ptx" and "gotile explain" add a call of
+// Inspect to a copy of the kernel's package, and build and run that. Go lets a user's
+// package import nothing under gotile's internal folders, and so this one is public.
 package harness
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 
@@ -11,19 +11,10 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-// Inspect answers the command's request about a kernel, and exits. It takes pointers
-// to zero values: of the kernel, and of the types that its interfaces may be given.
-func Inspect(request string, kernel tile.Kernel, dynamic ...any) {
-	var r inspect.Request
-	var answer []byte
-	err := json.Unmarshal([]byte(request), &r)
-	if err == nil {
-		answer, err = r.Answer(kernel, dynamic)
-	}
-	if err == nil {
-		err = os.WriteFile(os.Getenv(inspect.AnswerVariable), answer, 0o666)
-	}
-	if err != nil {
+// Inspect answers the command's request on standard input, and ends the program. It takes
+// pointers to zero values: of the kernel, and of the types that its interfaces may be given.
+func Inspect(kernel tile.Kernel, dynamic ...any) {
+	if err := inspect.Serve(os.Stdin, kernel, dynamic); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

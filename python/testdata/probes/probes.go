@@ -55,6 +55,15 @@ func (k Copy[T]) Run(tile.Block) {
 // CopyWords is an instance that no dtype selects by itself.
 type CopyWords = Copy[uint32]
 
+// Put has a number of its tensor's type.
+type Put[T int8 | float32] struct {
+	single
+	Value T
+	Out   tile.Array[T]
+}
+
+func (k Put[T]) Run(tile.Block) { k.Out.Set(k.Value) }
+
 type Peek struct {
 	single
 	X tile.Array[float32]

@@ -39,39 +39,63 @@ type registered struct {
 
 func (*registered) AFact() {}
 
-// store guards package source, which holds one version of a package at a time.
-var store sync.Mutex
-
 func run(pass *analysis.Pass) (any, error) {
-	all, own := &registered{map[string]map[string][]byte{}}, map[string][]byte{}
+	all := &registered{map[string]map[string][]byte{}}
 	for _, imported := range pass.Pkg.Imports() {
 		if fact := new(registered); pass.ImportPackageFact(imported, fact) {
 			maps.Copy(all.Files, fact.Files)
 		}
 	}
-	found, registers := kernels.Of(pass.Pkg), callsRegister(pass)
-	found = slices.DeleteFunc(found, (*types.TypeName).IsAlias)
-	for i := 0; i < len(pass.Files) && (registers || len(found) > 0); i++ {
-		name := pass.Fset.File(pass.Files[i].FileStart).Name()
+	found := slices.DeleteFunc(kernels.Of(pass.Pkg), (*types.TypeName).IsAlias)
+	slices.SortFunc(found, func(a, b *types.TypeName) int { return cmp.Compare(a.Pos(), b.Pos()) })
+	registers := callsRegister(pass)
+	if !registers && len(found) == 0 {
+		all.export(pass)
+		return nil, nil
+	}
+
+	own, err := readFiles(pass)
+	if err != nil {
+		return nil, err
+	}
+	if registers {
+		all.Files[pass.Pkg.Path()] = own
+	} else {
+		pass.Reportf(found[0].Pos(), "%s is a kernel, but its package never calls gotile.Register. Add\n"+
+			"\t//go:embed *.go\n\tvar source embed.FS\n\tfunc init() { gotile.Register(source) }", found[0].Name())
+	}
+	all.export(pass)
+	if len(found) > 0 {
+		checkKernels(pass, found, all, own)
+	}
+	return nil, nil
+}
+
+// export hands the source on to the packages that import this one.
+func (r *registered) export(pass *analysis.Pass) {
+	if len(r.Files) > 0 {
+		pass.ExportPackageFact(r)
+	}
+}
+
+func readFiles(pass *analysis.Pass) (map[string][]byte, error) {
+	texts := map[string][]byte{}
+	for _, file := range pass.Files {
+		name := pass.Fset.File(file.FileStart).Name()
 		text, err := pass.ReadFile(name)
 		if err != nil {
 			return nil, err
 		}
-		own[filepath.ToSlash(name)] = text
+		texts[filepath.ToSlash(name)] = text
 	}
-	if registers {
-		all.Files[pass.Pkg.Path()] = own
-	} else if len(found) > 0 {
-		pass.Reportf(found[0].Pos(), "%s is a kernel, but its package never calls gotile.Register. Add\n"+
-			"\t//go:embed *.go\n\tvar source embed.FS\n\tfunc init() { gotile.Register(source) }", found[0].Name())
-	}
-	if len(all.Files) > 0 {
-		pass.ExportPackageFact(all)
-	}
-	if len(found) == 0 {
-		return nil, nil
-	}
+	return texts, nil
+}
 
+// store guards package source, which holds one version of a package at a time.
+var store sync.Mutex
+
+// checkKernels reports each place once, however many kernels lead there.
+func checkKernels(pass *analysis.Pass, found []*types.TypeName, all *registered, own map[string][]byte) {
 	store.Lock()
 	defer store.Unlock()
 	for importPath, files := range all.Files {
@@ -80,7 +104,6 @@ func run(pass *analysis.Pass) (any, error) {
 	source.Replace(pass.Pkg.Path(), own)
 	defer source.Replace(pass.Pkg.Path(), nil)
 	written, reported := constantsOf(pass), map[token.Position]bool{}
-	slices.SortFunc(found, func(a, b *types.TypeName) int { return int(a.Pos() - b.Pos()) })
 	for _, kernel := range found {
 		for _, e := range mistakes(pass.Pkg.Path(), kernel.Name(), written) {
 			if !reported[e.Pos] || !e.Pos.IsValid() {
@@ -89,7 +112,6 @@ func run(pass *analysis.Pass) (any, error) {
 			}
 		}
 	}
-	return nil, nil
 }
 
 func callsRegister(pass *analysis.Pass) bool {

@@ -23,10 +23,31 @@ type guess map[string]int
 type unknown struct {
 	path    string
 	options int
-	family  string // unknowns of one family have the same options, and are also changed together
-	// branches is how many of the first options are likely to choose different code.
-	branches int
+	family  family
 }
+
+// A family is the unknowns whose last options are the same. They are also changed together.
+type family int
+
+const (
+	alone family = iota
+	rankFamily
+	integerFamily
+)
+
+// branches returns how many of the first options are likely to choose different code.
+func (u unknown) branches() int {
+	switch u.family {
+	case rankFamily:
+		return 0
+	case integerFamily:
+		return u.options - len(extents) // those that the package itself has
+	}
+	return u.options
+}
+
+// maxWritten limits the options that are taken from the package's own constants, for one field.
+const maxWritten = 6
 
 var (
 	ranks   = []int{2, 1, 3, 4, 0, 5, 6}
@@ -42,13 +63,13 @@ type describer struct {
 	unknowns []unknown
 	refusals []*diag.CompileError
 	sig      signature.Signature
-	outer    []types.Type
-	parts    int
+	outer    []types.Type // the types around the value in hand
+	parts    int          // described so far
 }
 
-func choose[T any](d *describer, path, family string, options []T) T {
-	branches := map[string]int{"": len(options), "integer": len(options) - len(extents)}[family]
-	d.unknowns = append(d.unknowns, unknown{path, len(options), family, branches})
+// choose notes an unknown, and returns the option that the guess picks for it.
+func choose[T any](d *describer, path string, f family, options []T) T {
+	d.unknowns = append(d.unknowns, unknown{path, len(options), f})
 	return options[d.guess[path]%len(options)]
 }
 
@@ -65,7 +86,7 @@ func (d *describer) node(t types.Type, path string, field *types.Var) *signature
 		if kernels.TileName(t) == "Array" {
 			elem := types.Unalias(t).(*types.Named).TypeArgs().At(0)
 			n.Kind, n.Array = signature.Array, &signature.Layout{
-				Index: len(d.sig.Arrays), Name: path, Rank: choose(d, path, "rank", ranks), ElemSize: int(source.Sizes.Sizeof(elem)), Unit: -1, Align: 1,
+				Index: len(d.sig.Arrays), Name: path, Rank: choose(d, path, rankFamily, ranks), ElemSize: int(source.Sizes.Sizeof(elem)), Unit: -1, Align: 1,
 			}
 			d.sig.Arrays = append(d.sig.Arrays, n.Array)
 		} else if kernels.IsLayout(t) {
@@ -85,7 +106,7 @@ func (d *describer) node(t types.Type, path string, field *types.Var) *signature
 		n.Kind = signature.Interface
 		options := slices.DeleteFunc(slices.Clone(d.dynamic), func(t types.Type) bool { return u.Empty() || !types.Implements(t, u) })
 		if len(options) > 0 {
-			n.Elem = d.node(choose(d, path, "", options), path+".(type)", field)
+			n.Elem = d.node(choose(d, path, alone, options), path+".(type)", field)
 		}
 	case *types.Basic:
 		if u.Info()&types.IsString != 0 {
@@ -130,7 +151,7 @@ func (d *describer) refuse(field *types.Var, path, format string, args ...any) {
 // constant returns a value with t's structure, or none if t cannot be const.
 func (d *describer) constant(t types.Type, path, name string) (v reflect.Value) {
 	if kernels.IsLayout(t) {
-		return reflect.ValueOf(layout.MustParse(choose(d, path, "layout", layouts)))
+		return reflect.ValueOf(layout.MustParse(choose(d, path, alone, layouts)))
 	}
 	switch u := t.Underlying().(type) {
 	case *types.Basic:
@@ -170,7 +191,7 @@ func (d *describer) basic(t *types.Basic, path, name string) reflect.Value {
 			}
 		}
 	}
-	family := ""
+	f := alone
 	switch info := t.Info(); {
 	case info&types.IsBoolean != 0:
 		options = []any{true, false}
@@ -184,15 +205,13 @@ func (d *describer) basic(t *types.Basic, path, name string) reflect.Value {
 		for _, extent := range extents {
 			options = append(options, extent)
 		}
-		family = "integer"
+		f = integerFamily
 	default:
 		return reflect.Value{}
 	}
-	v := reflect.ValueOf(choose(d, path, family, options))
+	v := reflect.ValueOf(choose(d, path, f, options))
 	if t.Info()&types.IsUnsigned != 0 {
 		return v.Convert(reflect.TypeFor[uint64]())
 	}
 	return v
 }
-
-const maxWritten = 6

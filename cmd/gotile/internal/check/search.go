@@ -41,6 +41,7 @@ type attempt struct {
 	errors   []*diag.CompileError
 }
 
+// mistakes returns those of a kernel type that no launch can mend.
 func mistakes(importPath, name string, written constants) (found []*diag.CompileError) {
 	obj, err := source.Lookup(importPath, name)
 	if err != nil {
@@ -60,7 +61,10 @@ func mistakes(importPath, name string, written constants) (found []*diag.Compile
 		}
 		if further != nil {
 			current = further
-		} else if s.settled[e.Pos] = true; own {
+			continue
+		}
+		s.settled[e.Pos] = true
+		if own {
 			found = append(found, e)
 		}
 	}
@@ -70,7 +74,7 @@ func mistakes(importPath, name string, written constants) (found []*diag.Compile
 // otherBranches looks for what the language lacks in the code that other flags, modes and types choose.
 func (s *search) otherBranches(current *attempt) (found []*diag.CompileError) {
 	for _, u := range current.unknowns {
-		for option := 0; option < u.branches && s.compiles < maxCompiles; option++ {
+		for option := 0; option < u.branches() && s.compiles < maxCompiles; option++ {
 			if option == current.guess[u.path] {
 				continue
 			}
@@ -119,6 +123,7 @@ func when(e *diag.CompileError) (offsets []int) {
 	return append(offsets, e.Pos.Offset+diag.DetailOf(e).Width)
 }
 
+// first returns the earliest mistake that is not settled.
 func (s *search) first(a *attempt) *diag.CompileError {
 	if i := slices.IndexFunc(a.errors, func(e *diag.CompileError) bool { return !s.settled[e.Pos] }); i >= 0 {
 		return a.errors[i]
@@ -130,8 +135,8 @@ func (s *search) first(a *attempt) *diag.CompileError {
 func (a *attempt) neighbours() iter.Seq[guess] {
 	return func(yield func(guess) bool) {
 		var groups [][]unknown
-		for _, family := range []string{"rank", "integer"} {
-			if members := slices.DeleteFunc(slices.Clone(a.unknowns), func(u unknown) bool { return u.family != family }); len(members) > 1 {
+		for _, f := range []family{rankFamily, integerFamily} {
+			if members := slices.DeleteFunc(slices.Clone(a.unknowns), func(u unknown) bool { return u.family != f }); len(members) > 1 {
 				groups = append(groups, members)
 			}
 		}
@@ -155,7 +160,7 @@ func (a *attempt) neighbours() iter.Seq[guess] {
 func (s *search) try(g guess) *attempt {
 	s.compiles++
 	d := &describer{guess: g, written: s.written, dynamic: s.dynamic}
-	d.sig.Root = d.node(choose(d, "[type]", "", s.instances), "", nil)
+	d.sig.Root = d.node(choose(d, "[type]", alone, s.instances), "", nil)
 	if d.refusals != nil {
 		return &attempt{g, d.unknowns, d.refusals}
 	}

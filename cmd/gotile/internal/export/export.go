@@ -1,4 +1,6 @@
-// Package export builds a Python package around the kernels of a Go package.
+// Package export builds a Python package around the kernels of a Go package. It holds
+// __init__.py, which module.go writes; _runtime.py, a copy of package python's
+// runtime.py; and kernels.so, the Go package linked with package python.
 package export
 
 import (
@@ -9,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
@@ -39,23 +42,8 @@ func Python(pkg *packages.Package, o Options) (wheel string, err error) {
 	if old, err := os.ReadFile(filepath.Join(folder, "__init__.py")); err == nil && !strings.HasPrefix(string(old), generated) {
 		return "", fmt.Errorf("%s is a Python package that gotile did not write: choose another --name or --output", folder)
 	}
-	functions, err := functionsOf(pkg)
+	files, err := build(pkg)
 	if err != nil {
-		return "", err
-	}
-	program := kernels.NewProgram(pkg)
-	for _, f := range functions {
-		var names []string
-		for _, field := range f.fields {
-			names = append(names, field.Name())
-		}
-		program.Call("python.Export", strings.Join(names, " "), f.instances)
-	}
-	files := map[string][]byte{"__init__.py": module(pkg, functions), "py.typed": nil}
-	if files["_runtime.py"], err = runtime(); err != nil {
-		return "", err
-	}
-	if files["kernels.so"], err = library(program); err != nil {
 		return "", err
 	}
 	if err := os.MkdirAll(folder, 0o777); err != nil {
@@ -70,18 +58,43 @@ func Python(pkg *packages.Package, o Options) (wheel string, err error) {
 	return writeWheel(o, platform, files)
 }
 
-// runtime returns the Python half of the version of gotile that the user's module has.
-func runtime() ([]byte, error) {
-	found, err := packages.Load(&packages.Config{Mode: packages.NeedFiles}, kernels.Module+"/python")
+// build returns the files of the Python package, by name.
+func build(pkg *packages.Package) (map[string][]byte, error) {
+	functions, err := functionsOf(pkg)
 	if err != nil {
 		return nil, err
-	} else if err := kernels.Errors(found); err != nil {
+	}
+	files := map[string][]byte{"__init__.py": module(pkg, functions), "py.typed": nil}
+	if files["_runtime.py"], err = runtime(); err != nil {
+		return nil, err
+	}
+	files["kernels.so"], err = library(pkg, functions)
+	return files, err
+}
+
+// runtime returns the Python half of the version of gotile that the user's module has.
+func runtime() ([]byte, error) {
+	found, err := kernels.LoadAll(&packages.Config{Mode: packages.NeedFiles}, kernels.Module+"/python")
+	if err != nil {
 		return nil, err
 	}
 	return os.ReadFile(filepath.Join(found[0].Dir, "runtime.py"))
 }
 
-func library(program *kernels.Program) ([]byte, error) {
+// library links the shared library, which numbers the functions in their order here.
+func library(pkg *packages.Package, functions []function) ([]byte, error) {
+	program := kernels.NewProgram(pkg)
+	for _, f := range functions {
+		var names []string
+		for _, field := range f.fields {
+			names = append(names, field.Name())
+		}
+		args := []string{strconv.Quote(strings.Join(names, " "))}
+		for _, instance := range f.instances {
+			args = append(args, program.New(instance))
+		}
+		program.Call("python", "Export", args...)
+	}
 	scratch, err := os.MkdirTemp("", "gotile")
 	if err != nil {
 		return nil, err
@@ -114,7 +127,7 @@ func functionsOf(pkg *packages.Package) (functions []function, err error) {
 		if !obj.Exported() {
 			continue
 		}
-		f := function{obj: obj, fields: fieldsOf(obj.Type(), obj.Type(), pkg.Types)}
+		f := function{obj: obj, fields: tensorsFirst(fieldsOf(obj.Type(), obj.Type(), pkg.Types))}
 		if n := kernels.TypeParams(obj.Type()); n < len(elements) {
 			f.instances = kernels.Instances(obj.Type(), kernels.Numbers(kernels.Tile(obj.Type()), elements[n]...), -1)
 		}
@@ -129,6 +142,19 @@ func functionsOf(pkg *packages.Package) (functions []function, err error) {
 		return nil, errors.New(pkg.PkgPath + " exports no kernel: a struct type with a capital letter, and the methods Grid and Run")
 	}
 	return functions, nil
+}
+
+// tensorsFirst lets the dtypes choose an instance before any number is checked, so that an error blames the number.
+func tensorsFirst(fields []*types.Var) []*types.Var {
+	var tensors, others []*types.Var
+	for _, f := range fields {
+		if annotation, _ := annotate(f.Type()); strings.Contains(annotation, "Tensor") {
+			tensors = append(tensors, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	return append(tensors, others...)
 }
 
 // fieldsOf lists the fields of part that the kernel can select. Embedded structs give theirs.

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -16,6 +15,7 @@ import (
 	"github.com/gotile/gotile/internal/signature"
 	"github.com/gotile/gotile/internal/view"
 	"github.com/gotile/gotile/layout"
+	"github.com/gotile/gotile/tile"
 )
 
 // filler makes a kernel value whose arrays have no memory. A list has one element, which stands for all.
@@ -24,17 +24,32 @@ type filler struct {
 	next    uint64 // an address that no array has yet
 }
 
-func fill(kernel reflect.Value, assignments []string, rank int, dynamic []any) error {
+// fill sets the fields that the assignments name, and gives the other arrays the rank.
+// It returns lines that say what it assumed, since that may be why the kernel is refused.
+func fill(kernel reflect.Value, assignments []string, rank int, dynamic []any) (assumed string, err error) {
 	f := filler{dynamic: dynamic}
+	named := map[string]bool{}
 	for _, assignment := range assignments {
 		path, text, ok := strings.Cut(assignment, "=")
 		if !ok {
-			return fmt.Errorf("%q sets no field: write NAME=VALUE", assignment)
-		} else if err := f.assign(kernel, strings.Split(path, "."), text); err != nil {
-			return fmt.Errorf("%s: %w", assignment, err)
+			return "", fmt.Errorf("%q sets no field: write NAME=VALUE", assignment)
+		}
+		if err := f.assign(kernel, strings.Split(path, "."), text); err != nil {
+			return "", fmt.Errorf("%s: %w", assignment, err)
+		}
+		named[path] = true
+	}
+	for _, field := range reflect.VisibleFields(kernel.Type()) {
+		if field.Tag.Get("tile") == "const" && field.Type.Kind() == reflect.Int && !named[field.Name] {
+			assumed += fmt.Sprintf("\ngotile: the constant %s is 0: set it with %[1]s=VALUE", field.Name)
 		}
 	}
-	return f.complete(kernel, fmt.Sprint(rank, "d"), nil)
+	before := f.next
+	err = f.complete(kernel, fmt.Sprint(rank, "d"), nil)
+	if f.next != before {
+		assumed += fmt.Sprintf("\ngotile: the arrays that are not named have rank %d: change that with --rank, or name one, as in X=1d", rank)
+	}
+	return assumed, err
 }
 
 // settable lets an unexported field be set.
@@ -98,8 +113,7 @@ func (f *filler) parse(v reflect.Value, text string) (err error) {
 		*(*view.View)(v.Addr().UnsafePointer()), err = f.array(elem, text)
 		return err
 	}
-	_, number := dtype.Of(t)
-	switch {
+	switch _, number := dtype.Of(t); {
 	case t == reflect.TypeFor[layout.Layout]():
 		*v.Addr().Interface().(*layout.Layout), err = layout.Parse(text)
 		return err
@@ -109,17 +123,36 @@ func (f *filler) parse(v reflect.Value, text string) (err error) {
 		return f.hold(v, text)
 	case !number:
 		return fmt.Errorf("set the fields of a %v one by one, as NAME.FIELD=VALUE", t)
-	case t.Kind() == reflect.Struct:
-		var x float64
-		x, err = strconv.ParseFloat(text, 64)
-		settable(v.Field(0)).SetUint(uint64(narrow.Named(t.Name()).FromFloat(x)))
-	default:
-		err = json.Unmarshal([]byte(text), v.Addr().Interface())
-	}
-	if err != nil {
+	case parseNumber(v, text) != nil:
 		return fmt.Errorf("%q is no %v", text, t)
 	}
 	return nil
+}
+
+// parseNumber reads a bool or a number, as Go writes one.
+func parseNumber(v reflect.Value, text string) error {
+	switch t := v.Type(); {
+	case t.Kind() == reflect.Bool:
+		b, err := strconv.ParseBool(text)
+		v.SetBool(b)
+		return err
+	case v.CanInt():
+		n, err := strconv.ParseInt(text, 0, t.Bits())
+		v.SetInt(n)
+		return err
+	case v.CanUint():
+		n, err := strconv.ParseUint(text, 0, t.Bits())
+		v.SetUint(n)
+		return err
+	case v.CanFloat():
+		x, err := strconv.ParseFloat(text, t.Bits())
+		v.SetFloat(x)
+		return err
+	default: // one of package tile's floats
+		x, err := strconv.ParseFloat(text, 64)
+		settable(v.Field(0)).SetUint(uint64(narrow.Named(t.Name()).FromFloat(x)))
+		return err
+	}
 }
 
 // hold puts the zero value of a named type in an interface.
@@ -144,29 +177,34 @@ func (f *filler) array(elem reflect.Type, text string) (view.View, error) {
 	if parts == nil {
 		return view.View{}, errors.New("write an array as a rank up to 8, such as 2d, or a shape, such as 1000x520, with .T after it to transpose it")
 	}
-	rank, _ := strconv.Atoi(parts[1])
-	shape := slices.Repeat([]int{2}, rank)
-	for axis := max(rank-2, 0); axis < rank; axis++ {
-		shape[axis] = 1024
-	}
-	for digits := range strings.FieldsFuncSeq(parts[2], func(c rune) bool { return c == 'x' }) {
-		extent, _ := strconv.Atoi(digits) // the greatest int if it is too large
-		shape = append(shape, extent)
-	}
-	v, bytes, err := engine.RowMajor(elem, shape)
+	v, bytes, err := engine.RowMajor(elem, shapeOf(parts[1], parts[2]))
 	if err != nil {
 		return v, errors.New(strings.TrimPrefix(err.Error(), "gotile: "))
 	}
 	const alignment = 256
 	v.Buffer = &view.Buffer{Address: f.next + alignment, Bytes: bytes}
 	f.next += uint64(bytes/alignment+2) * alignment
-	if last := v.Axes - 1; parts[3] != "" && last < 1 {
-		return v, errors.New("only an array of two axes or more can be transposed")
-	} else if parts[3] != "" {
-		slices.Reverse(v.Dims[last-1 : v.Axes])
-		slices.Reverse(v.Strides[last-1 : v.Axes])
+	if transposed := parts[3] != ""; transposed {
+		if v.Axes < 2 {
+			return v, errors.New("only an array of two axes or more can be transposed")
+		}
+		slices.Reverse(v.Dims[v.Axes-2 : v.Axes])
+		slices.Reverse(v.Strides[v.Axes-2 : v.Axes])
 	}
 	return v, nil
+}
+
+// shapeOf takes the digits of a rank, or extents such as 1000x520. The other is empty.
+func shapeOf(rank, extents string) (shape []int) {
+	if extents == "" {
+		axes, _ := strconv.Atoi(rank)
+		return []int{2, 2, 2, 2, 2, 2, 1024, 1024}[tile.MaxRank-axes:]
+	}
+	for digits := range strings.SplitSeq(extents, "x") {
+		extent, _ := strconv.Atoi(digits) // the greatest int if it is too large
+		shape = append(shape, extent)
+	}
+	return shape
 }
 
 // complete gives each list an element, and each array left zero a view. Outer holds the lists around v.

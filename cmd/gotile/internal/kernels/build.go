@@ -2,7 +2,6 @@ package kernels
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"go/types"
 	"maps"
@@ -15,36 +14,6 @@ import (
 
 	"golang.org/x/tools/go/packages"
 )
-
-// Load type-checks the one package that a pattern names.
-func Load(pattern string) (*packages.Package, error) {
-	found, err := packages.Load(&packages.Config{Mode: packages.LoadSyntax}, pattern)
-	if err != nil {
-		return nil, err
-	} else if err := Errors(found); err != nil {
-		return nil, err
-	} else if len(found) != 1 {
-		return nil, fmt.Errorf("%s names %d packages: name one", pattern, len(found))
-	}
-	return found[0], nil
-}
-
-// Errors joins what is wrong with some packages and their imports.
-func Errors(roots []*packages.Package) error {
-	var lines []string
-	for p := range packages.Postorder(roots) {
-		for _, e := range p.Errors {
-			// The go command's own report of a failed compile repeats the type checker's.
-			if line := strings.TrimPrefix(e.Error(), "-: "); !slices.Contains(lines, line) && !(strings.HasPrefix(line, "# ") && len(p.Errors) > 1) {
-				lines = append(lines, line)
-			}
-		}
-	}
-	if lines == nil {
-		return nil
-	}
-	return errors.New(strings.Join(lines, "\n"))
-}
 
 // A Program is a package with one more init function, which runs after its others.
 // It can thus name what the package does not export. Nothing is written beside the user's files.
@@ -66,19 +35,19 @@ func (p *Program) importName(importPath string) string {
 	return p.imports[importPath]
 }
 
-// Call adds a call of a function in one of gotile's packages, with a text and a pointer to a zero value of each type.
-func (p *Program) Call(function, text string, zeros []types.Type) {
-	within, name, _ := strings.Cut(function, ".")
-	fmt.Fprintf(&p.body, "\t%s.%s(%q", p.importName(path.Join(Module, within)), name, text)
-	for _, t := range zeros {
-		fmt.Fprintf(&p.body, ", new(%s)", types.TypeString(t, func(other *types.Package) string {
-			if other == p.pkg.Types {
-				return ""
-			}
-			return p.importName(other.Path())
-		}))
-	}
-	p.body.WriteString(")\n")
+// New returns the expression for a pointer to a zero value of t.
+func (p *Program) New(t types.Type) string {
+	return "new(" + types.TypeString(t, func(other *types.Package) string {
+		if other == p.pkg.Types {
+			return ""
+		}
+		return p.importName(other.Path())
+	}) + ")"
+}
+
+// Call adds a call of a function in the given folder of gotile's module. The arguments are Go expressions.
+func (p *Program) Call(folder, function string, args ...string) {
+	fmt.Fprintf(&p.body, "\t%s.%s(%s)\n", p.importName(path.Join(Module, folder)), function, strings.Join(args, ", "))
 }
 
 // Build links the program with go build, given more flags and environment variables.
