@@ -31,16 +31,20 @@ var ranks = flag.Int("ranks", 4, "the number of goroutines, if RANK is not set")
 
 func main() {
 	flag.Parse()
-	name := os.Getenv("GOTILE_DEVICE")
 	if os.Getenv("RANK") != "" {
-		dev := must(gotile.Open(cmp.Or(name, "cuda:"+cmp.Or(os.Getenv("LOCAL_RANK"), "0"))))
+		dev := must(gotile.Open(cmp.Or(os.Getenv("GOTILE_DEVICE"), "cuda:"+cmp.Or(os.Getenv("LOCAL_RANK"), "0"))))
 		fmt.Println(run(must(peer.Join(dev))))
 		return
 	}
-	if name == "" && must(gotile.Default()).Info().Target != "" {
-		name = "cuda"
+	fmt.Println(strings.Join(inGoroutines(defaultDevice(), max(*ranks, 0)), "\n"))
+}
+
+// defaultDevice names the device that gotile.Default opens. Each rank opens it for itself.
+func defaultDevice() string {
+	if must(gotile.Default()).Info().Target == "" {
+		return "cpu"
 	}
-	fmt.Println(strings.Join(inGoroutines(cmp.Or(name, "cpu"), max(*ranks, 0)), "\n"))
+	return cmp.Or(os.Getenv("GOTILE_DEVICE"), "cuda")
 }
 
 func inGoroutines(device string, size int) []string {

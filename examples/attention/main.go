@@ -23,11 +23,12 @@ func main() {
 	for i := range values {
 		values[i] = tile.Convert[tile.BF16](i / d * 2)
 	}
+	v := must(gotile.FromSlice(dev, values, 1, seq, d))
 	zeros, out := must(gotile.New[tile.BF16](dev, 1, seq, d)), must(gotile.New[tile.BF16](dev, 1, seq, d))
-	if err := dev.Run(Attention{Q: zeros, K: zeros, V: must(gotile.FromSlice(dev, values, 1, seq, d)), Out: out, D: d}); err != nil {
+	if err := dev.Run(Attention{Q: zeros, K: zeros, V: v, Out: out, D: d}); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(must(gotile.ToSlice(out.Index(2, 0))))
+	fmt.Println(out.Index(2, 0))
 }
 
 func must[T any](v T, err error) T {

@@ -14,7 +14,7 @@ import (
 func Example() {
 	main()
 	// Output:
-	// [0 1 2 3]
+	// [[0. 1. 2. 3.]]
 }
 
 func TestAttention(t *testing.T) {

@@ -94,9 +94,12 @@ func check(g kernel.Gemm, samples int) error {
 			term := float64(x[i*k+s].Float32()) * float64(y[j*k+s].Float32())
 			want, magnitude = want+term, magnitude+math.Abs(term)
 		}
-		// One rounding to bf16, and many in float32.
-		// Files may hold infinities and NaNs, which leave nothing to compare.
-		if got := float64(out[at].Float32()); magnitude <= math.MaxFloat32/2 && !(math.Abs(got-want) <= math.Abs(want)/256+magnitude*2e-6) {
+		if !(magnitude <= math.MaxFloat32/2) {
+			continue // files may hold infinities and NaNs, which leave nothing to compare
+		}
+		// One rounding to bf16, many in float32, and terms too small for float32.
+		tolerance := math.Abs(want)/256 + magnitude*2e-6 + float64(k)*0x1p-126
+		if got := float64(out[at].Float32()); !(math.Abs(got-want) <= tolerance) {
 			return fmt.Errorf("element (%d, %d) is %v, and should be %v", i, j, got, want)
 		}
 	}

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -150,30 +149,19 @@ class Trial:
 
 
 def report(trial: Trial) -> bool:
-    """Print each measurement, whatever became of the others, and say whether all were good."""
-    good, speeds = True, {}
-    try:
-        ours, theirs = trial.errors()
-        print(f"logit error against float32: gotile {ours:.3g}, PyTorch bf16 {theirs:.3g}, ratio {ours / theirs:.2f}")
-        good = ours <= 2 * theirs
-    except RuntimeError:
-        traceback.print_exc()
-        good = False
-    sides = {"gotile": trial.gotile_speed, "PyTorch eager": trial.eager_speed, "PyTorch graph": trial.graph_speed}
-    for name, measure in sides.items():
-        try:
-            speeds[name] = measure()
-        except RuntimeError:
-            traceback.print_exc()
-            good = False
-        else:
-            ratio = f"  gotile is {speeds['gotile'] / speeds[name]:.2f} times as fast" if "gotile" in speeds else ""
-            print(f"{name:14} {speeds[name]:8.1f} tokens/s{'' if name == 'gotile' else ratio}")
-    return good
+    """Print each measurement, and say whether gotile's error is at most twice PyTorch's."""
+    ours, theirs = trial.errors()
+    print(f"logit error against float32: gotile {ours:.3g}, PyTorch bf16 {theirs:.3g}, ratio {ours / theirs:.2f}")
+    speed = trial.gotile_speed()
+    print(f"gotile         {speed:8.1f} tokens/s")
+    for name, measure in {"PyTorch eager": trial.eager_speed, "PyTorch graph": trial.graph_speed}.items():
+        other = measure()
+        print(f"{name:14} {other:8.1f} tokens/s  gotile is {speed / other:.2f} times as fast")
+    return ours <= 2 * theirs
 
 
 def main() -> int:
-    """Return 1 if a side fails, or if gotile's error is more than twice PyTorch's."""
+    """Return 1 if gotile's error is more than twice PyTorch's."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the built llama example")
     parser.add_argument("--shape", choices=SHAPES, default="1b")

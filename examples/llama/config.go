@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 )
 
 // config is Hugging Face's config.json.
@@ -26,6 +28,7 @@ type config struct {
 	MLPBias       bool    `json:"mlp_bias"`
 	Tied          bool    `json:"tie_word_embeddings"`
 	Ends          ids     `json:"eos_token_id"`
+	Quantization  any     `json:"quantization_config"`
 
 	// Transformers 5 writes the first of these, and earlier versions the other two.
 	Rope        rope    `json:"rope_parameters"`
@@ -64,14 +67,22 @@ func readJSON(path string, into any) error {
 	return nil
 }
 
-func readConfig(path string) (config, error) {
+// readConfig fills in Transformers' defaults. As there, the end tokens of generation_config.json come first.
+func readConfig(folder string) (config, error) {
+	path := filepath.Join(folder, "config.json")
 	c := config{Positions: 2048, Epsilon: 1e-6, Activation: "silu", RopeTheta: 10000}
 	if err := readJSON(path, &c); err != nil {
 		return c, err
 	}
+	generation := struct {
+		Ends *ids `json:"eos_token_id"`
+	}{&c.Ends}
+	if err := readJSON(filepath.Join(folder, "generation_config.json"), &generation); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return c, err
+	}
 	c.KeyHeads = cmp.Or(c.KeyHeads, c.Heads)
 	c.Depth = cmp.Or(c.Depth, c.Hidden/max(c.Heads, 1))
-	c.Rope = cmp.Or(c.Rope, c.RopeScaling)
+	c.Rope = cmp.Or(c.RopeScaling, c.Rope)
 	c.Rope.Type = cmp.Or(c.Rope.Type, c.Rope.OldType, "default")
 	c.Rope.Theta = cmp.Or(c.Rope.Theta, c.RopeTheta)
 	if err := c.check(); err != nil {
@@ -81,19 +92,24 @@ func readConfig(path string) (config, error) {
 }
 
 func (c config) check() error {
-	sizes := []int{c.Vocabulary, c.Hidden, c.Inner, c.Layers, c.Heads, c.KeyHeads, c.Depth}
-	for _, n := range sizes {
+	if c.ModelType != "llama" {
+		return fmt.Errorf("model_type is %q, and only \"llama\" is supported", c.ModelType)
+	}
+	names := []string{"vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads", "num_key_value_heads", "head_dim"}
+	for i, n := range []int{c.Vocabulary, c.Hidden, c.Inner, c.Layers, c.Heads, c.KeyHeads, c.Depth} {
 		if n < 1 || n > 1<<24 {
-			return fmt.Errorf("the sizes of the vocabulary, hidden and intermediate states, layers, heads, key heads and a head must be from 1 to 2²⁴, but are %v", sizes)
+			return fmt.Errorf("%s is %d or missing, and must be from 1 to 2²⁴", names[i], n)
 		}
 	}
 	switch r := c.Rope; {
-	case c.ModelType != "llama":
-		return fmt.Errorf("model_type is %q, and only \"llama\" is supported", c.ModelType)
 	case c.Activation != "silu":
 		return fmt.Errorf("hidden_act is %q, and only \"silu\" is supported", c.Activation)
 	case c.AttentionBias || c.MLPBias:
 		return errors.New("attention_bias and mlp_bias are not supported")
+	case c.Quantization != nil:
+		return errors.New("quantization_config is set, and quantized weights are not supported")
+	case c.Epsilon < 0:
+		return fmt.Errorf("rms_norm_eps is %v, and must not be negative", c.Epsilon)
 	case c.Heads%c.KeyHeads != 0:
 		return fmt.Errorf("%d key heads do not divide %d heads", c.KeyHeads, c.Heads)
 	case c.Depth%2 != 0 || c.Depth > 512:

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -27,9 +26,9 @@ type response struct {
 // burst is how many steps are queued before the host looks for an end token.
 const burst = 16
 
-// generate continues a prompt greedily, with the model in a Hugging Face folder.
+// generate continues a prompt greedily, with the model in a Hugging Face folder. It computes in the embedding's type.
 func generate(dev *gotile.Device, folder string, r request) (response, error) {
-	c, err := readConfig(filepath.Join(folder, "config.json"))
+	c, err := readConfig(folder)
 	if err != nil {
 		return response{}, err
 	}
@@ -41,16 +40,16 @@ func generate(dev *gotile.Device, folder string, r request) (response, error) {
 		return response{}, err
 	}
 	defer files.close()
-	switch dtype := files.dtype(); dtype {
+	if files[embeddingName] == nil {
+		return response{}, fmt.Errorf("the model has no tensor %s", embeddingName)
+	}
+	switch files[embeddingName].DType(embeddingName) {
 	case "bfloat16":
 		return generateIn[tile.BF16](dev, c, files, r)
 	case "float16":
 		return generateIn[tile.F16](dev, c, files, r)
-	case "float32":
-		return generateIn[float32](dev, c, files, r)
-	default:
-		return response{}, fmt.Errorf("%s: it needs a %s of bfloat16, float16 or float32, and has %q", folder, embeddingName, dtype)
 	}
+	return generateIn[float32](dev, c, files, r)
 }
 
 func (r request) check(c config) error {
@@ -101,7 +100,7 @@ func (m *model[T]) decode(r request) (out response, err error) {
 	defer graph.Close()
 
 	began, generated := time.Now(), m.tokens.Slice(0, len(r.prompt), m.tokens.Len())
-	for picked := 1; ; {
+	for picked := 1; ; { // prefill picked the first
 		fresh, err := gotile.ToSlice(generated.Slice(0, len(out.tokens), picked))
 		if err = cmp.Or(err, m.dev.Sync()); err != nil {
 			return out, err
@@ -116,7 +115,8 @@ func (m *model[T]) decode(r request) (out response, err error) {
 			out.logits, steps = append(out.logits, logits...), min(steps, 1)
 		}
 		for _, token := range fresh {
-			if out.tokens = append(out.tokens, token); slices.Contains(m.Ends, token) || len(out.tokens) == r.tokens {
+			out.tokens = append(out.tokens, token)
+			if slices.Contains(m.Ends, token) || len(out.tokens) == r.tokens {
 				return out, nil
 			}
 		}

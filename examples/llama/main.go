@@ -13,6 +13,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tensorfile"
@@ -37,7 +38,9 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	for _, arg := range flag.Args()[1:] {
+	// A list as Python prints it will do too.
+	separates := func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("[,]", c) }
+	for arg := range strings.FieldsFuncSeq(strings.Join(flag.Args()[1:], " "), separates) {
 		token, err := strconv.Atoi(arg)
 		if err != nil {
 			log.Fatalf("%q is no token id; flags go before the folder", arg)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/ops"
 	"github.com/gotile/gotile/tensorfile"
 	"github.com/gotile/gotile/tile"
 )
@@ -46,8 +47,7 @@ func writeModel[T tile.Float](t *testing.T, r *reference, shards int) string {
 	files, index := map[string]object{}, object{}
 	add := func(name string, shape ...int) {
 		name += ".weight"
-		a := gotiletest.New[T](t, cpu, shape...)
-		data := make([]T, a.Len())
+		data := make([]T, gotiletest.New[T](t, cpu, shape...).Len())
 		for i := range data {
 			if data[i] = tile.Convert[T](0.5 + random.Float64()); len(shape) == 2 {
 				data[i] = tile.Convert[T](random.NormFloat64() / math.Sqrt(float64(shape[1])))
@@ -62,6 +62,13 @@ func writeModel[T tile.Float](t *testing.T, r *reference, shards int) string {
 			files[file] = object{}
 		}
 		files[file][name] = gotiletest.FromSlice(t, cpu, data, shape...)
+		if r.wideNorms && len(shape) == 1 {
+			wide := gotiletest.New[float32](t, cpu, shape...)
+			if err := ops.Copy(cpu, wide, files[file][name].(tile.Array[T])); err != nil {
+				t.Fatal(err)
+			}
+			files[file][name] = wide
+		}
 	}
 	add("model.embed_tokens", r.vocabulary, r.hidden)
 	add("model.norm", r.hidden)
@@ -81,7 +88,7 @@ func writeModel[T tile.Float](t *testing.T, r *reference, shards int) string {
 		add(at+"mlp.down_proj", r.hidden, r.inner)
 	}
 	for file, arrays := range files {
-		if err := tensorfile.Save(filepath.Join(folder, file), arrays, nil); err != nil {
+		if err := tensorfile.SaveSafetensors(filepath.Join(folder, file), arrays, nil); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -143,6 +150,14 @@ func TestLongContext(t *testing.T) {
 	compare(t, must(gotile.Default()), r, writeModel[float32](t, &r, 1), parts*keysInTile+5, 2048, 3, 1e-5)
 }
 
+// The norms are stored in another type, and an index is left from an earlier save.
+func TestUntidyFolder(t *testing.T) {
+	r := reference{hidden: 16, inner: 16, layers: 1, heads: 2, keyHeads: 2, depth: 8, vocabulary: 20, wideNorms: true}
+	folder := writeModel[tile.F16](t, &r, 1)
+	writeJSON(t, filepath.Join(folder, "model.safetensors.index.json"), object{"weight_map": object{"a": "gone.safetensors"}})
+	compare(t, gotiletest.Open(t, "cpu"), r, folder, 3, 8, 2, 0.005)
+}
+
 func TestEndToken(t *testing.T) {
 	r := reference{hidden: 16, inner: 16, layers: 1, heads: 2, keyHeads: 2, depth: 8, vocabulary: 200}
 	folder, dev := writeModel[float32](t, &r, 1), gotiletest.Open(t, "cpu")
@@ -163,6 +178,10 @@ func TestEndToken(t *testing.T) {
 			t.Errorf("with eos_token_id %v, got %v, want %v", ends, got, want)
 		}
 	}
+	writeJSON(t, filepath.Join(folder, "generation_config.json"), object{"eos_token_id": []int{all[0]}})
+	if got := must(generate(dev, folder, ask)).tokens; !slices.Equal(got, all[:1]) {
+		t.Errorf("with generation_config.json, got %v, want %v", got, all[:1])
+	}
 }
 
 func TestErrors(t *testing.T) {
@@ -181,7 +200,9 @@ func TestErrors(t *testing.T) {
 		`rope_type is "yarn"`:                {"rope_parameters": object{"rope_type": "yarn"}},
 		`rope_type is "linear"`:              {"rope_scaling": object{"type": "linear"}},
 		"must be positive":                   {"rope_scaling": object{"rope_type": "llama3"}},
-		"must be from 1":                     {"num_attention_heads": 0},
+		"quantized weights":                  {"quantization_config": object{"quant_method": "fp8"}},
+		"must not be negative":               {"rms_norm_eps": -1},
+		"num_attention_heads is 0":           {"num_attention_heads": 0},
 		"3 key heads do not divide 2":        {"num_key_value_heads": 3},
 		"must be even":                       {"head_dim": 7},
 		"config.json: json":                  {"eos_token_id": "</s>"},
@@ -205,4 +226,6 @@ func TestErrors(t *testing.T) {
 		writeJSON(t, filepath.Join(folder, "model.safetensors.index.json"), object{"weight_map": shards})
 		refused(want)
 	}
+	os.Remove(filepath.Join(folder, "model.safetensors.index.json"))
+	refused("has neither")
 }

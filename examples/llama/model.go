@@ -70,7 +70,7 @@ func (m *model[T]) step(q gotile.Queue, start, n int) error {
 	}
 	return cmp.Or(err,
 		m.project(q, m.head, x.Slice(0, n-1, n), m.norm, store[float32]{m.logits}),
-		q.Launch(pick{m.text, m.logits.Index(0, 0), n, min(powerOfTwo(m.Vocabulary), 8192)}))
+		q.Launch(pick{m.text, m.logits.Index(0, 0), n, min(powerOfTwo(m.Vocabulary), maxWidth)}))
 }
 
 // project gives a sink the product of weights and each row of x, after an RMSNorm unless norm is left zero.

@@ -28,8 +28,11 @@ type matVec[T tile.Float] struct {
 
 const matVecRows = 4
 
+// maxWidth limits a tile along a row. A longer row takes several.
+const maxWidth = 8192
+
 func newMatVec[T tile.Float](weights, x, norm tile.Array[T], epsilon float32, to sink) matVec[T] {
-	return matVec[T]{weights, x, norm, epsilon, to, norm.Len() > 0, x.Len(), min(powerOfTwo(x.Len()), 8192)}
+	return matVec[T]{weights, x, norm, epsilon, to, norm.Len() > 0, x.Len(), min(powerOfTwo(x.Len()), maxWidth)}
 }
 
 func powerOfTwo(atLeast int) int { return 1 << bits.Len(uint(atLeast-1)) }
@@ -37,7 +40,9 @@ func powerOfTwo(atLeast int) int { return 1 << bits.Len(uint(atLeast-1)) }
 func (k matVec[T]) Grid() tile.Grid { return tile.Blocks(tile.CeilDiv(k.weights.Dim(0), matVecRows)) }
 
 // Hints gives each thread 64 weights.
-func (k matVec[T]) Hints() tile.Hints { return tile.Hints{Warps: matVecRows * k.width / 64 / 32} }
+func (k matVec[T]) Hints() tile.Hints {
+	return tile.Hints{Warps: matVecRows * k.width / 64 / tile.WarpSize}
+}
 
 func (k matVec[T]) Run(b tile.Block) {
 	// Slicing to a constant extent spares the masks.

@@ -9,7 +9,7 @@ import (
 // reference is Llama in float64, straight from its definition. It shares nothing with the program.
 type reference struct {
 	hidden, inner, layers, heads, keyHeads, depth, vocabulary int
-	tied, stretched                                           bool
+	tied, stretched, wideNorms                                bool
 	tensors                                                   map[string][]float64
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-// weights holds matrices as [outputs, inputs]. Those with one input are stacked, and
-// outputs that a sink combines are made neighbours, so that one block has both.
+// weights holds matrices as [outputs, inputs]. Those that take the same input are stacked,
+// and outputs that a sink combines are made neighbours, so that one block has both.
 type weights[T tile.Float] struct {
 	embedding, norm, head tile.Array[T]
 	layers                []layer[T]
@@ -27,7 +27,8 @@ const embeddingName = "model.embed_tokens.weight"
 func loadWeights[T tile.Float](dev *gotile.Device, c config, files checkpoint) (weights[T], error) {
 	l := &loader[T]{arena{dev: dev}, files}
 	w := weights[T]{embedding: l.load(embeddingName, c.Vocabulary, c.Hidden), norm: l.load("model.norm.weight", c.Hidden)}
-	if w.head = w.embedding; !c.Tied {
+	w.head = w.embedding
+	if !c.Tied {
 		w.head = l.load("lm_head.weight", c.Vocabulary, c.Hidden)
 	}
 	for i := 0; i < c.Layers && l.err == nil; i++ {
@@ -48,10 +49,29 @@ func (l *loader[T]) load(name string, shape ...int) (a tile.Array[T]) {
 		l.err = fmt.Errorf("the model has no tensor %s", name)
 	case !slices.Equal(f.Shape(name), shape):
 		l.err = fmt.Errorf("%s has shape %v, but config.json says %v", name, f.Shape(name), shape)
+	case f.DType(name) == "bfloat16":
+		a, l.err = loadAs[T, tile.BF16](l.dev, f, name)
+	case f.DType(name) == "float16":
+		a, l.err = loadAs[T, tile.F16](l.dev, f, name)
+	case f.DType(name) == "float32":
+		a, l.err = loadAs[T, float32](l.dev, f, name)
 	default:
-		a, l.err = tensorfile.Load[T](l.dev, f, name)
+		l.err = fmt.Errorf("%s holds %s, and only bfloat16, float16 and float32 are supported", name, f.DType(name))
 	}
 	return a
+}
+
+// loadAs converts a tensor if it must: some checkpoints keep their norms in float32.
+func loadAs[T, Stored tile.Float](dev *gotile.Device, f *tensorfile.File, name string) (tile.Array[T], error) {
+	stored, err := tensorfile.Load[Stored](dev, f, name)
+	if a, same := any(stored).(tile.Array[T]); same || err != nil {
+		return a, err
+	}
+	a, err := gotile.New[T](dev, f.Shape(name)...)
+	if err != nil {
+		return a, err
+	}
+	return a, cmp.Or(ops.Copy(dev, a, stored), gotile.Free(stored))
 }
 
 func (l *loader[T]) layer(c config, i int) layer[T] {

@@ -22,8 +22,7 @@ func main() {
 	if err := dev.Run(newPrefixSum(dev, x)); err != nil {
 		log.Fatal(err)
 	}
-	sums := must(gotile.ToSlice(x))
-	fmt.Println(sums[:4], "...", sums[len(sums)-2:])
+	fmt.Println(x)
 }
 
 func newPrefixSum(dev *gotile.Device, x tile.Array[int]) PrefixSum {

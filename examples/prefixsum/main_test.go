@@ -10,7 +10,7 @@ import (
 func Example() {
 	main()
 	// Output:
-	// [1 3 4 6] ... [14998 15000]
+	// [    1     3     4 ... 14997 14998 15000]
 }
 
 func TestPrefixSum(t *testing.T) {

@@ -31,10 +31,7 @@ def save_inputs(ctx: Any, inputs: tuple[Tensor, Tensor], output: Tensor) -> None
 
 swiglu.register_fake(lambda gate, up: torch.empty_like(gate))
 swiglu_backward.register_fake(lambda grad, gate, up: (torch.empty_like(gate), torch.empty_like(up)))
-swiglu.register_autograd(
-    lambda ctx, grad: swiglu_backward(grad, *ctx.saved_tensors),
-    setup_context=save_inputs,
-)
+swiglu.register_autograd(lambda ctx, grad: swiglu_backward(grad, *ctx.saved_tensors), setup_context=save_inputs)
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ func main() {
 	if err := dev.Run(Softmax{X: x, Out: x, Width: 4}); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%.3f\n", must(gotile.ToSlice(x)))
+	fmt.Printf("%.3f\n", x)
 }
 
 func must[T any](v T, err error) T {

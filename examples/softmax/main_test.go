@@ -11,7 +11,8 @@ import (
 func Example() {
 	main()
 	// Output:
-	// [0.090 0.245 0.665 0.500 0.500 0.000]
+	// [[0.090 0.245 0.665]
+	//  [0.500 0.500 0.000]]
 }
 
 func TestSoftmax(t *testing.T) {

@@ -19,16 +19,14 @@ func main() {
 	dev := must(gotile.Default())
 	heat := make([]float32, side*side)
 	heat[len(heat)/2] = 64
-	step := Diffuse{In: must(gotile.FromSlice(dev, heat, side, side)), Out: must(gotile.New[float32](dev, side, side)), Rate: 0.125}
+	in, out := must(gotile.FromSlice(dev, heat, side, side)), must(gotile.New[float32](dev, side, side))
 	for range 2 {
-		if err := dev.Run(step); err != nil {
+		if err := dev.Run(Diffuse{In: in, Out: out, Rate: 0.125}); err != nil {
 			log.Fatal(err)
 		}
-		step.In, step.Out = step.Out, step.In
+		in, out = out, in
 	}
-	for row := range side {
-		fmt.Printf("%2.0f\n", must(gotile.ToSlice(step.In.Index(0, row))))
-	}
+	fmt.Println(in)
 }
 
 func must[T any](v T, err error) T {

@@ -21,7 +21,7 @@ func main() {
 	if err := dev.Run(Transpose[int32]{X: x, Out: out}); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(must(gotile.ToSlice(out)))
+	fmt.Println(out)
 }
 
 func must[T any](v T, err error) T {

@@ -10,7 +10,9 @@ import (
 func Example() {
 	main()
 	// Output:
-	// [1 4 2 5 3 6]
+	// [[1 4]
+	//  [2 5]
+	//  [3 6]]
 }
 
 type place struct {

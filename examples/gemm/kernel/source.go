@@ -1,4 +1,5 @@
-// Package kernel holds the matrix product of the gemm example, for programs to import.
+// Package kernel holds the matrix product of the gemm example. It is a package of its own
+// so that the benchmarks time this very code. For any shapes and types, use ops.MatMul.
 package kernel
 
 import (
