@@ -47,12 +47,10 @@ func TestExportedAPI(t *testing.T) {
 	}
 }
 
-// exportedAPI has a line for each name, field and method. Examples are no part of it.
+// exportedAPI has a line for each name, field and method. Examples that can be imported are part of it.
 func exportedAPI(t *testing.T) (lines []string) {
 	all := strings.Fields(toolstest.Shell{Dir: root}.Run(t, "go", "list", "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./..."))
-	public := slices.DeleteFunc(all, func(path string) bool {
-		return slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return part == "internal" || part == "examples" || part == "bench" })
-	})
+	public := slices.DeleteFunc(all, func(path string) bool { return slices.Contains(strings.Split(path, "/"), "internal") })
 	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes, Env: append(os.Environ(), "CGO_ENABLED=0")}, public...)
 	if err != nil || packages.PrintErrors(loaded) > 0 {
 		t.Fatal("cannot load the packages: ", err)
