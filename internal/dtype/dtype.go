@@ -18,28 +18,27 @@ type DType struct {
 	DLPack      DLPack
 }
 
-// All lists the types.
-var All = []DType{
-	{reflect.TypeFor[bool](), "bool", "b1", "BOOL", 6<<8 | 8},
-	{reflect.TypeFor[int8](), "int8", "i1", "I8", 8},
-	{reflect.TypeFor[int16](), "int16", "i2", "I16", 16},
-	{reflect.TypeFor[int32](), "int32", "i4", "I32", 32},
-	{reflect.TypeFor[int64](), "int64", "i8", "I64", 64},
-	{reflect.TypeFor[uint8](), "uint8", "u1", "U8", 1<<8 | 8},
-	{reflect.TypeFor[uint16](), "uint16", "u2", "U16", 1<<8 | 16},
-	{reflect.TypeFor[uint32](), "uint32", "u4", "U32", 1<<8 | 32},
-	{reflect.TypeFor[uint64](), "uint64", "u8", "U64", 1<<8 | 64},
-	{reflect.TypeFor[tile.F16](), "float16", "f2", "F16", 2<<8 | 16},
-	{reflect.TypeFor[float32](), "float32", "f4", "F32", 2<<8 | 32},
-	{reflect.TypeFor[float64](), "float64", "f8", "F64", 2<<8 | 64},
-	{reflect.TypeFor[tile.BF16](), "bfloat16", "V2", "BF16", 4<<8 | 16}, // as ml_dtypes saves it
-	{reflect.TypeFor[tile.E4M3](), "float8_e4m3fn", "", "F8_E4M3", 10<<8 | 8},
-	{reflect.TypeFor[tile.E5M2](), "float8_e5m2", "", "F8_E5M2", 12<<8 | 8},
+var all = []DType{
+	{reflect.TypeFor[bool](), "bool", "b1", "BOOL", dlBool | 8},
+	{reflect.TypeFor[int8](), "int8", "i1", "I8", dlInt | 8},
+	{reflect.TypeFor[int16](), "int16", "i2", "I16", dlInt | 16},
+	{reflect.TypeFor[int32](), "int32", "i4", "I32", dlInt | 32},
+	{reflect.TypeFor[int64](), "int64", "i8", "I64", dlInt | 64},
+	{reflect.TypeFor[uint8](), "uint8", "u1", "U8", dlUint | 8},
+	{reflect.TypeFor[uint16](), "uint16", "u2", "U16", dlUint | 16},
+	{reflect.TypeFor[uint32](), "uint32", "u4", "U32", dlUint | 32},
+	{reflect.TypeFor[uint64](), "uint64", "u8", "U64", dlUint | 64},
+	{reflect.TypeFor[tile.F16](), "float16", "f2", "F16", dlFloat | 16},
+	{reflect.TypeFor[float32](), "float32", "f4", "F32", dlFloat | 32},
+	{reflect.TypeFor[float64](), "float64", "f8", "F64", dlFloat | 64},
+	{reflect.TypeFor[tile.BF16](), "bfloat16", "V2", "BF16", dlBFloat | 16}, // as ml_dtypes saves it
+	{reflect.TypeFor[tile.E4M3](), "float8_e4m3fn", "", "F8_E4M3", dlE4M3 | 8},
+	{reflect.TypeFor[tile.E5M2](), "float8_e5m2", "", "F8_E5M2", dlE5M2 | 8},
 }
 
 // Find returns the first type that matches.
 func Find(matches func(DType) bool) (DType, bool) {
-	for _, d := range All {
+	for _, d := range all {
 		if matches(d) {
 			return d, true
 		}
@@ -66,6 +65,16 @@ func (d DType) Size() int { return int(d.Go.Size()) }
 
 // DLPack is a DLDataType of one lane: its code, shifted left by 8, and its bits.
 type DLPack int64
+
+const (
+	dlInt    DLPack = 0 << 8
+	dlUint   DLPack = 1 << 8
+	dlFloat  DLPack = 2 << 8
+	dlBFloat DLPack = 4 << 8
+	dlBool   DLPack = 6 << 8
+	dlE4M3   DLPack = 10 << 8
+	dlE5M2   DLPack = 12 << 8
+)
 
 func (code DLPack) String() string {
 	if d, ok := Find(func(d DType) bool { return d.DLPack == code }); ok {

@@ -10,7 +10,11 @@ import (
 )
 
 // NumPy's defaults.
-const threshold, edgeItems, lineWidth = 1000, 3, 75
+const (
+	threshold = 1000 // elements, past which only the edges are shown
+	edgeItems = 3    // at each end of an axis
+	lineWidth = 75
+)
 
 // Array prints a view as NumPy's str does. Element turns bytes into a value.
 func Array(f fmt.State, verb rune, v view.View, elemSize int, element func([]byte) any) {

@@ -51,7 +51,7 @@ func scalar(x any) string {
 type floatKind struct {
 	value             func(any) float64
 	round             func(float64) float64
-	large, largeAlone float64 // from where on an exponent is shown
+	large, largeAlone float64 // the least size that gets an exponent: in an array, and at rank 0
 }
 
 func floatKindOf(x any) (floatKind, bool) {

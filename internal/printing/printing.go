@@ -1,4 +1,5 @@
-// Package printing gives the operands of a kernel's fmt.Printf the same text on every device.
+// Package printing formats values for package fmt: tiles and narrow floats, so that a
+// kernel's Printf gives the same text on every device, and whole arrays, as NumPy does.
 package printing
 
 import (

@@ -109,7 +109,7 @@ func (a *audit) use(name *ast.Ident, obj types.Object) error {
 	}
 	err := a.object(obj)
 	if _, variable := obj.(*types.Var); variable && err != nil {
-		return Errorf(name.Pos(), "kernel code cannot use the package-level variable %s; make it a constant or a field of the kernel", name.Name)
+		return Errorf(name.Pos(), "kernel code cannot use the package-level variable %s; make it a constant, or a field of the kernel", name.Name)
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 
@@ -19,21 +18,19 @@ func Digest() [sha256.Size]byte {
 	}
 	h, b := sha256.New(), thisBuild()
 	fmt.Fprintln(h, b.main, b.context.GOOS, b.context.GOARCH, b.context.CgoEnabled, b.context.BuildTags, b.context.ToolTags, b.context.ReleaseTags)
-	file := func(name string, text []byte) { fmt.Fprintf(h, "%q %d\n%s", name, len(text), text) }
-	for _, importPath := range library.Paths {
-		texts := library.Files(importPath)
+	hash := func(texts map[string][]byte) {
 		for _, name := range slices.Sorted(maps.Keys(texts)) {
-			file(name, texts[name])
+			fmt.Fprintf(h, "%q %d\n%s", name, len(texts[name]), texts[name])
 		}
+	}
+	for _, importPath := range library.Paths {
+		hash(library.Files(importPath))
 	}
 	for _, importPath := range slices.Sorted(maps.Keys(store.registered)) {
 		for _, r := range store.registered[importPath] {
 			fmt.Fprintf(h, "%q %q %q\n", importPath, r.dir, r.caller.Filename)
-			names, _ := fs.Glob(r.files, "*.go") // what cannot be read cannot be compiled either
-			for _, name := range names {
-				text, _ := fs.ReadFile(r.files, name)
-				file(name, text)
-			}
+			texts, _ := r.texts() // what cannot be read cannot be compiled either
+			hash(texts)
 		}
 	}
 	store.digest = h.Sum(nil)

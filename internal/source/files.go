@@ -1,68 +1,69 @@
 package source
 
 import (
-	"bytes"
 	"fmt"
 	"go/ast"
-	"go/build"
 	"go/parser"
 	"go/token"
-	"io"
 	"io/fs"
 	"maps"
 	"path"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gotile/gotile/internal/diag"
 )
 
+// texts returns the registered Go files, by their full names.
+func (r registration) texts() (map[string][]byte, error) {
+	if r.exact != nil {
+		return r.exact, nil
+	}
+	entries, err := fs.ReadDir(r.files, ".")
+	texts := map[string][]byte{}
+	for _, entry := range entries {
+		if name := entry.Name(); err == nil && !entry.IsDir() && strings.HasSuffix(name, ".go") {
+			texts[path.Join(r.dir, name)], err = fs.ReadFile(r.files, name)
+		}
+	}
+	return texts, err
+}
+
+// mayBeCompiled judges a file by its name and its build constraints.
+func (r registration) mayBeCompiled(importPath, name string, text []byte) bool {
+	if r.exact != nil || r.isCaller(name) { // "go run" compiles the files that it is given, whatever their constraints
+		return true
+	}
+	return thisBuild().matches(path.Base(name), text) && (!isTest(name) || isTest(r.caller.Filename) || thisBuild().mayTest(importPath))
+}
+
+func (r registration) isCaller(name string) bool {
+	return r.caller.IsValid() && path.Base(name) == path.Base(r.caller.Filename)
+}
+
 // compiledFiles parses those of the registered files that went into this binary.
 // The pattern *.go also embeds other systems' files, ignored ones and tests.
-func compiledFiles(importPath string, r registration) ([]*ast.File, error) {
+func (r registration) compiledFiles(importPath string) ([]*ast.File, error) {
 	refuse := func(format string, args ...any) ([]*ast.File, error) {
 		return nil, &diag.CompileError{Pos: r.caller, Message: fmt.Sprintf(format, args...)}
 	}
-	entries, err := fs.ReadDir(r.files, ".")
+	texts, err := r.texts()
 	if err != nil {
 		return refuse("cannot read the registered source: %v", err)
 	}
 	var files []*ast.File
-	for _, name := range slices.Sorted(maps.Keys(r.exact)) {
-		file, err := parse(name, r.exact[name])
-		if err != nil {
-			return refuse("the source does not parse: %v", err)
-		}
-		files = append(files, file)
-	}
-	caller := path.Base(r.caller.Filename)
-	clause := ""
-	for _, entry := range entries {
-		name := entry.Name()
-		if entry.IsDir() || !strings.HasSuffix(name, ".go") {
+	clause := "" // the package's name, in the calling file
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		if !r.mayBeCompiled(importPath, name, texts[name]) {
 			continue
 		}
-		text, err := fs.ReadFile(r.files, name)
-		if err != nil {
-			return refuse("cannot read the registered source: %v", err)
-		}
-		// "go run" compiles the files that it is given, whatever their constraints.
-		if name != caller && !thisBuild().matches(name, text) {
-			continue
-		}
-		if name != caller && isTest(name) && !isTest(caller) && !thisBuild().mayTest(importPath) {
-			continue
-		}
-		file, err := parse(path.Join(r.dir, name), text)
+		file, err := parse(name, texts[name])
 		switch {
-		case err != nil && (name == caller || !r.caller.IsValid()):
+		case err != nil && (r.isCaller(name) || !r.caller.IsValid()):
 			return refuse("the registered source does not parse: %v", err)
-		case err != nil, importsC(file) && !thisBuild().context.CgoEnabled:
+		case err != nil, r.exact == nil && importsC(file) && !thisBuild().context.CgoEnabled:
 			continue // it cannot have been compiled
-		case name == caller:
+		case r.isCaller(name):
 			clause = file.Name.Name
 		}
 		files = append(files, file)
@@ -72,9 +73,9 @@ func compiledFiles(importPath string, r registration) ([]*ast.File, error) {
 	}
 	if clause == "" {
 		return refuse("the source given to gotile.Register lacks %s, which makes the call; "+
-			"each package must register its own files, with //go:embed *.go", caller)
+			"each package must register its own files, with //go:embed *.go", path.Base(r.caller.Filename))
 	}
-	tested := isTest(caller) || thisBuild().tests(importPath, clause)
+	tested := isTest(r.caller.Filename) || thisBuild().tests(importPath, clause)
 	return slices.DeleteFunc(files, func(file *ast.File) bool {
 		return file.Name.Name != clause || isTest(fileName(file)) && !tested
 	}), nil
@@ -91,97 +92,6 @@ func isTest(name string) bool { return strings.HasSuffix(name, "_test.go") }
 
 func importsC(file *ast.File) bool {
 	return slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` })
-}
-
-// buildConfig is how a binary was built.
-type buildConfig struct {
-	context build.Context
-	main    string   // the main package's path
-	modules []string // the paths of all modules
-}
-
-var thisBuild = sync.OnceValue(func() buildConfig {
-	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		info = &debug.BuildInfo{}
-	}
-	return newBuildConfig(info)
-})
-
-// newBuildConfig avoids build.Default, which obeys the environment of the run and not of the build.
-func newBuildConfig(info *debug.BuildInfo) buildConfig {
-	c := build.Context{GOOS: runtime.GOOS, GOARCH: runtime.GOARCH, Compiler: runtime.Compiler, ReleaseTags: build.Default.ReleaseTags}
-	for _, tag := range build.Default.ToolTags {
-		if strings.HasPrefix(tag, "goexperiment.") {
-			c.ToolTags = append(c.ToolTags, tag)
-		}
-	}
-	for _, s := range info.Settings {
-		switch s.Key {
-		case "-tags":
-			c.BuildTags = strings.Split(s.Value, ",")
-		case "CGO_ENABLED":
-			c.CgoEnabled = s.Value == "1"
-		case "-race", "-msan", "-asan":
-			c.ToolTags = append(c.ToolTags, s.Key[1:])
-		case "GOAMD64", "GOARM64":
-			c.ToolTags = append(c.ToolTags, levelTags(strings.ToLower(s.Key[2:]), s.Value)...)
-		case "GOEXPERIMENT":
-			for name := range strings.SplitSeq(s.Value, ",") {
-				name, off := strings.CutPrefix(name, "no")
-				c.ToolTags = slices.DeleteFunc(c.ToolTags, func(tag string) bool { return tag == "goexperiment."+name })
-				if !off {
-					c.ToolTags = append(c.ToolTags, "goexperiment."+name)
-				}
-			}
-		}
-	}
-	modules := []string{info.Main.Path}
-	for _, dep := range info.Deps {
-		modules = append(modules, dep.Path)
-	}
-	return buildConfig{c, info.Path, modules}
-}
-
-func (b buildConfig) inModule(importPath string) bool {
-	return slices.ContainsFunc(b.modules, func(module string) bool { return strings.HasPrefix(importPath+"/", module+"/") })
-}
-
-// levelTags returns the tags that an instruction set level, such as v3 or v8.2, implies.
-func levelTags(arch, level string) (tags []string) {
-	var major, minor int
-	n, _ := fmt.Sscanf(level, "v%d.%d", &major, &minor)
-	add := func(format string, from, to int) {
-		for i := from; i <= to; i++ {
-			tags = append(tags, arch+fmt.Sprintf(format, i))
-		}
-	}
-	switch {
-	case n == 1:
-		add(".v%d", 1, major)
-	case major == 9: // v9.0 includes v8.5
-		add(".v9.%d", 0, minor)
-		add(".v8.%d", 0, min(minor+5, 9))
-	default:
-		add(".v8.%d", 0, minor)
-	}
-	return tags
-}
-
-func (b buildConfig) matches(name string, text []byte) bool {
-	b.context.OpenFile = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(text)), nil }
-	ok, err := b.context.MatchFile(".", name)
-	return ok && err == nil
-}
-
-// tests reports whether the package's own test files are in the binary.
-func (b buildConfig) tests(importPath, clause string) bool {
-	return b.main == importPath+".test" || clause == "main" && importPath != "main"
-}
-
-// mayTest is tests before the package clause is known. It saves parsing.
-func (b buildConfig) mayTest(importPath string) bool {
-	return b.main == importPath+".test" || b.main == importPath && importPath != "main"
 }
 
 // importedPath returns the path that spec imports.

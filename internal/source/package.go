@@ -27,13 +27,6 @@ type pkg struct {
 	localTypes   map[string]token.Pos // filled on first use
 }
 
-// decl is the declaration of a package-level object or a method.
-type decl struct {
-	node  ast.Node  // a *ast.FuncDecl, *ast.TypeSpec or *ast.ValueSpec
-	again token.Pos // another declaration of the same name
-	sound bool      // it has passed the audit
-}
-
 // load returns the package at importPath, or nil if it has no source.
 func load(importPath string) *pkg {
 	if p, ok := store.loaded[importPath]; ok {
@@ -75,7 +68,7 @@ func (p *pkg) readLibrary(importPath string, texts map[string][]byte) {
 func (p *pkg) read(importPath string, registrations []registration) {
 	seen := map[string]bool{}
 	for _, r := range registrations {
-		files, err := compiledFiles(importPath, r)
+		files, err := r.compiledFiles(importPath)
 		if err != nil {
 			p.err = err
 		}
@@ -114,82 +107,6 @@ func (importer) Import(importPath string) (*types.Package, error) {
 }
 
 var majorVersion = regexp.MustCompile(`/v[2-9]$`)
-
-// index fills p.decls.
-func (p *pkg) index() {
-	first := map[string]*decl{}
-	add := func(key string, name *ast.Ident, node ast.Node) {
-		d := &decl{node: node}
-		if earlier := first[key]; earlier != nil && name.Name != "_" {
-			earlier.again, d.again = name.Pos(), earlier.node.Pos()
-		}
-		first[key] = d
-		if obj := p.info.Defs[name]; obj != nil {
-			p.decls[obj] = d
-		}
-	}
-	for _, file := range p.files {
-		for _, d := range file.Decls {
-			switch d := d.(type) {
-			case *ast.FuncDecl:
-				add(receiverName(d)+d.Name.Name, d.Name, d)
-			case *ast.GenDecl:
-				var repeated *ast.ValueSpec // a constant with no value repeats the one before
-				for _, spec := range d.Specs {
-					switch spec := spec.(type) {
-					case *ast.TypeSpec:
-						add(spec.Name.Name, spec.Name, spec)
-					case *ast.ValueSpec:
-						if repeated == nil || d.Tok == token.VAR || spec.Values != nil {
-							repeated = spec
-						}
-						for _, name := range spec.Names {
-							add(name.Name, name, repeated)
-						}
-					}
-				}
-			}
-		}
-	}
-}
-
-// receiverName returns "T." for a method of T, and "" for a function.
-func receiverName(d *ast.FuncDecl) string {
-	if d.Recv == nil || len(d.Recv.List) == 0 {
-		return ""
-	}
-	for node := range ast.Preorder(d.Recv.List[0].Type) {
-		if name, ok := node.(*ast.Ident); ok {
-			return name.Name + "."
-		}
-	}
-	return ""
-}
-
-// localType finds a type of the given name that is declared inside a function.
-func (p *pkg) localType(name string) (token.Pos, bool) {
-	if p.localTypes == nil {
-		p.localTypes = localTypes(p.files)
-	}
-	pos, ok := p.localTypes[name]
-	return pos, ok
-}
-
-func localTypes(files []*ast.File) map[string]token.Pos {
-	first := map[string]token.Pos{}
-	for _, file := range files {
-		for node := range ast.Preorder(file) {
-			if stmt, ok := node.(*ast.DeclStmt); ok {
-				for _, spec := range stmt.Decl.(*ast.GenDecl).Specs {
-					if spec, ok := spec.(*ast.TypeSpec); ok && !spec.Assign.IsValid() && !first[spec.Name.Name].IsValid() {
-						first[spec.Name.Name] = spec.Pos()
-					}
-				}
-			}
-		}
-	}
-	return first
-}
 
 // fileAt returns the file that holds pos.
 func (p *pkg) fileAt(pos token.Pos) *ast.File {

@@ -31,7 +31,6 @@ import (
 // Import paths of the language.
 const (
 	TilePath   = library.TilePath
-	MathfPath  = library.MathfPath
 	LayoutPath = library.LayoutPath
 )
 
@@ -85,7 +84,7 @@ func Replace(importPath string, files map[string][]byte) {
 	defer store.Unlock()
 	delete(store.registered, importPath)
 	if files != nil {
-		store.registered[importPath] = []registration{{files: embed.FS{}, exact: files}}
+		store.registered[importPath] = []registration{{exact: files}}
 	}
 	forget(importPath)
 }
@@ -147,12 +146,16 @@ func lookup(importPath, name string) (types.Object, error) {
 	obj := p.types.Scope().Lookup(name)
 	if obj == nil {
 		if local, ok := p.localType(name); ok {
-			return nil, Errorf(local, "type %s is declared inside a function; move it to package level", name)
+			return nil, localTypeError(local, name)
 		}
 		return nil, &diag.CompileError{Pos: p.registeredAt, Message: fmt.Sprintf(
 			"the registered source of package %q does not declare %s; embed all of its files, with //go:embed *.go", importPath, name)}
 	}
 	return obj, newAudit().object(obj)
+}
+
+func localTypeError(pos token.Pos, name string) error {
+	return Errorf(pos, "type %s is declared inside a function; move it to package level", name)
 }
 
 // unregistered says what to do about a package with no source.

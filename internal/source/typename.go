@@ -105,7 +105,7 @@ func (p *typeParser) named(importPath, name string) types.Type {
 		if owner := load(importPath); owner != nil {
 			pos, _ = owner.localType(name)
 		}
-		return p.fail(Errorf(pos, "type %s is declared inside a function; move it to package level", name))
+		return p.fail(localTypeError(pos, name))
 	}
 	obj, err := lookup(importPath, name)
 	if err != nil || p.err != nil {
@@ -115,7 +115,7 @@ func (p *typeParser) named(importPath, name string) types.Type {
 	if _, isType := obj.(*types.TypeName); !ok || !isType || named.TypeParams().Len() != len(args) {
 		pos, local := load(importPath).localType(name)
 		if local {
-			return p.fail(Errorf(pos, "type %s is declared inside a function; move it to package level", name))
+			return p.fail(localTypeError(pos, name))
 		}
 		return p.fail(Errorf(obj.Pos(), "this is not the type %s that was compiled; register the files that were, with //go:embed *.go", name))
 	}

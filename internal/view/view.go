@@ -3,7 +3,12 @@
 // cast one to the other, and hides it from users.
 package view
 
-import "unsafe"
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/gotile/gotile/internal/diag"
+)
 
 // MaxRank is the greatest number of axes of an array or tile.
 const MaxRank = 8
@@ -18,4 +23,64 @@ type View struct {
 	Axes    int
 	Dims    [MaxRank]int
 	Strides [MaxRank]int // in elements
+}
+
+// Buffer is one allocation of device memory, shared by all views of it.
+type Buffer struct {
+	Address uint64 // as the device's kernels see it
+	Bytes   int
+	Owner   any // the runtime's record of the allocation
+}
+
+// Fetcher is the Owner of a Buffer that a device made.
+type Fetcher interface {
+	Fetch(v *View, elemSize int) ([]byte, error)
+}
+
+// Fetch copies v's elements to the host, in row-major order, after the queued work that uses them.
+func (v *View) Fetch(elemSize int) ([]byte, error) {
+	if v.Buffer != nil {
+		if owner, ok := v.Buffer.Owner.(Fetcher); ok {
+			return owner.Fetch(v, elemSize)
+		}
+	}
+	return nil, errors.New("gotile: the array is a zero value: make one with gotile.New or gotile.FromSlice")
+}
+
+// Shape returns the extents, in v's own storage.
+func (v *View) Shape() []int { return v.Dims[:v.Axes] }
+
+// Len is the number of elements. The zero View has none.
+func (v *View) Len() int {
+	if v.Buffer == nil {
+		return 0
+	}
+	n := 1
+	for _, extent := range v.Shape() {
+		n *= extent
+	}
+	return n
+}
+
+// MustExist fails for the zero View.
+func (v *View) MustExist() {
+	if v.Buffer == nil {
+		diag.Fail(diag.UnsetArray)
+	}
+}
+
+// MustHaveAxis fails unless v has the axis.
+func (v *View) MustHaveAxis(axis int) {
+	v.MustExist()
+	if axis < 0 || axis >= v.Axes {
+		diag.Fail("an array of rank %d has no axis %d", v.Axes, axis)
+	}
+}
+
+// MustHaveRank fails unless v has one axis for each of n indices or extents.
+func (v *View) MustHaveRank(n int) {
+	v.MustExist()
+	if n != v.Axes {
+		diag.Fail("an array of rank %d needs one value for each axis, and got %d", v.Axes, n)
+	}
 }

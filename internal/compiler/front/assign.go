@@ -15,12 +15,12 @@ func (c *compiler) declStmt(d *ast.GenDecl) {
 		}
 		if len(spec.Values) > 0 {
 			names := mapped(spec.Names, func(id *ast.Ident) ast.Expr { return id })
-			c.assign(names, true, false, func() ([]value, []types.Type) { return c.operands(spec.Values) })
+			c.assign(names, func() ([]value, []types.Type) { return c.operands(spec.Values) })
 			continue
 		}
 		for _, name := range spec.Names {
 			c.frame.at = name
-			obj := c.frame.Info.Defs[name].(*types.Var)
+			obj := c.declaredBy(name)
 			c.declare(obj, c.zero(c.frame.concrete(obj.Type())))
 		}
 	}
@@ -28,7 +28,7 @@ func (c *compiler) declStmt(d *ast.GenDecl) {
 
 func (c *compiler) assignStmt(s *ast.AssignStmt) {
 	if s.Tok == token.ASSIGN || s.Tok == token.DEFINE {
-		c.assign(s.Lhs, s.Tok == token.DEFINE, slices.ContainsFunc(s.Lhs, c.hasCall), func() ([]value, []types.Type) { return c.operands(s.Rhs) })
+		c.assign(s.Lhs, func() ([]value, []types.Type) { return c.operands(s.Rhs) })
 		return
 	}
 	op := s.Tok - token.ADD_ASSIGN + token.ADD // the two runs of tokens are in the same order
@@ -45,22 +45,16 @@ func (c *compiler) incDecStmt(s *ast.IncDecStmt) {
 
 // assign sets or declares lhs. Unless calls on the left must come first, the right
 // is evaluated first, so that its effects precede a fault on the left, as they do natively.
-func (c *compiler) assign(lhs []ast.Expr, declaring, leftFirst bool, rhs func() ([]value, []types.Type)) {
+func (c *compiler) assign(lhs []ast.Expr, rhs func() ([]value, []types.Type)) {
 	var values []value
 	var from []types.Type
-	places := make([]value, len(lhs))
-	declared := func(e ast.Expr) (obj *types.Var) {
-		if declaring {
-			obj, _ = c.frame.Info.Defs[e.(*ast.Ident)].(*types.Var)
-		}
-		return obj
-	}
+	places, leftFirst := make([]value, len(lhs)), slices.ContainsFunc(lhs, c.hasCall)
 	c.sequenced(func() {
 		if !leftFirst {
 			values, from = rhs()
 		}
 		for i, e := range lhs {
-			if !isBlank(e) && declared(e) == nil {
+			if !isBlank(e) && c.declaredBy(e) == nil {
 				places[i] = c.place(e)
 			}
 		}
@@ -75,12 +69,19 @@ func (c *compiler) assign(lhs []ast.Expr, declaring, leftFirst bool, rhs func() 
 		c.frame.at = e
 		t := c.typeOf(e)
 		if x := c.assignable(values[i], from[i], t); places[i] == nil {
-			c.declare(declared(e), x)
+			c.declare(c.declaredBy(e), x)
 		} else {
 			c.moveTo(e.Pos())
 			c.store(places[i], t, x)
 		}
 	}
+}
+
+// declaredBy returns the variable that e declares, or nil.
+func (c *compiler) declaredBy(e ast.Expr) *types.Var {
+	name, _ := e.(*ast.Ident)
+	obj, _ := c.frame.Info.Defs[name].(*types.Var)
+	return obj
 }
 
 // update evaluates lhs op= rhs.

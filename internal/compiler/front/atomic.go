@@ -4,12 +4,7 @@ import (
 	"go/types"
 
 	"github.com/gotile/gotile/internal/ir"
-)
-
-// The bits of a tile.Mode.
-const (
-	relaxedMode = 1 << iota
-	systemMode
+	"github.com/gotile/gotile/tile"
 )
 
 func init() {
@@ -36,9 +31,9 @@ func (c *compiler) mustSuitAtomics(in *invocation, t types.Type, op ir.AtomicOp)
 func (c *compiler) atomic(in *invocation, op ir.AtomicOp) value {
 	c.mustAllowEffects(in.name)
 	c.mustSuitAtomics(in, in.typeArgs[0], op)
-	last, modes := len(in.args)-1, 0
+	last, modes := len(in.args)-1, tile.Mode(0)
 	for _, mode := range in.constants(last, "a Mode") {
-		modes |= mode
+		modes |= tile.Mode(mode)
 	}
 	var results []ir.Type
 	if op != ir.AtomicStore {
@@ -56,7 +51,7 @@ func (c *compiler) atomic(in *invocation, op ir.AtomicOp) value {
 		for i := 1; i < last; i++ {
 			args = append(args, in.scalar(i))
 		}
-		atomic := c.Op(ir.Atomic, ir.Atomicity{Op: op, Relaxed: modes&relaxedMode != 0, System: modes&systemMode != 0}, args, results...)
+		atomic := c.Op(ir.Atomic, ir.Atomicity{Op: op, Relaxed: modes&tile.Relaxed != 0, System: modes&tile.System != 0}, args, results...)
 		if op == ir.AtomicStore {
 			return null{}
 		}

@@ -16,7 +16,7 @@ func (c *compiler) builtin(e *ast.CallExpr) value {
 	}
 	switch id.Name {
 	case "len", "cap":
-		return c.length(e.Args[0], id.Name == "cap")
+		return c.length(id.Name, e.Args[0])
 	case "min":
 		return c.extreme(e, ir.Min)
 	case "max":
@@ -54,7 +54,8 @@ func (c *compiler) builtin(e *ast.CallExpr) value {
 	return nil
 }
 
-func (c *compiler) length(e ast.Expr, capacity bool) value {
+// length evaluates len(e) or cap(e).
+func (c *compiler) length(builtin string, e ast.Expr) value {
 	t := c.typeOf(e)
 	if is[*types.Pointer](t) {
 		t = elemOf(t)
@@ -69,7 +70,7 @@ func (c *compiler) length(e ast.Expr, capacity bool) value {
 	c.mustBeSupported(t)
 	if s, ok := x.(text); ok {
 		return c.int(len(s))
-	} else if capacity {
+	} else if builtin == "cap" {
 		return x.(*slice).capacity
 	}
 	return x.(*slice).length
@@ -104,36 +105,4 @@ func (c *compiler) panicCall(e *ast.CallExpr) {
 		c.fault(plain)
 	}
 	c.fault(diag.Panic + format)
-}
-
-func (c *compiler) copySlice(e *ast.CallExpr) value {
-	var operands []value
-	var from []types.Type
-	c.sequenced(func() { operands, from = c.operands(e.Args) })
-	if s, ok := operands[1].(text); ok {
-		operands[1], from[1] = c.stringToSlice(s, elemOf(from[0])), from[0]
-	}
-	dst, src := operands[0].(*slice), operands[1].(*slice)
-	n := c.Min(dst.length, src.length)
-	c.mustKnowLength(n, e)
-	for i, item := range c.elements(&slice{src.of, src.start, n, n}, from[1], e) {
-		c.store(c.sliceElement(dst, from[0], c.int(i)), elemOf(from[0]), item)
-	}
-	return n
-}
-
-func (c *compiler) clearSlice(e *ast.CallExpr) {
-	t := c.typeOf(e.Args[0])
-	s := c.full(e.Args[0]).(*slice)
-	c.mustKnowLength(s.length, e)
-	for i := range int(s.length.Int()) {
-		c.work(1)
-		c.store(c.sliceElement(s, t, c.int(i)), elemOf(t), c.zero(elemOf(t)))
-	}
-}
-
-func (c *compiler) mustKnowLength(n *ir.Value, e *ast.CallExpr) {
-	if !n.IsConst() {
-		c.failBecause(conflict{choice: n}, e, "%s needs slices of constant length in kernel code; write a loop over the elements", textOf(e.Fun))
-	}
 }

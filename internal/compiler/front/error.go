@@ -5,54 +5,12 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
-	"runtime/debug"
 	"slices"
 
 	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/source"
 )
-
-// A mistake gives up its statement, by a panic, and the evaluator goes on with the
-// next. What the statement would have set is poison, whose use gives up silently.
-type (
-	givenUp   struct{}
-	abandoned struct{} // gives up the kernel
-)
-
-// attempt runs f, and reports whether it did so without a mistake of its own.
-func (c *compiler) attempt(f func()) (ok bool) {
-	context, region, point, reads := c.context, c.Region, c.order.point, len(c.order.reads)
-	defer func() {
-		switch r := recover(); r.(type) {
-		case nil:
-			return
-		case unreachable:
-			ok = true
-		case givenUp:
-			c.failures++
-		case abandoned:
-			panic(r)
-		case *rolledLoop:
-			defer panic(r)
-		default:
-			if c.failures == 0 {
-				c.report(c.errorAt(c.frame.at, fmt.Sprintf("internal error in gotile, please report it: %v\n%s", r, debug.Stack())))
-			}
-			c.failures++
-		}
-		c.context, c.Region = context, region
-		c.order.rewind(point, reads)
-	}()
-	f()
-	return true
-}
-
-func (c *compiler) recoverAbandoned() {
-	if r := recover(); r != nil && r != (abandoned{}) {
-		panic(r)
-	}
-}
 
 // fail refuses the construct being evaluated.
 func (c *compiler) fail(format string, args ...any) { c.failAt(c.frame.at, format, args...) }

@@ -2,11 +2,8 @@ package front
 
 import (
 	"go/ast"
-	"go/constant"
 	"go/token"
 	"go/types"
-
-	"github.com/gotile/gotile/internal/ir"
 )
 
 func (c *compiler) typeOf(e ast.Expr) types.Type {
@@ -91,105 +88,6 @@ func (c *compiler) mustNotUseUnsafe(e ast.Expr) {
 	}
 }
 
-// literal returns a Go constant as a value of type t.
-func (c *compiler) literal(v constant.Value, t types.Type) value {
-	switch k := kindOf(t); {
-	case v.Kind() == constant.String:
-		return text(constant.StringVal(v))
-	case k == ir.Bool:
-		return c.Bool(constant.BoolVal(v))
-	case k == ir.F32:
-		x, _ := constant.Float32Val(constant.ToFloat(v))
-		return c.Float(k, float64(x)+0) // constants have no negative zero
-	case k == ir.F64:
-		x, _ := constant.Float64Val(constant.ToFloat(v))
-		return c.Float(k, x+0)
-	case k.IsInt():
-		n, exact := constant.Int64Val(constant.ToInt(v))
-		if !exact {
-			bits, _ := constant.Uint64Val(constant.ToInt(v))
-			return c.Const(k, bits)
-		}
-		return c.Const(k, uint64(n))
-	}
-	c.mustBeSupported(t)
-	c.fail("kernel code cannot use a constant of type %s", typeName(t))
-	return nil
-}
-
-func (c *compiler) readPlace(e ast.Expr) value {
-	calls := c.order.calls
-	place := c.place(e)
-	c.noteRead(place, e, c.order.calls > calls)
-	return c.load(place, c.typeOf(e))
-}
-
-// place returns a reference to e, or to a copy of it if it has no address.
-func (c *compiler) place(e ast.Expr) value {
-	f, outer := c.frame, c.frame.at
-	f.at = e
-	ref := c.findPlace(e)
-	f.at = outer
-	return ref
-}
-
-func (c *compiler) findPlace(e ast.Expr) value {
-	info := c.frame.Info
-	switch e := e.(type) {
-	case *ast.ParenExpr:
-		return c.place(e.X)
-	case *ast.Ident:
-		if obj, ok := info.Uses[e].(*types.Var); ok {
-			return c.variable(obj)
-		}
-	case *ast.StarExpr:
-		ref := c.expr(e.X)
-		c.moveTo(e.Star)
-		return c.through(ref, func(target value) value { return target })
-	case *ast.SelectorExpr:
-		if s := info.Selections[e]; s != nil && s.Kind() == types.FieldVal {
-			ref, t := c.operand(e.X)
-			c.moveTo(e.Sel.Pos())
-			ref, _ = c.followFields(ref, t, s.Index())
-			return ref
-		} else if obj, ok := info.Uses[e.Sel].(*types.Var); ok {
-			return c.variable(obj)
-		}
-	case *ast.IndexExpr:
-		if t := c.typeOf(e.X); !isString(t) && !is[*types.Signature](t) {
-			return c.element(e)
-		}
-	}
-	return c.temporary(c.typeOf(e), e.End(), c.expr(e))
-}
-
-func (c *compiler) variable(obj *types.Var) value {
-	if obj.Parent() == obj.Pkg().Scope() {
-		c.fail("kernel code cannot use the package-level variable %s; make it a constant, or a field of the kernel", obj.Name())
-	}
-	return c.usable(c.frame.variables[obj])
-}
-
-// operand returns a reference to e, or e itself if it is a pointer, and the type referred to.
-func (c *compiler) operand(e ast.Expr) (value, types.Type) {
-	t := c.typeOf(e)
-	if is[*types.Pointer](t) {
-		return c.expr(e), elemOf(t)
-	}
-	return c.place(e), t
-}
-
-// followFields goes from a reference to a struct of type t to one of its fields, through embedded ones.
-func (c *compiler) followFields(ref value, t types.Type, path []int) (value, types.Type) {
-	for _, i := range path {
-		if is[*types.Pointer](t) {
-			ref, t = c.load(ref, t), elemOf(t)
-		}
-		ref, t = c.into(ref, t, c.field(i)), itemType(t, i)
-	}
-	return ref, t
-}
-
 func (c *compiler) unary(e *ast.UnaryExpr) value {
 	if e.Op == token.AND {
 		return c.place(e.X)
@@ -206,57 +104,4 @@ func (c *compiler) unary(e *ast.UnaryExpr) value {
 		return c.Not(x)
 	}
 	return x
-}
-
-func (c *compiler) compositeLit(e *ast.CompositeLit) value {
-	t := c.typeOf(e)
-	if is[*types.Pointer](t) { // &T was elided
-		return c.temporary(elemOf(t), e.Lbrace, c.compose(e, elemOf(t)))
-	}
-	return c.compose(e, t)
-}
-
-func (c *compiler) compose(e *ast.CompositeLit, t types.Type) value {
-	c.mustBeSupported(t)
-	if len(e.Elts) == 0 && !is[*types.Slice](t) {
-		return c.zero(t)
-	}
-	given, next, length := map[int]value{}, 0, 0
-	for _, element := range e.Elts {
-		if kv, ok := element.(*ast.KeyValueExpr); ok {
-			next, element = c.keyIndex(kv.Key, t), kv.Value
-		}
-		given[next] = c.assignable(c.expr(element), c.typeOf(element), itemType(t, next))
-		next++
-		length = max(length, next)
-	}
-	whole := t
-	if is[*types.Slice](t) {
-		whole = types.NewArray(elemOf(t), int64(length))
-		c.mustBeSupported(whole)
-	}
-	a := &aggregate{make([]value, itemCount(whole))}
-	for i := range a.items {
-		if a.items[i] = given[i]; a.items[i] == nil {
-			a.items[i] = c.zero(itemType(whole, i))
-		}
-	}
-	if whole != t {
-		return c.sliceOf(a.items, elemOf(t), e.Lbrace)
-	}
-	return a
-}
-
-func (c *compiler) keyIndex(key ast.Expr, t types.Type) int {
-	s, ok := t.Underlying().(*types.Struct)
-	if !ok {
-		return int(scalarOf(c.literal(c.frame.Info.Types[key].Value, types.Typ[types.Int])).Int())
-	}
-	for i := range s.NumFields() {
-		if s.Field(i).Name() == key.(*ast.Ident).Name {
-			return i
-		}
-	}
-	c.failAt(key, "kernel code cannot set a field of an embedded struct here; write a literal of that struct")
-	return 0
 }

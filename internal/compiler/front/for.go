@@ -9,17 +9,14 @@ import (
 )
 
 func (c *compiler) forStmt(s *ast.ForStmt, name string) {
-	if s.Init != nil {
-		c.stmt(s.Init, "")
-		c.mustGoOn()
-	}
+	c.simpleStmt(s.Init)
 	// Each trip has its own copy of the variables that the loop declares. Between
 	// trips their values are kept in others, to which nothing can point.
 	var declared []*types.Var
 	var initial []value
-	if init, ok := s.Init.(*ast.AssignStmt); ok && init.Tok == token.DEFINE {
+	if init, ok := s.Init.(*ast.AssignStmt); ok {
 		for _, lhs := range init.Lhs {
-			if obj, ok := c.frame.Info.Defs[lhs.(*ast.Ident)].(*types.Var); ok && obj.Name() != "_" {
+			if obj := c.declaredBy(lhs); obj != nil && !isBlank(lhs) {
 				declared, initial = append(declared, obj), append(initial, c.valueOf(obj))
 			}
 		}
@@ -49,10 +46,7 @@ func (c *compiler) forStmt(s *ast.ForStmt, name string) {
 			for _, obj := range declared {
 				c.declare(obj, c.valueOf(obj))
 			}
-			if s.Post != nil {
-				c.stmt(s.Post, "")
-				c.mustGoOn()
-			}
+			c.simpleStmt(s.Post)
 			for i, obj := range declared {
 				c.set(kept[i], c.valueOf(obj))
 			}

@@ -29,6 +29,7 @@ func Compile(sig *signature.Signature) (*ir.Func, error) {
 		return nil, err
 	}
 	known := &knowledge{typeTable: newTypeTable(), plans: map[site]*plan{}, inMemory: map[site][][]int{}}
+	// Each further evaluation follows a decision that is taken at most once for a loop or variable.
 	for ; ; known.tries++ {
 		c := newCompiler(sig, known)
 		c.kernel(kernelType)
@@ -44,8 +45,8 @@ type knowledge struct {
 	plans    map[site]*plan
 	inMemory map[site][][]int // the fields that lead to each array of a variable that needs an address
 	eager    bool             // large array arguments must be read whole
-	steps    int
-	tries    int // evaluations so far
+	steps    int              // of all evaluations together
+	tries    int              // evaluations so far
 }
 
 // compiler is one evaluation of a kernel.
@@ -89,7 +90,7 @@ type context struct {
 	yields []*yield // of the iterators being evaluated
 	depth  int      // of calls
 	site   site     // the chain of calls
-	trace  site     // the same, with the trips of unrolled loops
+	trace  site     // the same, told apart by the trips of unrolled loops
 }
 
 // A site is a hash that names a place in the inlined program, alike in every evaluation.

@@ -1,6 +1,7 @@
 package front
 
 import (
+	"go/ast"
 	"go/types"
 	"slices"
 
@@ -12,7 +13,7 @@ type instance struct {
 	*source.Func
 	typeArgs    []types.Type
 	substituted map[types.Type]types.Type
-	captures    map[any][]*types.Var // by function literal
+	captures    map[*ast.FuncLit][]*types.Var
 }
 
 func (tt *typeTable) instantiate(f *source.Func, typeArgs []types.Type) *instance {
@@ -21,7 +22,7 @@ func (tt *typeTable) instantiate(f *source.Func, typeArgs []types.Type) *instanc
 			return in
 		}
 	}
-	in := &instance{f, typeArgs, map[types.Type]types.Type{}, map[any][]*types.Var{}}
+	in := &instance{f, typeArgs, map[types.Type]types.Type{}, map[*ast.FuncLit][]*types.Var{}}
 	for i, p := range f.TypeParams {
 		in.substituted[p] = typeArgs[i]
 	}

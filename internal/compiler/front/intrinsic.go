@@ -3,7 +3,6 @@ package front
 import (
 	"go/ast"
 	"go/types"
-	"reflect"
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
@@ -134,41 +133,4 @@ func (in *invocation) permutation(rank int) []int {
 
 func permuted[T any](items []T, axes []int) []T {
 	return mapped(axes, func(axis int) T { return items[axis] })
-}
-
-// callNative calls the host's own version of a function, if all arguments are constants and it does not panic.
-func (c *compiler) callNative(fn any, args []value) (result value, ok bool) {
-	f := reflect.ValueOf(fn)
-	in := make([]reflect.Value, len(args))
-	for i, arg := range args {
-		x, ok := arg.(*ir.Value)
-		if !ok || !x.IsConst() {
-			return nil, false
-		}
-		in[i] = reflect.New(f.Type().In(i)).Elem()
-		switch k := x.Kind(); {
-		case k == ir.Bool:
-			in[i].SetBool(isTrue(x))
-		case k.IsFloat():
-			in[i].SetFloat(x.Float())
-		case k.IsSigned():
-			in[i].SetInt(x.Int())
-		default:
-			in[i].SetUint(x.Bits)
-		}
-	}
-	var out []reflect.Value
-	func() {
-		defer func() { ok = recover() == nil }()
-		out = f.Call(in)
-	}()
-	return resultOf(mapped(out, func(v reflect.Value) value { return c.fromHost(v, hostType(v.Type())) })), ok
-}
-
-// hostType converts a predeclared type, or an array of one.
-func hostType(t reflect.Type) types.Type {
-	if t.Kind() == reflect.Array {
-		return types.NewArray(hostType(t.Elem()), int64(t.Len()))
-	}
-	return types.Universe.Lookup(t.Name()).Type()
 }

@@ -65,6 +65,7 @@ func (c *compiler) replanned(from int) bool {
 	return slices.ContainsFunc(c.loops[from:], func(l *rolledLoop) bool { return l.tried < l.plan.urge })
 }
 
+// loop unrolls l if that is wanted and fits the budget, and otherwise leaves it a loop.
 func (c *compiler) loop(l *loop) {
 	site, trace := c.site.at(l.stmt.Pos()), c.trace.at(l.stmt.Pos())
 	if c.plans[site] == nil {

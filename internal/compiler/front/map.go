@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/tile"
 )
 
 func init() {
@@ -115,6 +116,6 @@ func (c *compiler) mapIndex(in *invocation) value {
 	}
 	params := tupleTypes(in.params[1].Underlying().(*types.Signature).Params())
 	return c.mapLeaves(in, operands, c.resultKinds(in), func(xs []*ir.Value) []*ir.Value {
-		return c.apply(in, in.arg(1), params, slices.Concat(xs, slices.Repeat([]*ir.Value{c.int(0)}, maxRank-x.rank())))
+		return c.apply(in, in.arg(1), params, slices.Concat(xs, slices.Repeat([]*ir.Value{c.int(0)}, tile.MaxRank-x.rank())))
 	})
 }

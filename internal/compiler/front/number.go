@@ -2,6 +2,7 @@ package front
 
 import (
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/narrow"
 )
 
 func init() {
@@ -23,8 +24,8 @@ func init() {
 			return bitcast(c, in)
 		},
 	})
-	for _, name := range []string{"F16", "BF16", "TF32", "E4M3", "E5M2"} {
-		define("tile."+name, map[string]intrinsic{
+	for _, format := range narrow.Formats {
+		define("tile."+format.Name, map[string]intrinsic{
 			"Float32": func(c *compiler, in *invocation) value { return c.Convert(ir.F32, in.scalar(self)) },
 			"Bits":    func(c *compiler, in *invocation) value { return c.Bitcast(kindOf(in.result), in.scalar(self)) },
 			"String": func(c *compiler, in *invocation) value {

@@ -41,6 +41,9 @@ func (c *compiler) rightOperand(op token.Token, e ast.Expr) value {
 	return c.expr(e)
 }
 
+// maxInVain is the most arithmetic that the right side of && or || does when its value is not needed.
+const maxInVain = 16
+
 // logical returns x && y or x || y.
 func (c *compiler) logical(x *ir.Value, op token.Token, y func() value) value {
 	decided := func() value { return c.Bool(op == token.LOR) }
@@ -60,7 +63,7 @@ func (c *compiler) logical(x *ir.Value, op token.Token, y func() value) value {
 		side = branch.Regions[1]
 	}
 	ops, exit := side.Ops[:len(side.Ops)-1], side.Last()
-	if len(branch.Results) != 1 || result != branch.Result() || exit.Target != branch || len(ops) > 16 ||
+	if len(branch.Results) != 1 || result != branch.Result() || exit.Target != branch || len(ops) > maxInVain ||
 		slices.ContainsFunc(ops, func(op *ir.Op) bool { return !op.Code.IsArithmetic() || op.Code == ir.Assume }) {
 		return result
 	}

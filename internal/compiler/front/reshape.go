@@ -6,9 +6,8 @@ import (
 
 	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/tile"
 )
-
-const maxRank = 8
 
 func init() {
 	define("tile", map[string]intrinsic{
@@ -17,8 +16,8 @@ func init() {
 }
 
 func (c *compiler) mustFitRank(rank int) {
-	if rank > maxRank {
-		c.fail("rank %d is more than the limit of %d; merge some axes", rank, maxRank)
+	if rank > tile.MaxRank {
+		c.fail("rank %d is more than the limit of %d; merge some axes", rank, tile.MaxRank)
 	}
 }
 

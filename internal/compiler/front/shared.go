@@ -6,6 +6,8 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 )
 
+const sharedAlign = 16
+
 func init() { intrinsics["tile.Shared"] = (*compiler).shared }
 
 func (c *compiler) shared(in *invocation) value {
@@ -17,19 +19,20 @@ func (c *compiler) shared(in *invocation) value {
 	shape := in.constants(1, "an extent of a Shared array")
 	c.mustFitRank(len(shape))
 	a := &view{dims: mapped(shape, c.int), strides: make([]*ir.Value, len(shape))}
-	stride, bytes := 1, min(in.elemSize(), ir.MaxSharedBytes+1)
+	const tooMany = ir.MaxSharedBytes + 1 // stands for any greater size, so that no product overflows
+	stride, bytes := 1, min(in.elemSize(), tooMany)
 	for axis, extent := range slices.Backward(shape) {
 		if extent < 0 {
 			c.failAt(in.node(1+axis), "an extent of a Shared array must not be negative, and this is %d", extent)
 		}
 		a.strides[axis], stride = c.int(stride), stride*extent
-		bytes = min(bytes*min(extent, ir.MaxSharedBytes+1), 1<<40)
+		bytes = min(bytes*min(extent, tooMany), tooMany)
 	}
-	if c.sharedBytes += (bytes + 15) &^ 15; c.sharedBytes > ir.MaxSharedBytes {
-		before := c.sharedBytes - (bytes+15)&^15
-		c.sharedBytes = before
-		c.fail("a Shared array of shape %v, after %d bytes of others, exceeds the limit of %d bytes for a kernel; make it smaller, or reuse an earlier one", shape, before, ir.MaxSharedBytes)
+	total := c.sharedBytes + (bytes+sharedAlign-1)&^(sharedAlign-1)
+	if total > ir.MaxSharedBytes {
+		c.fail("a Shared array of shape %v, after %d bytes of others, exceeds the limit of %d bytes for a kernel; make it smaller, or reuse an earlier one", shape, c.sharedBytes, ir.MaxSharedBytes)
 	}
+	c.sharedBytes = total
 	a.base = c.Value(ir.Shared, bytes, ir.Scalar(ir.Ptr))
 	c.lastShared = a.base.ID
 	return a

@@ -21,9 +21,9 @@ type spill struct {
 	addr *ir.Value
 }
 
-// prepare considers each run-time index in path: unrolling a loop may make it a
+// planIndices considers each run-time index in path: unrolling a loop may make it a
 // constant, and otherwise a large array is better off in memory.
-func (c *compiler) prepare(v *variable, path path, writing bool) {
+func (c *compiler) planIndices(v *variable, path path, writing bool) {
 	if v.spillAround(path) != nil {
 		return
 	}

@@ -73,7 +73,7 @@ func (c *compiler) stmt(s ast.Stmt, name string) {
 }
 
 func (c *compiler) ifStmt(s *ast.IfStmt) {
-	c.initStmt(s.Init)
+	c.simpleStmt(s.Init)
 	cond := scalarOf(c.full(s.Cond))
 	c.moveTo(s.If)
 	c.branch(cond, func() { c.stmts(s.Body.List) }, func() {
@@ -83,7 +83,8 @@ func (c *compiler) ifStmt(s *ast.IfStmt) {
 	})
 }
 
-func (c *compiler) initStmt(s ast.Stmt) {
+// simpleStmt evaluates a statement in the header of another, if there is one.
+func (c *compiler) simpleStmt(s ast.Stmt) {
 	if s != nil {
 		c.stmt(s, "")
 		c.mustGoOn()
@@ -102,60 +103,4 @@ func (c *compiler) returnStmt(s *ast.ReturnStmt) {
 		}
 	}
 	c.leave(f.end)
-}
-
-// skip poisons all that a statement with a mistake might have set.
-func (c *compiler) skip(s ast.Stmt) {
-	f := c.frame
-	spoil := func(e ast.Expr) {
-		switch obj := f.Info.ObjectOf(rootOf(e)).(type) {
-		case *types.Var:
-			if f.Info.Defs[rootOf(e)] != nil {
-				c.declare(obj, poison)
-			} else if p, ok := f.variables[obj].(*pointer); ok && (e == rootOf(e) || c.holdsShape(f.Info.TypeOf(e))) {
-				c.set(p.variable, poison)
-			}
-		}
-	}
-	returns := false
-	ast.Inspect(s, func(n ast.Node) bool {
-		switch n := n.(type) {
-		case *ast.AssignStmt:
-			for _, lhs := range n.Lhs {
-				spoil(lhs)
-			}
-		case *ast.ValueSpec:
-			for _, name := range n.Names {
-				spoil(name)
-			}
-		case *ast.ReturnStmt:
-			returns = true
-		}
-		_, isFunc := n.(*ast.FuncLit)
-		return !isFunc
-	})
-	if returns && !c.Done() {
-		for _, result := range f.results {
-			c.set(result, poison)
-		}
-		c.attempt(func() { c.leave(f.end) })
-	}
-}
-
-// holdsShape reports whether a stale value of type t could look like a new mistake.
-func (c *compiler) holdsShape(t types.Type) bool {
-	return t != nil && !c.layoutOf(c.frame.concrete(t)).plain
-}
-
-// rootOf returns the variable that e is a field or element of, or nil.
-func rootOf(e ast.Expr) *ast.Ident {
-	switch e := ast.Unparen(e).(type) {
-	case *ast.Ident:
-		return e
-	case *ast.SelectorExpr:
-		return rootOf(e.X)
-	case *ast.IndexExpr:
-		return rootOf(e.X)
-	}
-	return nil
 }

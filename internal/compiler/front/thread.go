@@ -3,9 +3,8 @@ package front
 import (
 	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/tile"
 )
-
-const warpSize = 32
 
 func init() {
 	ofBlock := func(code ir.Code) intrinsic {
@@ -26,16 +25,21 @@ func init() {
 			return c.unflatten(in.result, &shuffled)
 		},
 	})
+	barrier := func(code ir.Code) intrinsic {
+		return func(c *compiler, in *invocation) value {
+			c.meet(in, self, code, nil)
+			return nil
+		}
+	}
 	define("tile.Thread", map[string]intrinsic{
 		"ID":   func(c *compiler, in *invocation) value { return in.threadID(self) },
-		"Lane": func(c *compiler, in *invocation) value { return c.And(in.threadID(self), c.int(warpSize-1)) },
-		"Warp": func(c *compiler, in *invocation) value { return c.Div(in.threadID(self), c.int(warpSize)) },
+		"Lane": func(c *compiler, in *invocation) value { return c.And(in.threadID(self), c.int(tile.WarpSize-1)) },
+		"Warp": func(c *compiler, in *invocation) value { return c.Div(in.threadID(self), c.int(tile.WarpSize)) },
 		"Count": func(c *compiler, in *invocation) value {
 			in.threadID(self)
 			return c.scope.threads
 		},
-		"Sync":     func(c *compiler, in *invocation) value { return tuple(asValues(c.meet(in, self, ir.Sync, nil))...) },
-		"SyncWarp": func(c *compiler, in *invocation) value { return tuple(asValues(c.meet(in, self, ir.SyncWarp, nil))...) },
+		"Sync": barrier(ir.Sync), "SyncWarp": barrier(ir.SyncWarp),
 		"Ballot": func(c *compiler, in *invocation) value {
 			return c.meet(in, self, ir.Ballot, []*ir.Value{in.scalar(0)}, ir.Scalar(ir.U32))[0]
 		},

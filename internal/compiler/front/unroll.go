@@ -124,3 +124,34 @@ func tileCost(op *ir.Op, u urge) int {
 	}
 	return perThread
 }
+
+// maxIndexOps bounds the arithmetic that wantConstant looks through.
+const maxIndexOps = 32
+
+// wantConstant unrolls the loops that would make index a constant, if it is arithmetic
+// on their counters alone. Unless that has been tried, it does not return.
+func (c *compiler) wantConstant(index *ir.Value, want urge) {
+	var loops []*rolledLoop
+	budget := maxIndexOps
+	var fromCounters func(x *ir.Value) bool
+	fromCounters = func(x *ir.Value) bool {
+		switch budget--; {
+		case x.IsConst():
+			return true
+		case budget < 0:
+			return false
+		case x.Def == nil:
+			l := c.loopOf[x.Region.Owner]
+			loops = append(loops, l)
+			return l != nil && l.counted && fromCounters(x.Region.Owner.Args[x.Index])
+		}
+		return isComputed(x.Def) && !slices.ContainsFunc(x.Def.Args, func(x *ir.Value) bool { return !fromCounters(x) })
+	}
+	if !fromCounters(index) || slices.ContainsFunc(loops, func(l *rolledLoop) bool { return l.tried >= want }) {
+		return
+	}
+	for _, l := range loops {
+		l.ask(want)
+	}
+	panic(slices.MinFunc(loops, func(a, b *rolledLoop) int { return a.depth - b.depth }))
+}

@@ -49,7 +49,7 @@ func (c *compiler) declare(obj *types.Var, x value) *variable {
 
 // read returns the part of v at the end of path.
 func (c *compiler) read(v *variable, path path) value {
-	c.prepare(v, path, false)
+	c.planIndices(v, path, false)
 	if addr, t := c.spilledAt(v, path); addr != nil {
 		return c.loadAt(addr, t)
 	}
@@ -73,7 +73,7 @@ func (c *compiler) write(v *variable, path path, x value) {
 		c.mustAllowEffects("writing the captured variable " + v.name)
 	}
 	c.noteWrite(v, path)
-	c.prepare(v, path, true)
+	c.planIndices(v, path, true)
 	if addr, t := c.spilledAt(v, path); addr != nil {
 		c.storeAt(addr, t, x)
 		local := rootOfAddress(addr)
