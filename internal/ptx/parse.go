@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// Parse reads a module. Its error is a *SyntaxError.
+// Parse reads a module.
 func Parse(text string) (*Module, error) { return parse(text, (*parser).module) }
 
 // ParseBlock reads declarations and statements with no braces around them, as
-// in inline assembly, where "$0" is an ordinary Name. Its error is a *SyntaxError.
+// in inline assembly, where "$0" is an ordinary Name.
 func ParseBlock(text string) (*Block, error) {
 	return parse(text, func(p *parser) *Block { return p.block("") })
 }
@@ -20,7 +20,7 @@ func parse[T any](text string, read func(*parser) *T) (result *T, err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
-		case *SyntaxError:
+		case *syntaxError:
 			err = r
 		default:
 			panic(r)
@@ -51,7 +51,7 @@ func (p *parser) module() *Module {
 			p.expect("64")
 		case p.accept(".file"):
 			p.expect(strconv.Itoa(len(m.Files) + 1))
-			m.Files = append(m.Files, p.path())
+			m.Files = append(m.Files, p.quoted())
 		case p.accept(".visible"):
 		case p.accept(".entry"):
 			m.Entries = append(m.Entries, p.entry())
@@ -63,15 +63,16 @@ func (p *parser) module() *Module {
 	return m
 }
 
-func (p *parser) path() string {
+// quoted reads a string, and undoes the printer's escapes.
+func (p *parser) quoted() string {
 	if !strings.HasPrefix(p.token, `"`) {
 		p.unexpected("a string")
 	}
-	path := strings.Trim(p.next(), `"`)
-	if plain, err := url.PathUnescape(path); err == nil {
+	text := strings.Trim(p.next(), `"`)
+	if plain, err := url.PathUnescape(text); err == nil {
 		return plain
 	}
-	return path
+	return text
 }
 
 func (p *parser) entry() *Entry {
@@ -80,7 +81,7 @@ func (p *parser) entry() *Entry {
 	p.list(")", func() { e.Params = append(e.Params, p.variable()) })
 	for !p.accept("{") {
 		d := Directive{Name: p.dotted()}
-		for p.token != "" && isDigit(p.token[0]) {
+		for p.atNumber() {
 			d.Values = append(d.Values, p.count())
 			p.accept(",")
 		}
@@ -94,7 +95,8 @@ func (p *parser) entry() *Entry {
 // list reads items with commas between them, and the closing token.
 func (p *parser) list(end string, item func()) {
 	if p.token != end {
-		for item(); p.accept(","); {
+		item()
+		for p.accept(",") {
 			item()
 		}
 	}
@@ -116,19 +118,17 @@ func (p *parser) variable() Var {
 			v.Len = p.count()
 		}
 		p.expect("]")
-		if p.accept("=") {
-			v.Init = p.vector()
-		}
 	}
 	return v
 }
 
 func isSpace(token string) bool {
-	return token == ".param" || token == ".shared" || token == ".local" || token == ".global" || token == ".const"
+	return token == ".param" || token == ".shared" || token == ".local"
 }
 
 func (p *parser) block(end string) *Block {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.fail("blocks nest more than %d deep", maxDepth)
 	}
 	b := new(Block)
@@ -139,7 +139,7 @@ func (p *parser) block(end string) *Block {
 		case p.accept(".loc"):
 			p.loc = Loc{p.count(), p.count(), p.count()}
 		case p.accept(".pragma"):
-			b.Stmts = append(b.Stmts, Pragma(p.path()))
+			b.Stmts = append(b.Stmts, Pragma(p.quoted()))
 			p.expect(";")
 		case p.accept(".reg"):
 			typ := p.dotted()
@@ -173,14 +173,14 @@ func (p *parser) statement() Stmt {
 			in.Guard = p.name()
 		}
 	}
-	if p.token == "" || !isLetter(p.token[0]) {
+	if !p.atName() {
 		p.unexpected("an instruction")
 	}
 	in.Op = p.next()
 	if in.Guard == nil && p.accept(":") {
 		return Label(in.Op)
 	}
-	args := make([]Operand, 0, 8)
+	args := make([]Operand, 0, 8) // on the stack, so that in.Args is allocated once
 	p.list(";", func() { args = append(args, p.operand()) })
 	in.Args = append(in.Args, args...)
 	return in
@@ -209,7 +209,7 @@ func (p *parser) vector() (v Vector) {
 }
 
 func (p *parser) address() (a Address) {
-	if p.token != "" && isLetter(p.token[0]) {
+	if p.atName() {
 		a.Base = p.name()
 	}
 	if a.Base == "" || p.accept("+") {
@@ -227,7 +227,7 @@ func (p *parser) address() (a Address) {
 }
 
 func (p *parser) scalar() Operand {
-	if p.token != "" && isLetter(p.token[0]) {
+	if p.atName() {
 		return p.name()
 	}
 	sign := 1
@@ -247,11 +247,16 @@ func number(text string, sign int) Operand {
 	if text == "" || !isDigit(text[0]) {
 		return nil
 	}
-	if len(text) > 2 && text[0] == '0' && sign > 0 {
-		switch bits, err := strconv.ParseUint(text[2:], 16, 64); {
-		case err == nil && text[1]|' ' == 'f' && len(text) == 10:
-			return F32(bits)
-		case err == nil && text[1]|' ' == 'd' && len(text) == 18:
+	if len(text) > 2 && sign > 0 {
+		prefix, digits := strings.ToLower(text[:2]), text[2:]
+		isSingle, isDouble := prefix == "0f" && len(digits) == 8, prefix == "0d" && len(digits) == 16
+		if isSingle || isDouble {
+			bits, err := strconv.ParseUint(digits, 16, 64)
+			if err != nil {
+				return nil
+			} else if isSingle {
+				return F32(bits)
+			}
 			return F64(bits)
 		}
 	}
@@ -265,7 +270,7 @@ func number(text string, sign int) Operand {
 }
 
 func (p *parser) name() Name {
-	if p.token == "" || !isLetter(p.token[0]) {
+	if !p.atName() {
 		p.unexpected("a name")
 	}
 	return Name(p.next())

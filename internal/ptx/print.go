@@ -11,7 +11,7 @@ func (m *Module) String() string {
 	var p printer
 	fmt.Fprintf(&p, ".version %s\n.target %s\n.address_size 64\n\n", m.Version, m.Target)
 	for i, file := range m.Files {
-		fmt.Fprintf(&p, ".file %d \"%s\"\n", i+1, escapePath(file))
+		fmt.Fprintf(&p, ".file %d %s\n", i+1, quote(file))
 	}
 	for _, v := range m.Vars {
 		fmt.Fprintf(&p, "%v;\n", v)
@@ -22,17 +22,17 @@ func (m *Module) String() string {
 	return p.String()
 }
 
-// escapePath writes as %XX each byte that could end a PTX string or that the assembler refuses.
-func escapePath(path string) string {
+// quote makes a PTX string, with %XX for each byte that could end it or that the assembler refuses.
+func quote(text string) string {
 	var b strings.Builder
-	for _, c := range []byte(path) {
+	for _, c := range []byte(text) {
 		if c < ' ' || c > '~' || c == '"' || c == '\\' || c == '%' {
 			fmt.Fprintf(&b, "%%%02X", c)
 		} else {
 			b.WriteByte(c)
 		}
 	}
-	return b.String()
+	return `"` + b.String() + `"`
 }
 
 type printer struct {
@@ -81,7 +81,7 @@ func (p *printer) block(b *Block, outer string) {
 		case Label:
 			p.WriteString(outer + string(s) + ":\n")
 		case Pragma:
-			fmt.Fprintf(p, "%s.pragma %q;\n", indent, string(s))
+			fmt.Fprintf(p, "%s.pragma %s;\n", indent, quote(string(s)))
 		case *Block:
 			p.block(s, indent)
 		case *Instr:
@@ -106,9 +106,6 @@ func (v Var) String() string {
 		s = ".extern " + s + "[]"
 	case v.Len > 0:
 		s += "[" + strconv.Itoa(v.Len) + "]"
-	}
-	if len(v.Init) > 0 {
-		s += " = " + Vector(v.Init).String()
 	}
 	return s
 }

@@ -1,5 +1,9 @@
-// Package ptx holds PTX as data, with its printer and parser. It knows the
-// syntax only: what an opcode means is the business of whoever runs it.
+// Package ptx holds PTX as data, with its printer and parser. The compiler builds
+// a Module and prints it; sim parses that text again.
+//
+// It knows the syntax only, and only as much as kernels here use: there are no
+// functions, and no variables in global memory. What an opcode means is the
+// business of whoever runs it.
 package ptx
 
 // Module is one PTX text. Addresses have 64 bits.
@@ -28,12 +32,11 @@ type Directive struct {
 // Var declares memory or a parameter, as in ".extern .shared .align 1024 .b8 sm[]".
 type Var struct {
 	Extern bool   // an array without a length
-	Space  string // "param", "shared", "local", "global" or "const"
+	Space  string // "param", "shared" or "local"
 	Align  int    // 0 for the type's own
 	Type   string // "b8"
 	Name   string
-	Len    int       // 0 for a scalar
-	Init   []Operand // an array's first elements
+	Len    int // 0 for a scalar
 }
 
 // Regs declares the register Name or, if Count > 0, Name0 up to Name<Count-1>.

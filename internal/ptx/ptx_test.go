@@ -11,7 +11,7 @@ const sample = `.version 8.0
 
 .file 1 "a %22b%22%0A%C3%A9.go"
 .extern .shared .align 1024 .b8 sm[];
-.const .align 4 .u32 table[2] = {1, 2};
+.shared .u32 table[2];
 
 .visible .entry k(
 	.param .align 8 .b8 header[32],
@@ -26,6 +26,7 @@ const sample = `.version 8.0
 	.loc 1 7 2
 	mov.u32 %r0, %tid.x;
 again:
+	.pragma "nounroll";
 	@!%p ld.shared::cta.v2.u32 {%r1, _}, [%r0+-8];
 	{
 		.reg .f32 t;
@@ -72,6 +73,7 @@ func TestSyntaxErrors(t *testing.T) {
 		"ret":                    "but the text ends",
 		"\n\nmov.u32 a b;":       `line 3: want ";", not "b"`,
 		"ret; } .entry":          `want an instruction, not "}"`,
+		"mov.f32 a, 0f3F80000G;": `want an operand, not "0f3F80000G"`,
 		"/* ret;":                "comment is not closed",
 		"ld.u32 a, [b+c];":       "offset must be an integer",
 		strings.Repeat("{", 200): "blocks nest",

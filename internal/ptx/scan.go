@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-// SyntaxError says where a text stops being PTX that this package reads.
-type SyntaxError struct {
-	Line    int
-	Message string
+// syntaxError says where a text stops being PTX that this package reads.
+type syntaxError struct {
+	line    int
+	message string
 }
 
-func (e *SyntaxError) Error() string { return fmt.Sprintf("PTX line %d: %s", e.Line, e.Message) }
+func (e *syntaxError) Error() string { return fmt.Sprintf("PTX line %d: %s", e.line, e.message) }
 
 // scanner cuts text into tokens: words, strings with their quotes, and single
 // marks. A word takes in dots and "::", so a whole opcode is one token.
@@ -22,7 +22,7 @@ type scanner struct {
 }
 
 func (s *scanner) fail(format string, args ...any) {
-	panic(&SyntaxError{s.line, fmt.Sprintf(format, args...)})
+	panic(&syntaxError{s.line, fmt.Sprintf(format, args...)})
 }
 
 // next returns the current token and moves past it.
@@ -78,8 +78,8 @@ func (s *scanner) tokenLength() int {
 			n++
 		case n > 0 && strings.HasPrefix(text[n:], "::"):
 			n += 2
-		case (c == '-' || c == '+') && isDigit(text[0]) && text[n-1]|' ' == 'e' && strings.Trim(text[:n-1], "0123456789.") == "":
-			n++ // the sign of an exponent
+		case (c == '-' || c == '+') && awaitsExponent(text[:n]):
+			n++
 		default:
 			return max(n, 1)
 		}
@@ -87,9 +87,22 @@ func (s *scanner) tokenLength() int {
 	return n
 }
 
+// awaitsExponent reports whether text is a decimal number up to its "e".
+func awaitsExponent(text string) bool {
+	rest := strings.TrimLeft(text, "0123456789.")
+	return (rest == "e" || rest == "E") && isDigit(text[0])
+}
+
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func isLetter(c byte) bool { return 'a' <= c|' ' && c|' ' <= 'z' || c == '_' || c == '$' || c == '%' }
+// isLetter reports whether a name can start with c.
+func isLetter(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '_' || c == '$' || c == '%'
+}
+
+func (s *scanner) atName() bool { return s.token != "" && isLetter(s.token[0]) }
+
+func (s *scanner) atNumber() bool { return s.token != "" && isDigit(s.token[0]) }
 
 func (s *scanner) accept(token string) bool {
 	if s.token != token {

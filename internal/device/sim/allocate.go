@@ -85,8 +85,6 @@ func newFlow(code []instr) *flow {
 	return f
 }
 
-func (in *instr) branches() bool { return in.run == nil && in.try == nil }
-
 // liveRange spans the instructions at which v is mentioned or live. It starts
 // at -1 if v is live on entry.
 func (f *flow) liveRange(v *value) (start, end int32) {
@@ -105,7 +103,8 @@ func (f *flow) liveRange(v *value) (start, end int32) {
 	for len(work) > 0 {
 		b := work[len(work)-1]
 		work = work[:len(work)-1]
-		if start = min(start, b.first); b.first == 0 {
+		start = min(start, b.first)
+		if b.first == 0 {
 			start = -1
 		}
 		for _, from := range b.from {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -9,91 +10,68 @@ import (
 	"github.com/gotile/gotile/internal/device/sim/race"
 )
 
-// ordering is the semantics and scope of an access.
-type ordering struct{ strong, acquires, releases, system bool }
-
-func (d *decoder) ordering(semantics ...string) ordering {
-	name, scope := d.Take(semantics...), d.Take("cta", "cluster", "gpu", "sys")
-	d.NeedsHopper(scope == "cluster")
-	strong := name != "" && name != "weak"
-	if d.Name == "ld" || d.Name == "st" {
-		alu.Require((scope != "") == (strong && name != "volatile"), "a scope goes with .relaxed, .acquire and .release")
-	}
-	return ordering{strong, name == "acquire" || name == "acq_rel", name == "release" || name == "acq_rel", scope == "sys"}
-}
-
-// before notes that a strong read may be part of a spin.
-func (o ordering) before(w *warp, lanes uint32, s space) {
-	o.release(w, lanes)
-	if !o.strong {
-		return
-	}
-	w.polled = true
-	if l := w.cta.launch; o.system {
-		l.patience = systemPatience
-	} else if s == globalSpace || s == genericSpace {
-		l.patience = max(l.patience, devicePatience)
-	}
-}
-
-func (o ordering) release(w *warp, lanes uint32) {
-	if o.releases {
-		w.order.Release(lanes, &w.cta.cluster.atomics)
-	}
-}
-
-func (o ordering) after(w *warp, lanes uint32) {
-	if o.acquires {
-		w.order.Acquire(lanes, w.cta.cluster.atomics)
-	}
+// atomicOp is a decoded atom or red.
+type atomicOp struct {
+	inShared, inGlobal alu.Update
+	target             *address
+	size               int      // of each element
+	olds, bs, cs       []*value // for each element, the result and the operands
 }
 
 // atomic decodes atom, and red, which has no result.
 func (d *decoder) atomic() {
-	s, order := d.space(), d.ordering("relaxed", "acquire", "release", "acq_rel")
-	order.strong = d.Name == "atom"
-	name, t := d.Need("add", "min", "max", "inc", "dec", "and", "or", "xor", "exch", "cas"), d.Type()
-	n := map[string]int{"": 1, "v2": 2, "v4": 4, "v8": 8}[d.Take("v2", "v4", "v8")]
-	alu.Require(n == 1 || t.Kind == alu.Float && t.Bits <= 32 && n*t.Bits <= 128, "it has no vectors of .%s", t.Name)
-	d.NeedsHopper(n > 1)
-	inShared, inGlobal := alu.DecodeUpdate(d.Opcode, name, t)
+	returns, s := d.Name == "atom", d.space()
+	semantics, names := []string{"relaxed", "release"}, []string{"add", "min", "max", "inc", "dec", "and", "or", "xor"}
 	count := 2
-	if d.Name == "atom" {
+	if returns {
+		semantics, names = append(semantics, "acquire", "acq_rel"), append(names, "exch", "cas")
 		count++
 	}
+	order, name, t, n := d.ordering(semantics...), d.Need(names...), d.Type(), d.vectorLength()
+	order.strong = returns // a thread cannot spin on a red
+	alu.Require(n == 1 || t.Kind == alu.Float && t.Bits <= 32 && n*t.Bits <= 128, "it has no vectors of .%s", t.Name)
+	d.NeedsHopper(n > 1)
 	if name == "cas" {
 		count++
 	}
-	args, dsts := d.cacheHints(count, count), []*value{sink, sink, sink, sink, sink, sink, sink, sink}
-	if d.Name == "atom" {
-		args, dsts = args[1:], each(args[0], n, d.dest, t, exact)
+	op := &atomicOp{size: t.Bits / 8, olds: slices.Repeat([]*value{sink}, n)}
+	op.inShared, op.inGlobal = alu.DecodeUpdate(d.Opcode, name, t)
+	args := d.cacheHints(count, count)
+	if returns {
+		args, op.olds = args[1:], each(args[0], n, d.dest, t, exact)
 	}
-	target, size := d.address(args[0], s), t.Bits/8
-	bs, cs := each(args[1], n, d.source, t, exact), each(args[len(args)-1], n, d.source, t, exact)
+	op.target = d.address(args[0], s)
+	op.bs, op.cs = each(args[1], n, d.source, t, exact), each(args[len(args)-1], n, d.source, t, exact)
 	d.instr.run = func(w *warp, lanes uint32) {
 		order.before(w, lanes, s)
-		for rest := lanes; rest != 0; rest &= rest - 1 {
-			lane := first(rest)
-			at, a := w.find(target, lane, n*size), w.access(race.Read|race.Write|race.Atomic, 1<<lane)
-			if at.space == localSpace {
-				w.fail(1<<lane, Illegal, "local memory has no atomics")
-			}
-			w.touch(&a, at, nil)
-			var olds [8]uint64
-			for i := range n {
-				data, b, c := at.data[i*size:][:size], w.at(bs[i])[lane], w.at(cs[i])[lane]
-				if at.owner != nil {
-					olds[i] = read(data)
-					write(data, inShared(olds[i], b, c))
-				} else if olds[i] = atomicUpdate(data, inGlobal, b, c); olds[i] != atomicRead(data) {
-					w.cta.launch.quiet = 0
-				}
-			}
-			for i := range n {
-				w.at(dsts[i])[lane] = olds[i]
-			}
+		for lane := range eachLane(lanes) {
+			op.run(w, lane)
 		}
 		order.after(w, lanes)
+	}
+}
+
+func (op *atomicOp) run(w *warp, lane int) {
+	at, a := w.find(op.target, lane, len(op.olds)*op.size), w.access(race.Read|race.Write|race.Atomic, 1<<lane)
+	if at.space == localSpace {
+		w.fail(1<<lane, Illegal, "local memory has no atomics")
+	}
+	w.touch(&a, at, nil)
+	var olds [longestVector]uint64
+	for i := range op.olds {
+		data, b, c := at.data[i*op.size:][:op.size], w.at(op.bs[i])[lane], w.at(op.cs[i])[lane]
+		if at.owner != nil {
+			olds[i] = read(data)
+			write(data, op.inShared(olds[i], b, c))
+			continue
+		}
+		olds[i] = atomicUpdate(data, op.inGlobal, b, c)
+		if olds[i] != atomicRead(data) {
+			w.cta.launch.noteProgress()
+		}
+	}
+	for i, dst := range op.olds {
+		w.at(dst)[lane] = olds[i]
 	}
 }
 
@@ -104,6 +82,7 @@ func word(data []byte) (_ *uint64, shift int, mask uint64) {
 	return (*uint64)(unsafe.Add(unsafe.Pointer(&data[0]), -offset)), 8 * offset, 1<<(8*len(data)) - 1
 }
 
+// atomicRead and atomicUpdate are atomic on the host too, where other launches run.
 func atomicRead(data []byte) uint64 {
 	if len(data) == 4 {
 		return uint64(atomic.LoadUint32((*uint32)(unsafe.Pointer(&data[0]))))
@@ -128,49 +107,10 @@ func atomicUpdate(data []byte, update alu.Update, b, c uint64) (old uint64) {
 	}
 }
 
-func (d *decoder) fence() {
-	switch {
-	case d.Name == "membar":
-		d.Need("cta", "gl", "sys")
-	case d.Has("proxy"):
-		d.proxyFence()
-		return
-	case d.Has("mbarrier_init"):
-		d.NeedsHopper(true)
-		d.Need("release")
-		d.Need("cluster")
-		d.args(0)
-		d.ignored()
-		return
-	default:
-		d.Take("sc", "acq_rel")
-		d.NeedsHopper(d.Need("cta", "cluster", "gpu", "sys") == "cluster")
+// atomicWrite copies elements of the given size, each atomically.
+func atomicWrite(to, from []byte, size int) {
+	exchange := func(_, b, _ uint64) uint64 { return b }
+	for i := 0; i < len(from); i += size {
+		atomicUpdate(to[i:i+size], exchange, read(from[i:i+size]), 0)
 	}
-	d.args(0)
-	both := ordering{acquires: true, releases: true}
-	d.instr.run = func(w *warp, lanes uint32) {
-		// A fence orders nothing by itself, but through a strong access before or after it.
-		both.after(w, lanes)
-		both.release(w, lanes)
-	}
-}
-
-func (d *decoder) proxyFence() {
-	d.NeedsHopper(true)
-	if d.Need("async", "tensormap::generic") == "async" {
-		d.Take("global", "shared::cta", "shared::cluster")
-		d.args(0)
-		d.instr.run = func(w *warp, lanes uint32) { w.order.FenceProxy(lanes) }
-		return
-	}
-	alu.Require(d.version >= "8.3", "it needs PTX version 8.3")
-	d.Need("cta", "cluster", "gpu", "sys")
-	if d.Need("acquire", "release") == "release" {
-		d.args(0)
-	} else {
-		args := d.args(2)
-		d.address(args[0], genericSpace)
-		integer(args[1], device.TensorMapBytes, device.TensorMapBytes)
-	}
-	d.ignored()
 }

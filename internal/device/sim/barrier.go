@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"math/bits"
 	"strconv"
 
@@ -41,7 +42,8 @@ func (d *decoder) barrier() {
 		d.args(2)
 	case "red":
 		d.someArgs(3, 4)
-		if reduction = d.Need("popc", "and", "or"); reduction == "popc" {
+		reduction = d.Need("popc", "and", "or")
+		if reduction == "popc" {
 			c.dest = d.dest(args[0], namedType(d.Need("u32")), exact)
 		} else {
 			d.Need("pred")
@@ -53,38 +55,37 @@ func (d *decoder) barrier() {
 		c.sources[i] = d.source(arg, alu.U32, exact)
 	}
 	c.key = c.sources[0]
-	c.compute = func(w *warp, lanes uint32) {
-		t := w.cta
-		id, threads := uint32(w.sources[0][first(lanes)]), int(uint32(w.sources[1][first(lanes)]))
-		if id >= uint32(len(t.barriers)) || threads%warpSize != 0 || threads == 0 && mode == "arrive" {
-			w.fail(lanes, Illegal, "there is no barrier %d for %d threads", id, threads)
-		}
-		if mode == "red" && len(w.parts) > 1 {
-			w.fail(lanes, Illegal, "the assembler misplaces the result where lanes of a warp reduce at different instructions")
-		}
-		b := &t.barriers[id]
-		if b.arrived > 0 && (b.count(t) != (&barrier{expected: threads / warpSize}).count(t) || b.reduction != reduction) {
-			w.fail(lanes, Illegal, "barrier %d is in use with another count of threads (%d), or another reduction", id, b.count(t)*warpSize)
-		}
-		b.arrived++
-		b.expected, b.reduction = threads/warpSize, reduction
-		b.yes += bits.OnesCount32(w.condition)
-		b.no += bits.OnesCount32(lanes &^ w.condition)
-		w.order.Release(lanes, &b.clock)
-		if mode != "arrive" {
-			b.sleepers = append(b.sleepers, w)
-			w.sleep()
-		}
-		b.check(t)
-	}
+	c.compute = func(w *warp, lanes uint32) { w.arriveAtBarrier(lanes, mode, reduction) }
 }
 
-func (b *barrier) count(t *cta) int {
-	if b.expected == 0 {
-		return t.running
+// arriveAtBarrier is what a warp does once all its lanes have met at the instruction.
+func (w *warp) arriveAtBarrier(lanes uint32, mode, reduction string) {
+	t := w.cta
+	id, threads := uint32(w.sources[0][first(lanes)]), int(uint32(w.sources[1][first(lanes)]))
+	if id >= uint32(len(t.barriers)) || threads%warpSize != 0 || threads == 0 && mode == "arrive" {
+		w.fail(lanes, Illegal, "there is no barrier %d for %d threads", id, threads)
 	}
-	return b.expected
+	if mode == "red" && len(w.parts) > 1 {
+		w.fail(lanes, Illegal, "the assembler misplaces the result where lanes of a warp reduce at different instructions")
+	}
+	b, warps := &t.barriers[id], threads/warpSize
+	if b.arrived > 0 && (b.count(t) != cmp.Or(warps, t.running) || b.reduction != reduction) {
+		w.fail(lanes, Illegal, "barrier %d is in use with another count of threads (%d), or another reduction", id, b.count(t)*warpSize)
+	}
+	b.arrived++
+	b.expected, b.reduction = warps, reduction
+	b.yes += bits.OnesCount32(w.condition)
+	b.no += bits.OnesCount32(lanes &^ w.condition)
+	w.order.Release(lanes, &b.clock)
+	if mode != "arrive" {
+		b.sleepers = append(b.sleepers, w)
+		w.sleep()
+	}
+	b.check(t)
 }
+
+// count returns how many warps the barrier waits for.
+func (b *barrier) count(t *cta) int { return cmp.Or(b.expected, t.running) }
 
 // check opens the barrier if all have come.
 func (b *barrier) check(t *cta) {
@@ -124,7 +125,8 @@ func (d *decoder) clusterBarrier() {
 		case waits && lanes&^w.clusterOwed != 0:
 			w.fail(lanes&^w.clusterOwed, Illegal, "the thread waits without having arrived")
 		case waits:
-			if lanes &^= w.clusterArrived; lanes != 0 {
+			lanes &^= w.clusterArrived
+			if lanes != 0 {
 				w.clusterOwed &^= lanes
 				w.order.Acquire(lanes, c.passed)
 			}
@@ -140,6 +142,7 @@ func (d *decoder) clusterBarrier() {
 	}
 }
 
+// checkBarrier opens barrier.cluster if every thread has arrived or exited.
 func (c *cluster) checkBarrier() {
 	if len(c.arrivals) == 0 {
 		return

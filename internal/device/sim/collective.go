@@ -5,12 +5,13 @@ import "github.com/gotile/gotile/internal/device/sim/alu"
 // collective is an instruction at which lanes of a warp wait for each other.
 // They need not be at the same one: it is enough that class and key agree.
 type collective struct {
-	class        string
-	members, key *value
-	sources      [3]*value
-	condition    predicate
-	dest         *value
-	verdict      predicate
+	class     string
+	members   *value // the mask of lanes that must come
+	key       *value // the members again, or a barrier's number
+	sources   [3]*value
+	condition predicate // a source
+	dest      *value
+	verdict   predicate // a result
 	// compute fills in the results of w.meeting, unless it puts the warp to sleep.
 	compute func(w *warp, group uint32)
 }
@@ -43,6 +44,7 @@ func (d *decoder) newCollective(members *value) *collective {
 	return c
 }
 
+// try carries out the collective for each group of lanes that is complete.
 func (c *collective) try(w *warp, lanes uint32) (passed uint32) {
 	passed = lanes & w.released
 	w.released &^= passed
@@ -72,7 +74,8 @@ func (c *collective) try(w *warp, lanes uint32) (passed uint32) {
 		w.released |= group &^ here
 		passed |= here
 		w.gatherParts()
-		if c.compute(w, group); !w.asleep {
+		c.compute(w, group)
+		if !w.asleep {
 			w.scatterParts()
 		}
 	}
@@ -92,13 +95,15 @@ func (w *warp) admit(c *collective, lanes, key uint32) uint32 {
 	return lanes
 }
 
+// gatherParts collects the operands of the meeting, each lane's from its own instruction.
 func (w *warp) gatherParts() {
 	w.condition = 0
 	for _, p := range w.parts {
 		w.condition |= w.holds(p.condition) & p.lanes
 	}
 	for i := range w.sources {
-		if w.sources[i] = w.at(w.parts[0].sources[i]); len(w.parts) > 1 {
+		w.sources[i] = w.at(w.parts[0].sources[i])
+		if len(w.parts) > 1 {
 			w.sources[i] = new(alu.Vec)
 			for _, p := range w.parts {
 				blend(w.sources[i], w.at(p.sources[i]), p.lanes, allLanes)
@@ -107,6 +112,7 @@ func (w *warp) gatherParts() {
 	}
 }
 
+// scatterParts hands the results back likewise.
 func (w *warp) scatterParts() {
 	for _, p := range w.parts {
 		if p.dest != sink {
@@ -121,7 +127,8 @@ func (m *meeting) agree(result uint64, verdict bool) {
 	for lane := range m.result {
 		m.result[lane] = result
 	}
-	if m.verdict = 0; verdict {
+	m.verdict = 0
+	if verdict {
 		m.verdict = allLanes
 	}
 }

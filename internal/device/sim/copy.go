@@ -11,7 +11,7 @@ import (
 // copyQueue is a warp's copies of one kind. Each lane has its own groups.
 type copyQueue struct {
 	engine race.Agent // 0 until it is needed
-	time   uint32     // how many times the copies so far were marked off
+	time   uint32     // how many times the copies so far were cut off
 	groups []race.Event
 }
 
@@ -23,8 +23,8 @@ func (q *copyQueue) now(w *warp, lanes uint32, name string) race.Event {
 	return race.Event{Lanes: lanes, Time: q.time + 1, Agent: q.engine}
 }
 
-// mark is like now, and sets later copies apart.
-func (q *copyQueue) mark(w *warp, lanes uint32, name string) race.Event {
+// cut is like now, and sets later copies apart.
+func (q *copyQueue) cut(w *warp, lanes uint32, name string) race.Event {
 	e := q.now(w, lanes, name)
 	q.time++
 	return e
@@ -39,16 +39,19 @@ func (q *copyQueue) wait(lanes uint32, keep int, retain bool, ended func(race.Ev
 	for i := len(q.groups) - 1; i >= 0; i-- {
 		g := &q.groups[i]
 		var old uint32
-		for rest := g.Lanes & lanes; rest != 0; rest &= rest - 1 {
-			if later[first(rest)]++; later[first(rest)] > keep {
-				old |= rest & -rest
+		for lane := range eachLane(g.Lanes & lanes) {
+			later[lane]++
+			if later[lane] > keep {
+				old |= 1 << lane
 			}
 		}
-		fresh := old &^ covered
-		if covered |= old; fresh != 0 {
+		fresh := old &^ covered // the lanes for which this is the latest group to end
+		covered |= old
+		if fresh != 0 {
 			over = append(over, race.Event{Lanes: fresh, Time: g.Time, Agent: g.Agent})
 		}
-		if g.Lanes &^= old; retain {
+		g.Lanes &^= old
+		if retain {
 			g.Lanes |= fresh // one group stands for all before it
 		}
 	}
@@ -58,7 +61,10 @@ func (q *copyQueue) wait(lanes uint32, keep int, retain bool, ended func(race.Ev
 	}
 }
 
-const plainCopy = "cp.async"
+const (
+	plainCopy  = "cp.async" // the engine's name in findings
+	mostGroups = 1 << 16    // that a wait can leave in flight
+)
 
 func (d *decoder) copyAsync() {
 	d.Need("async")
@@ -74,14 +80,14 @@ func (d *decoder) copyAsync() {
 	default:
 		keep := 0
 		if verb == "wait_group" {
-			keep = integer(d.args(1)[0], 0, 1<<16)
+			keep = integer(d.args(1)[0], 0, mostGroups)
 		} else {
 			d.args(0)
 		}
 		d.instr.run = func(w *warp, lanes uint32) {
 			q := &w.copies
 			if verb != "wait_group" {
-				q.groups = append(q.groups, q.mark(w, lanes, plainCopy))
+				q.groups = append(q.groups, q.cut(w, lanes, plainCopy))
 			}
 			if verb != "commit_group" {
 				q.wait(lanes, keep, false, w.order.ObserveCopies)
@@ -90,6 +96,7 @@ func (d *decoder) copyAsync() {
 	}
 }
 
+// copyToShared decodes cp.async itself. Its .cg form copies only whole runs of 16 bytes.
 func (d *decoder) copyToShared(onlyWhole bool) {
 	d.Need("shared", "shared::cta")
 	d.Need("global")
@@ -131,14 +138,16 @@ func (d *decoder) arriveAfterCopies() {
 	d.Need("b64")
 	counts, target := d.Has("noinc"), d.address(d.args(1)[0], d.space())
 	d.instr.run = func(w *warp, lanes uint32) {
-		copies := w.copies.mark(w, lanes, plainCopy)
+		copies := w.copies.cut(w, lanes, plainCopy)
 		w.mbarriers(target, lanes, func(m *mbarrier, lanes uint32) {
 			copies.Lanes = lanes
-			if m.arrivals.Add(copies); !counts {
+			m.arrivals.Add(copies)
+			if !counts {
 				return
 			}
-			for w.order.Release(lanes, &m.arrivals); lanes != 0; lanes &= lanes - 1 {
-				m.arrive(w, first(lanes), 1)
+			w.order.Release(lanes, &m.arrivals)
+			for lane := range eachLane(lanes) {
+				m.arrive(w, lane, 1)
 			}
 		})
 	}

@@ -14,7 +14,7 @@ type cluster struct {
 	running int // CTAs
 	events  int // counts what could let a blocked lane go on
 	agents  []agent
-	global  race.Shadow
+	global  race.Shadow // of global memory
 
 	arrivals, passed race.Clock // at barrier.cluster
 	atomics          race.Clock // released by any atomic or fence, and acquired by any
@@ -51,12 +51,13 @@ type cta struct {
 	mbarriers []*mbarrier
 	groups    []warpgroup
 
-	spareRegisters int
-	exited         race.Clock           // all that its exited warps did and knew
-	visitors       map[race.Agent]visit // the last access to its shared memory by each warp of another CTA
+	spareRegisters int                 // that setmaxnreg has given up
+	exited         race.Clock          // all that its exited warps did and knew
+	visitors       map[race.Agent]mark // the last access to its shared memory by each warp of another CTA
 }
 
-type visit struct {
+// mark is an event, with the instruction at which it happened.
+type mark struct {
 	race.Event
 	pc int32
 }
@@ -64,7 +65,7 @@ type visit struct {
 func (l *launch) newCluster() *cluster {
 	c := new(cluster)
 	for rank := range l.clusterSize {
-		t := &cta{launch: l, cluster: c, rank: rank, shared: make([]byte, l.sharedBytes), visitors: map[race.Agent]visit{}}
+		t := &cta{launch: l, cluster: c, rank: rank, shared: make([]byte, l.sharedBytes), visitors: map[race.Agent]mark{}}
 		t.shadow.Blank = true
 		for index := range (l.threads + warpSize - 1) / warpSize {
 			t.warps = append(t.warps, &warp{
@@ -95,6 +96,7 @@ func (c *cluster) start(id int) {
 	}
 }
 
+// forget drops all that the cluster knows of accesses and barriers.
 func (c *cluster) forget() {
 	c.global.Clear()
 	for _, t := range c.ctas {
@@ -108,9 +110,10 @@ func (c *cluster) forget() {
 // exit ends threads, which nothing waits for from now on.
 func (w *warp) exit(lanes uint32) {
 	t := w.cta
-	t.launch.quiet = 0
+	t.launch.noteProgress()
 	w.checkBulkCopiesOver(lanes)
-	if w.blocked = 0; lanes == w.live {
+	w.blocked = 0
+	if lanes == w.live {
 		w.order.Release(lanes, &t.exited)
 		t.running--
 	}

@@ -13,28 +13,34 @@ import (
 // watchdog tells a launch that spins for ever from one that computes for long:
 // the first comes back to a state that it was in, having written nothing.
 type watchdog struct {
-	quiet      int // rounds since a thread changed global memory or exited
-	nextSample int
-	sample     uint64
+	quiet      int    // rounds since a thread changed global memory or exited
+	nextSample int    // the value of quiet at which to take one
+	sample     uint64 // a fingerprint of the launch
 	stuckSince time.Time
 	patience   time.Duration // how long what was read since the sample may take to change
 }
 
 // Only another launch can end a true spin. One of another rank, which is
 // awaited at system scope, may first have to be compiled.
-var devicePatience, systemPatience = 2 * time.Second, 2 * time.Minute
+const devicePatience, systemPatience = 2 * time.Second, 2 * time.Minute
 
+// These count rounds.
 const (
 	firstSample = 2048
-	sampleGap   = 1024 // long enough for every lane to have had a turn
-	longestSpin = 64   // in rounds
+	sampleGap   = 1024 // from a sample to the first comparison: enough for every lane to have had a turn
+	longestSpin = 64   // how long to go on comparing
+	yieldEvery  = 256
 )
 
+func (d *watchdog) noteProgress() { d.quiet = 0 }
+
+// watch ends a round, and the launch if it has been stuck for longer than its patience.
 func (l *launch) watch() {
-	if l.quiet++; l.quiet == 1 {
+	l.quiet++
+	if l.quiet == 1 {
 		l.nextSample, l.stuckSince = firstSample, time.Time{}
 	}
-	if l.quiet%256 == 0 {
+	if l.quiet%yieldEvery == 0 {
 		runtime.Gosched()
 	}
 	switch age := l.quiet - l.nextSample; {
@@ -50,7 +56,7 @@ func (l *launch) watch() {
 		}
 		time.Sleep(5 * time.Millisecond)
 		l.nextSample = l.quiet + 1
-	case age == sampleGap+longestSpin:
+	case age == sampleGap+longestSpin: // it is computing
 		l.nextSample, l.stuckSince = 2*l.quiet, time.Time{}
 	}
 }
@@ -83,32 +89,37 @@ func (l *launch) failDeadlock() {
 	running := slices.DeleteFunc(slices.Clone(l.clusters), func(c *cluster) bool { return c.running == 0 })
 	oldest := slices.MinFunc(running, func(a, b *cluster) int { return a.ctas[0].id - b.ctas[0].id })
 	var detail strings.Builder
-	var culprit *warp
-	var culpritPath path
+	var warps []*warp
 	for _, t := range oldest.ctas {
-		var places []int32
-		warpsAt := map[int32][]string{}
-		for _, w := range t.warps {
-			for _, p := range w.whereabouts() {
-				if culprit == nil {
-					culprit, culpritPath = w, p
-				}
-				name := fmt.Sprint(w.index)
-				if p.lanes != allLanes {
-					name += fmt.Sprintf(" (lanes %#08x)", p.lanes)
-				}
-				if warpsAt[p.pc] == nil {
-					places = append(places, p.pc)
-				}
-				warpsAt[p.pc] = append(warpsAt[p.pc], name)
+		detail.WriteString(t.describeWarps())
+		warps = append(warps, t.warps...)
+	}
+	culprit := warps[slices.IndexFunc(warps, func(w *warp) bool { return len(w.whereabouts()) > 0 })]
+	at := culprit.whereabouts()[0]
+	culprit.pc = at.pc
+	culprit.fail(at.lanes, Deadlock, "no thread can go on%s", detail.String())
+}
+
+// describeWarps has a line for each instruction at which some warps are.
+func (t *cta) describeWarps() (lines string) {
+	var places []int32
+	warpsAt := map[int32][]string{}
+	for _, w := range t.warps {
+		for _, p := range w.whereabouts() {
+			name := fmt.Sprint(w.index)
+			if p.lanes != allLanes {
+				name += fmt.Sprintf(" (lanes %#08x)", p.lanes)
 			}
-		}
-		for _, pc := range places {
-			fmt.Fprintf(&detail, "\n\tCTA %d, warp %s: %s", t.id, strings.Join(warpsAt[pc], ", "), l.describe(pc))
+			if warpsAt[p.pc] == nil {
+				places = append(places, p.pc)
+			}
+			warpsAt[p.pc] = append(warpsAt[p.pc], name)
 		}
 	}
-	culprit.pc = culpritPath.pc
-	culprit.fail(culpritPath.lanes, Deadlock, "no thread can go on%s", detail.String())
+	for _, pc := range places {
+		lines += fmt.Sprintf("\n\tCTA %d, warp %s: %s", t.id, strings.Join(warpsAt[pc], ", "), t.launch.describe(pc))
+	}
+	return lines
 }
 
 func (w *warp) whereabouts() []path {

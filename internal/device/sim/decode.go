@@ -1,6 +1,9 @@
 package sim
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/gotile/gotile/internal/device/sim/alu"
 	"github.com/gotile/gotile/internal/ptx"
 )
@@ -10,33 +13,34 @@ var instructions = map[string]func(*decoder){
 	"bra": (*decoder).branch, "ret": (*decoder).exit, "exit": (*decoder).exit, "trap": (*decoder).trap,
 	"nanosleep": (*decoder).sleep, "griddepcontrol": (*decoder).gridDependency, "setmaxnreg": (*decoder).setMaxRegisters,
 
-	"mov": (*decoder).move, "selp": (*decoder).selectValue, "setp": (*decoder).compare, "set": (*decoder).compare,
+	"mov": (*decoder).move, "selp": (*decoder).selectValue, "setp": (*decoder).setPredicates, "set": (*decoder).setNumber,
 	"testp": (*decoder).classify, "and": (*decoder).logic, "or": (*decoder).logic, "xor": (*decoder).logic, "not": (*decoder).logic,
-	"addc": (*decoder).carry, "subc": (*decoder).carry,
 
 	"ld": (*decoder).load, "st": (*decoder).store, "atom": (*decoder).atomic, "red": (*decoder).atomic,
-	"cvta": (*decoder).convertAddress, "mapa": (*decoder).mapAddress, "prefetch": (*decoder).prefetch,
-	"fence": (*decoder).fence, "membar": (*decoder).fence,
+	"cvta": (*decoder).convertAddress, "mapa": (*decoder).mapAddress, "isspacep": (*decoder).testSpace,
+	"prefetch": (*decoder).prefetch, "fence": (*decoder).fence, "membar": (*decoder).fence,
 
 	"shfl": (*decoder).shuffle, "vote": (*decoder).vote, "match": (*decoder).match, "redux": (*decoder).reduce,
 	"elect": (*decoder).elect, "activemask": (*decoder).activeMask,
 	"bar": (*decoder).barrier, "barrier": (*decoder).barrier, "mbarrier": (*decoder).mbarrier,
 
 	"cp": (*decoder).copyAsync, "ldmatrix": (*decoder).moveMatrix, "stmatrix": (*decoder).moveMatrix,
-	"mma": (*decoder).mma, "wgmma": (*decoder).wgmma,
+	"movmatrix": (*decoder).transposeMatrix, "mma": (*decoder).mma, "wgmma": (*decoder).wgmma,
 }
 
 // decoder builds a program. It gives up by panicking with an alu.Refusal.
 type decoder struct {
 	*program
-	version, target string
-	hopper          bool
+	version [2]int
+	target  string
+	hopper  bool
 
 	top       *scope
 	scopes    []*scope // of each instruction
 	registers []*value
 	literals  map[uint64]*value
-	products  map[int32]bool // where the wgmma are
+	products  map[int32]bool   // where the wgmma are
+	clocks    map[int32]*value // the clock that an instruction reads
 
 	// The instruction at hand.
 	*alu.Opcode
@@ -45,11 +49,13 @@ type decoder struct {
 }
 
 func newDecoder(m *ptx.Module) *decoder {
-	return &decoder{
+	d := &decoder{
 		program: &program{files: m.Files, predicates: 2},
-		version: m.Version, target: m.Target, hopper: m.Target == "sm_90a",
-		literals: map[uint64]*value{}, products: map[int32]bool{},
+		target:  m.Target, hopper: m.Target == "sm_90a",
+		literals: map[uint64]*value{}, products: map[int32]bool{}, clocks: map[int32]*value{},
 	}
+	fmt.Sscanf(m.Version, "%d.%d", &d.version[0], &d.version[1])
+	return d
 }
 
 func (d *decoder) decodeAll() {
@@ -74,12 +80,12 @@ func (d *decoder) decodeAll() {
 // decode returns the instruction's arithmetic, or else decodes all of it.
 func (d *decoder) decode(text string) (op alu.Op) {
 	d.Opcode = alu.Split(text)
-	if (d.Name == "add" || d.Name == "sub") && d.Has("cc") {
-		d.carry()
-	} else if op, _ = alu.Decode(d.Opcode); op.Run == nil {
-		decode := instructions[d.Name]
-		alu.Require(decode != nil, "the instruction is unknown")
+	if arithmetic, ok := alu.Decode(d.Opcode); ok {
+		op = arithmetic
+	} else if decode := instructions[d.Name]; decode != nil {
 		decode(d)
+	} else {
+		alu.Refuse("sim does not know the instruction %s", d.Name)
 	}
 	d.Done()
 	d.requireHopper(d.Hopper)
@@ -88,8 +94,13 @@ func (d *decoder) decode(text string) (op alu.Op) {
 
 func (d *decoder) requireHopper(so bool) {
 	if so && !d.hopper {
-		alu.Require(false, "it needs sm_90, and the target is %s", d.target)
+		alu.Refuse("it needs sm_90, and the target is %s", d.target)
 	}
+}
+
+// versionAtLeast compares the module's .version.
+func (d *decoder) versionAtLeast(major, minor int) bool {
+	return slices.Compare(d.version[:], []int{major, minor}) >= 0
 }
 
 // args returns the operands, which must be n.
@@ -98,7 +109,7 @@ func (d *decoder) args(n int) []ptx.Operand { return d.someArgs(n, n) }
 func (d *decoder) someArgs(least, most int) []ptx.Operand {
 	args := d.instr.source.Args
 	if len(args) < least || len(args) > most {
-		alu.Require(false, "it cannot have %d operands", len(args))
+		alu.Refuse("it cannot have %d operands", len(args))
 	}
 	return args
 }
@@ -122,64 +133,11 @@ func (d *decoder) aligned(run func(w *warp)) {
 // byLane makes the instruction run for one lane after another.
 func (d *decoder) byLane(run func(w *warp, lane int)) {
 	d.instr.run = func(w *warp, lanes uint32) {
-		for ; lanes != 0; lanes &= lanes - 1 {
-			run(w, first(lanes))
+		for lane := range eachLane(lanes) {
+			run(w, lane)
 		}
 	}
 }
 
 // ignored is for an instruction that changes nothing but speed.
 func (d *decoder) ignored() { d.instr.run = func(*warp, uint32) {} }
-
-func (d *decoder) branch() {
-	d.Has("uni")
-	d.instr.target = d.label(d.args(1)[0])
-}
-
-func (d *decoder) exit() {
-	d.Has("uni")
-	d.args(0)
-	d.instr.target = int32(len(d.code))
-}
-
-func (d *decoder) trap() {
-	d.args(0)
-	d.instr.run = func(w *warp, lanes uint32) { w.fail(lanes, Illegal, "a trap destroys the GPU's context") }
-}
-
-func (d *decoder) sleep() {
-	d.source(d.args(1)[0], d.Type(), exact)
-	d.instr.run = func(w *warp, _ uint32) { w.polled = true }
-}
-
-// gridDependency does nothing, since launches of a stream never overlap here.
-func (d *decoder) gridDependency() {
-	d.NeedsHopper(true)
-	d.Need("wait", "launch_dependents")
-	d.args(0)
-	d.instr.run = func(*warp, uint32) {}
-}
-
-// setMaxRegisters waits, as the hardware does, until other warps have given up enough.
-func (d *decoder) setMaxRegisters() {
-	d.NeedsHopper(true)
-	d.Need("u32")
-	d.Need("sync")
-	d.Need("aligned")
-	grows, count := d.Need("inc", "dec") == "inc", integer(d.args(1)[0], 24, 256)
-	alu.Require(count%8 == 0, "the count must be a multiple of 8")
-	d.instr.try = func(w *warp, lanes uint32) uint32 {
-		change := count - w.maxRegisters
-		if lanes != w.live || change > w.cta.spareRegisters {
-			return 0
-		}
-		// With room for all the registers that a thread can have, the assembler chooses the first count.
-		if change != 0 && grows != (change > 0) && w.maxRegisters < 256 {
-			w.fail(lanes, Illegal, "the warp has %d registers a thread", w.maxRegisters)
-		}
-		w.cta.spareRegisters -= change
-		w.maxRegisters = count
-		w.cta.cluster.events++
-		return lanes
-	}
-}

@@ -7,15 +7,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gotile/gotile/internal/diag"
 )
 
 func TestFindings(t *testing.T) {
-	defer func(old time.Duration) { devicePatience = old }(devicePatience)
 	t.Setenv("GOTILE_SIM_GLOBAL_RACES", "1")
-	devicePatience = 20 * time.Millisecond
 
 	small := func(body string) probe { return probe{threads: 64, shared: 256, outBytes: 256, body: body} }
 	neighbours := small(`mad.lo.u32 %r0, %t, 2, %sm; xor.b32 %r1, %r0, 2; st.shared.u16 [%r0], %t;
@@ -96,6 +93,7 @@ func TestFindings(t *testing.T) {
 		"trap":                  {small("trap;"), Illegal, "trap"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel() // a spin is given some seconds
 			_, err := c.probe.simulate()
 			if c.check == "" && err == nil {
 				return
@@ -110,8 +108,10 @@ func TestFindings(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for body, want := range map[string]string{
-		"frobnicate %r0;":                            "the instruction is unknown",
+		"frobnicate %r0;":                            "does not know the instruction frobnicate",
 		"add.fast.u32 %r0, %r0, 1;":                  "the qualifier .fast is unknown",
+		"sqrt.rn.s32 %r0, %r0;":                      "it has no type .s32",
+		"add.u32 %r0, %tid.x, 1;":                    "only a mov or cvt of integers can read %tid.x",
 		"add.u32 %r0, %d0, 1;":                       "%d0 has type .b64, where .u32 is needed",
 		"add.u32 %r0, %r160, 1;":                     "%r160 is not declared",
 		"add.u32 %r0, 1;":                            "it cannot have 2 operands",

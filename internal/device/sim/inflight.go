@@ -37,7 +37,7 @@ func (d *decoder) guardOperands() {
 		v.mentions = nil
 	}
 	for pc, list := range uses {
-		check := func(w *warp, lanes uint32) {
+		d.code[pc].precede(func(w *warp, lanes uint32) {
 			for _, u := range list {
 				state := &w.operands[u.operand-1]
 				if u.write || state.accumulator != 0 {
@@ -45,13 +45,7 @@ func (d *decoder) guardOperands() {
 					state.fences = w.productGroups.fences + 1
 				}
 			}
-		}
-		in := &d.code[pc]
-		if run := in.run; run != nil {
-			in.run = func(w *warp, lanes uint32) { check(w, lanes); run(w, lanes) }
-		} else if try := in.try; try != nil {
-			in.try = func(w *warp, lanes uint32) uint32 { check(w, lanes); return try(w, lanes) }
-		}
+		})
 	}
 }
 

@@ -13,9 +13,11 @@ type launch struct {
 	param    []byte
 	clusters []*cluster // the resident ones
 	regions  [4]region  // the allocations used last
-	product  *product
+	product  *product   // room for the operands of a matrix product
+	ticks    int        // the time, for %clock and its like
 
-	// A wait on an mbarrier has a time limit. Here it runs out in impatient rounds.
+	// A wait on an mbarrier has a time limit. Here it runs out in impatient rounds:
+	// one after any round in which nothing moved, and one in roundsPerTimeout.
 	impatient bool
 	watchdog
 }
@@ -66,13 +68,7 @@ func (l *launch) run() {
 				next += l.clusterSize
 			}
 			running = running || c.running > 0
-			for _, t := range c.ctas {
-				for _, w := range t.warps {
-					if w.live != 0 && w.takeTurn() {
-						moved = true
-					}
-				}
-			}
+			moved = c.takeTurns() || moved
 		}
 		if !running {
 			return
@@ -83,4 +79,16 @@ func (l *launch) run() {
 		l.watch()
 		l.impatient = !moved || l.quiet%roundsPerTimeout == 0
 	}
+}
+
+// takeTurns gives each warp a turn, and reports whether any got anywhere.
+func (c *cluster) takeTurns() (moved bool) {
+	for _, t := range c.ctas {
+		for _, w := range t.warps {
+			if w.live != 0 && w.takeTurn() {
+				moved = true
+			}
+		}
+	}
+	return moved
 }

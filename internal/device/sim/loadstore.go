@@ -22,10 +22,21 @@ func (d *decoder) cacheHints(least, most int) []ptx.Operand {
 	return args[:len(args)-1]
 }
 
+const longestVector = 8
+
+var vectorLengths = map[string]int{"v2": 2, "v4": 4, "v8": longestVector}
+
+func (d *decoder) vectorLength() int {
+	n, _ := alu.TakeFrom(d.Opcode, vectorLengths)
+	return max(n, 1)
+}
+
 // vectorType takes the type of a load or store, and how many of it move.
 func (d *decoder) vectorType() (t alu.Type, n int) {
-	t, n = d.Type(), map[string]int{"": 1, "v2": 2, "v4": 4}[d.Take("v2", "v4")]
-	alu.Require(t.Bits >= 8 && n*t.Bits <= 128 && (t.Kind != alu.Float || t == alu.F32 || t.Bits == 64), "it cannot move %d of .%s", n, t.Name)
+	t, n = d.Type(), d.vectorLength()
+	if !t.IsPlain() || n > 4 || n*t.Bits > 128 {
+		alu.Refuse("it cannot move %d of .%s", n, t.Name)
+	}
 	return t, n
 }
 
@@ -47,19 +58,19 @@ func (d *decoder) load() {
 			// Neighbours with one address read once, but for their own local memory.
 			at, group := w.find(from, first(rest), n*size), rest&-rest
 			if at.space != localSpace {
-				group = from.run(w, rest)
+				group = from.sameAsFirst(w, rest)
 			}
 			rest &^= group
 			if w.shadow(&at) != nil {
 				a := w.access(kind, group)
 				w.touch(&a, at, nil)
 			}
+			readElement := read
+			if order.strong && at.space == globalSpace {
+				readElement = atomicRead
+			}
 			for i, dst := range dsts {
-				if data := at.data[i*size:][:size]; order.strong && at.space == globalSpace {
-					w.fill(dst, group, width.Extend(atomicRead(data)))
-				} else {
-					w.fill(dst, group, width.Extend(read(data)))
-				}
+				w.fill(dst, group, width.Extend(readElement(at.data[i*size:][:size])))
 			}
 		}
 		order.after(w, lanes)
@@ -81,30 +92,25 @@ func (d *decoder) store() {
 	to, sources, size := d.address(args[0], s), each(args[1], n, d.source, t, orWider), t.Bits/8
 	d.instr.run = func(w *warp, lanes uint32) {
 		order.release(w, lanes)
-		for ; lanes != 0; lanes &= lanes - 1 {
-			lane := first(lanes)
+		for lane := range eachLane(lanes) {
 			var buffer [16]byte
 			at, stored, a := w.find(to, lane, n*size), w.gather(buffer[:], sources, lane, size), w.access(kind, 1<<lane)
-			if !order.strong {
-				w.touch(&a, at, stored)
-			} else {
-				w.touch(&a, at, nil)
-			}
 			if at.space == globalSpace {
-				w.cta.launch.quiet = 0
+				w.cta.launch.noteProgress()
 			}
-			if !order.strong || at.space != globalSpace {
+			if order.strong {
+				w.touch(&a, at, nil)
+			} else {
+				w.touch(&a, at, stored)
+			}
+			if order.strong && at.space == globalSpace {
+				atomicWrite(at.data, stored, size)
+			} else {
 				copy(at.data, stored)
-				continue
-			}
-			for i := 0; i < len(stored); i += size {
-				atomicUpdate(at.data[i:i+size], exchange, read(stored[i:i+size]), 0)
 			}
 		}
 	}
 }
-
-func exchange(_, b, _ uint64) uint64 { return b }
 
 // gather returns the bytes of a lane's vector, in buffer.
 func (w *warp) gather(buffer []byte, sources []*value, lane, size int) []byte {
@@ -123,7 +129,7 @@ func (d *decoder) storeAsync() {
 	args := d.args(3)
 	to, sources, signal := d.address(args[0], s), each(args[1], n, d.source, t, exact), d.address(args[2], s)
 	d.byLane(func(w *warp, lane int) {
-		at, m := w.find(to, lane, n*t.Bits/8), w.mbarrierAt(w.find(signal, lane, 8), 1<<lane)
+		at, m := w.find(to, lane, n*t.Bits/8), w.mbarrierAt(w.find(signal, lane, mbarrierBytes), 1<<lane)
 		if at.owner != m.owner {
 			w.fail(1<<lane, Illegal, "the data and the mbarrier must be in the shared memory of one CTA")
 		}

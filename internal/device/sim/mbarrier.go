@@ -8,7 +8,7 @@ import (
 )
 
 // mbarrier is the state of a barrier in shared memory. The memory itself holds
-// mbarrierMark plus an index in cta.mbarriers, so that overwriting it shows.
+// mbarrierTag plus an index in cta.mbarriers, so that overwriting it shows.
 type mbarrier struct {
 	owner             *cta
 	address           uint64
@@ -17,20 +17,24 @@ type mbarrier struct {
 	phase             uint32 // how many are complete
 	arrivals          race.Clock
 	completed         race.Clock // the arrivals up to the last complete phase
-	waits             []visit    // that have seen that phase
+	waits             []mark     // that have seen that phase
 
 	// The copies that signal an mbarrier are an engine, whose time is the phase.
 	engine   race.Agent
-	lastCopy visit
+	lastCopy mark
 }
 
-const mbarrierMark, mbarrierLimit = 0xba221e2 << 32, 1<<20 - 1
+const (
+	mbarrierBytes = 8
+	mbarrierTag   = 0xba221e2 << 32 // any unlikely number
+	mbarrierLimit = 1<<20 - 1       // of arrivals, and of bytes
+)
 
 // mbarriers visits the mbarrier of each run of lanes with one address.
 func (w *warp) mbarriers(a *address, lanes uint32, visit func(m *mbarrier, lanes uint32)) {
 	for lanes != 0 {
-		run := a.run(w, lanes)
-		visit(w.mbarrierAt(w.find(a, first(run), 8), run), run)
+		run := a.sameAsFirst(w, lanes)
+		visit(w.mbarrierAt(w.find(a, first(run), mbarrierBytes), run), run)
 		lanes &^= run
 	}
 }
@@ -41,7 +45,7 @@ func (w *warp) mbarrierAt(at place, lanes uint32) *mbarrier {
 	}
 	a := w.access(race.Read|race.Atomic, lanes)
 	w.touch(&a, at, nil)
-	index, all := read(at.data)-mbarrierMark, at.owner.mbarriers
+	index, all := read(at.data)-mbarrierTag, at.owner.mbarriers
 	if index >= uint64(len(all)) || all[index].address != at.address {
 		w.fail(lanes, Illegal, "the %v hold no initialised mbarrier", at)
 	}
@@ -56,19 +60,22 @@ func (m *mbarrier) copyAccess(w *warp, lane int) race.Access {
 	a := w.access(race.Write|race.Async, 1<<lane)
 	a.Event = race.Event{Lanes: allLanes, Time: m.phase + 1, Agent: m.engine}
 	m.arrivals.Add(a.Event)
-	m.lastCopy = visit{a.Event, w.pc}
+	m.lastCopy = mark{a.Event, w.pc}
 	return a
 }
 
+// transact changes the bytes that the phase waits for.
 func (m *mbarrier) transact(w *warp, lane, bytes int) {
-	if m.bytes += bytes; max(m.bytes, -m.bytes) > mbarrierLimit {
+	m.bytes += bytes
+	if max(m.bytes, -m.bytes) > mbarrierLimit {
 		w.fail(1<<lane, Illegal, "an mbarrier cannot count %d bytes", m.bytes)
 	}
 	m.arrive(w, lane, 0)
 }
 
 func (m *mbarrier) arrive(w *warp, lane, count int) {
-	if m.pending -= count; m.pending < 0 {
+	m.pending -= count
+	if m.pending < 0 {
 		w.fail(1<<lane, Illegal, "the mbarrier gets more than its %d arrivals, while it still expects %d bytes", m.expected, m.bytes)
 	}
 	if m.pending == 0 && m.bytes == 0 {
@@ -80,8 +87,8 @@ func (m *mbarrier) arrive(w *warp, lane, count int) {
 	}
 }
 
-func (m *mbarrier) noteWait(v visit) {
-	m.waits = append(slices.DeleteFunc(m.waits, func(old visit) bool { return old.Agent == v.Agent }), v)
+func (m *mbarrier) noteWait(v mark) {
+	m.waits = append(slices.DeleteFunc(m.waits, func(old mark) bool { return old.Agent == v.Agent }), v)
 }
 
 // checkWaitsOver makes sure that no warp could have missed the phase before the one that now ends.
@@ -101,8 +108,10 @@ func (d *decoder) mbarrier() {
 	order := d.Take("release", "acquire", "relaxed")
 	d.NeedsHopper(d.Take("cta", "cluster") == "cluster" || order == "relaxed")
 	switch verb {
-	case "init", "inval":
-		d.mbarrierInit(s, verb == "init")
+	case "init":
+		d.mbarrierInit(s)
+	case "inval":
+		d.mbarrierInvalidate(s)
 	case "arrive":
 		d.mbarrierArrive(s)
 	case "test_wait", "try_wait":
@@ -113,30 +122,37 @@ func (d *decoder) mbarrier() {
 		args, sign := d.args(2), map[string]int{"expect_tx": 1, "complete_tx": -1}[verb]
 		target, bytes := d.address(args[0], s), d.source(args[1], alu.U32, exact)
 		d.byLane(func(w *warp, lane int) {
-			w.mbarrierAt(w.find(target, lane, 8), 1<<lane).transact(w, lane, sign*int(uint32(w.at(bytes)[lane])))
+			w.mbarrierAt(w.find(target, lane, mbarrierBytes), 1<<lane).transact(w, lane, sign*int(uint32(w.at(bytes)[lane])))
 		})
 	}
 }
 
-func (d *decoder) mbarrierInit(s space, valid bool) {
-	count := d.constant(1)
-	if valid {
-		count = d.source(d.args(2)[1], alu.U32, exact)
-	} else {
-		d.args(1)
-	}
-	target := d.address(d.instr.source.Args[0], s)
+func (d *decoder) mbarrierInit(s space) {
+	args := d.args(2)
+	target, count := d.address(args[0], s), d.source(args[1], alu.U32, exact)
 	d.byLane(func(w *warp, lane int) {
-		at, n, a := w.find(target, lane, 8), int(uint32(w.at(count)[lane])), w.access(race.Write, 1<<lane)
-		if at.owner != w.cta || n < 1 || n > mbarrierLimit {
-			w.fail(1<<lane, Illegal, "the %v cannot be an mbarrier for %d arrivals", at, n)
+		at, n := w.claimMbarrier(target, lane), int(uint32(w.at(count)[lane]))
+		if n < 1 || n > mbarrierLimit {
+			w.fail(1<<lane, Illegal, "an mbarrier cannot count %d arrivals", n)
 		}
-		w.touch(&a, at, nil)
-		if write(at.data, poison); valid {
-			write(at.data, mbarrierMark+uint64(len(w.cta.mbarriers)))
-			w.cta.mbarriers = append(w.cta.mbarriers, &mbarrier{owner: w.cta, address: at.address, expected: n, pending: n})
-		}
+		write(at.data, mbarrierTag+uint64(len(w.cta.mbarriers)))
+		w.cta.mbarriers = append(w.cta.mbarriers, &mbarrier{owner: w.cta, address: at.address, expected: n, pending: n})
 	})
+}
+
+func (d *decoder) mbarrierInvalidate(s space) {
+	target := d.address(d.args(1)[0], s)
+	d.byLane(func(w *warp, lane int) { write(w.claimMbarrier(target, lane).data, poison) })
+}
+
+// claimMbarrier checks that a lane may write the memory of an mbarrier.
+func (w *warp) claimMbarrier(target *address, lane int) place {
+	at, a := w.find(target, lane, mbarrierBytes), w.access(race.Write, 1<<lane)
+	if at.owner != w.cta {
+		w.fail(1<<lane, Illegal, "the %v are not in the CTA's shared memory", at)
+	}
+	w.touch(&a, at, nil)
+	return at
 }
 
 func (d *decoder) mbarrierArrive(s space) {
@@ -150,8 +166,7 @@ func (d *decoder) mbarrierArrive(s space) {
 	d.instr.run = func(w *warp, lanes uint32) {
 		w.mbarriers(target, lanes, func(m *mbarrier, lanes uint32) {
 			w.order.Release(lanes, &m.arrivals)
-			for ; lanes != 0; lanes &= lanes - 1 {
-				lane := first(lanes)
+			for lane := range eachLane(lanes) {
 				count := int(uint32(w.at(operand)[lane]))
 				if expects {
 					m.transact(w, lane, count)
@@ -180,16 +195,17 @@ func (d *decoder) mbarrierWait(s space, timed bool) {
 	d.instr.try = func(w *warp, lanes uint32) (passed uint32) {
 		w.mbarriers(target, lanes, func(m *mbarrier, lanes uint32) {
 			var complete uint32
-			for phases := w.at(phase); lanes != 0; lanes &= lanes - 1 {
-				awaited := uint32(phases[first(lanes)])
+			for lane := range eachLane(lanes) {
+				awaited := uint32(w.at(phase)[lane])
 				if byParity && awaited > 1 {
-					w.fail(lanes, Illegal, "a parity is 0 or 1, not %d", awaited)
+					w.fail(1<<lane, Illegal, "a parity is 0 or 1, not %d", awaited)
 				}
-				complete |= (m.phase ^ awaited) & 1 << first(lanes)
+				complete |= (m.phase ^ awaited) & 1 << lane
 			}
-			if passed |= complete; complete != 0 {
+			passed |= complete
+			if complete != 0 {
 				w.order.Acquire(complete, m.completed)
-				m.noteWait(visit{w.order.Now(complete), w.pc})
+				m.noteWait(mark{w.order.Now(complete), w.pc})
 			}
 		})
 		if w.cta.launch.impatient && passed != lanes {

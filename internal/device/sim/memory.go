@@ -5,51 +5,8 @@ import (
 	"fmt"
 
 	"github.com/gotile/gotile/internal/device"
-	"github.com/gotile/gotile/internal/device/sim/alu"
 	"github.com/gotile/gotile/internal/device/sim/race"
 )
-
-// space is a state space. The top byte of a generic address is its space, and
-// host addresses, which are global, have zero there.
-type space uint8
-
-const (
-	globalSpace space = iota
-	clusterSpace
-	localSpace
-	paramSpace
-	constSpace
-	sharedSpace // the CTA's own part of clusterSpace
-	genericSpace
-)
-
-const (
-	windowShift = 56
-	// As on the hardware, a shared address holds the CTA's rank, and the first KiB is reserved.
-	rankShift   = 24
-	sharedStart = 1024
-)
-
-func (s space) window() uint64 {
-	if s == sharedSpace {
-		s = clusterSpace
-	}
-	return uint64(s) << windowShift
-}
-
-var spaces = map[string]space{
-	"global": globalSpace, "shared": sharedSpace, "shared::cta": sharedSpace, "shared::cluster": clusterSpace,
-	"local": localSpace, "param": paramSpace, "param::entry": paramSpace, "const": constSpace,
-}
-
-func (d *decoder) space() space {
-	s, ok := spaces[d.TakeFunc(func(q string) bool { _, ok := spaces[q]; return ok })]
-	if !ok {
-		return genericSpace
-	}
-	d.NeedsHopper(s == clusterSpace)
-	return s
-}
 
 // place is bytes of memory that an access has been found to fit in.
 type place struct {
@@ -93,12 +50,11 @@ func (w *warp) find(a *address, lane, bytes int) place {
 	return w.locate(a.space, a.of(w, lane), lane, bytes, bytes)
 }
 
+// locate finds the bytes at an address, and fails if they lie outside their space or are misaligned.
 func (w *warp) locate(s space, address uint64, lane, bytes, align int) place {
 	l := w.cta.launch
-	if top := space(address >> windowShift); s == genericSpace && top <= constSpace || s == globalSpace && top == constSpace {
-		if s = top; s != constSpace {
-			address -= s.window()
-		}
+	if window := space(address >> windowShift); s == genericSpace && window <= paramSpace {
+		s, address = window, address-window.window()
 	}
 	var within region
 	var owner *cta
@@ -116,8 +72,6 @@ func (w *warp) locate(s space, address uint64, lane, bytes, align int) place {
 		within.data = w.local[lane*l.localBytes:][:l.localBytes]
 	case paramSpace:
 		within.data = l.param
-	case constSpace:
-		within = region{s.window(), l.constants}
 	}
 	offset := address - within.base
 	if size := uint64(len(within.data)); offset > size || uint64(bytes) > size-offset {
@@ -131,13 +85,13 @@ func (w *warp) locate(s space, address uint64, lane, bytes, align int) place {
 }
 
 func (w *warp) failBounds(s space, address uint64, lane, bytes int, within region) {
-	name := map[space]string{globalSpace: "an allocation", localSpace: "local memory", paramSpace: "the parameters", constSpace: "the constants"}[s]
-	switch {
-	case s == sharedSpace || s == clusterSpace:
-		name = "shared memory"
-	case s == genericSpace || s == globalSpace && within.data == nil:
+	if s == genericSpace || s == globalSpace && within.data == nil {
 		w.fail(1<<lane, OutOfBounds, "%d bytes at %#x are in no allocation", bytes, address)
 	}
+	name := [...]string{
+		globalSpace: "an allocation", localSpace: "local memory", paramSpace: "the parameters",
+		sharedSpace: "shared memory", clusterSpace: "shared memory",
+	}[s]
 	w.fail(1<<lane, OutOfBounds, "%d bytes at offset %d of %s of %d bytes", bytes, int64(address-within.base), name, len(within.data))
 }
 
@@ -151,7 +105,7 @@ func (w *warp) visit(s space, address uint64, lane int) *cta {
 	if owner.running == 0 {
 		w.fail(1<<lane, Race, "CTA %d has ended, and its shared memory with it", owner.id)
 	}
-	owner.visitors[now.Agent] = visit{now, w.pc}
+	owner.visitors[now.Agent] = mark{now, w.pc}
 	return owner
 }
 
@@ -173,7 +127,7 @@ func (w *warp) shadow(at *place) *race.Shadow {
 
 // touch checks an access before it is made. See race.Shadow.Touch.
 func (w *warp) touch(a *race.Access, at place, stored []byte) {
-	if a.Kind&race.Write != 0 && (at.space == paramSpace || at.space == constSpace) {
+	if a.Kind&race.Write != 0 && at.space == paramSpace {
 		w.fail(a.Lanes, Illegal, "%v are read-only", at)
 	}
 	shadow := w.shadow(&at)
@@ -208,37 +162,4 @@ func write(data []byte, bits uint64) {
 	default:
 		data[0] = byte(bits)
 	}
-}
-
-func (d *decoder) convertAddress() {
-	toSpace, s, args := d.Has("to"), d.space(), d.args(2)
-	alu.Require(s != genericSpace, "it needs a state space")
-	t, change := namedType(d.Need("u64")), s.window()
-	if s == constSpace { // its addresses are generic already
-		change = 0
-	} else if toSpace {
-		change = -change
-	}
-	d.apply(func(out, a, _, _, _ *alu.Vec) {
-		for i := range out {
-			out[i] = a[i] + change
-		}
-	}, d.dest(args[0], t, exact), d.source(args[1], t, exact))
-}
-
-func (d *decoder) mapAddress() {
-	d.NeedsHopper(true)
-	d.Has("shared::cluster")
-	t, args := namedType(d.Need("u32", "u64")), d.args(3)
-	d.apply(func(out, a, rank, _, _ *alu.Vec) {
-		for i := range out {
-			out[i] = a[i]&^(0xff<<rankShift) | rank[i]&0xff<<rankShift
-		}
-	}, d.dest(args[0], t, exact), d.source(args[1], t, exact), d.source(args[2], alu.U32, exact))
-}
-
-func (d *decoder) prefetch() {
-	d.NeedsHopper(d.Need("tensormap", "L1", "L2", "L2::evict_last", "L2::evict_normal") == "tensormap")
-	d.address(d.args(1)[0], d.space())
-	d.ignored()
 }

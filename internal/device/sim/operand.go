@@ -14,7 +14,8 @@ type value struct {
 	operand  int32 // 1 + its index in warp.operands, if some wgmma uses it
 	typ      alu.Type
 	name     string
-	initial  specialRegister
+	special  bool            // it is one of PTX's special registers
+	initial  specialRegister // fills a read-only register as a warp starts
 	mentions []mention
 	room     [3]mention // which most registers make do with
 }
@@ -57,6 +58,7 @@ func (d *decoder) constant(bits uint64) *value {
 	return v
 }
 
+// literal returns the bits of a constant, as an operand of type t.
 func literal(o ptx.Operand, t alu.Type) uint64 {
 	isFloat := func(bits int) bool {
 		return t.Bits == bits && (t.Kind == alu.Untyped || t.Kind == alu.Float && !t.Packed)
@@ -87,16 +89,20 @@ type fit bool
 
 const exact, orWider fit = false, true
 
+// mention looks a name up, checks its type, and notes that the instruction at hand uses it.
 func (d *decoder) mention(name ptx.Name, t alu.Type, f fit, write bool) *value {
 	v := d.lookUp(name)
 	have := v.typ
 	sized := have.Bits == t.Bits || f == orWider && have.Bits > t.Bits && have.Kind != alu.Float
 	alike := have.Kind == alu.Untyped || t.Kind == alu.Untyped || have.Format == t.Format
 	if have.Bits != 0 && !(sized && alike) {
-		alu.Require(false, "%s has type .%s, where .%s is needed", name, have.Name, t.Name)
+		alu.Refuse("%s has type .%s, where .%s is needed", name, have.Name, t.Name)
 	}
 	if write && (v.constant != nil || v.initial != nil) {
-		alu.Require(false, "%s cannot be written", name)
+		alu.Refuse("%s cannot be written", name)
+	}
+	if v.special {
+		d.readSpecial(v)
 	}
 	if v.constant == nil && have.Kind != alu.Pred {
 		v.mentions = append(v.mentions, mention{d.pc, write})
@@ -114,7 +120,7 @@ func (d *decoder) source(o ptx.Operand, t alu.Type, f fit) *value {
 func (d *decoder) dest(o ptx.Operand, t alu.Type, f fit) *value {
 	name, ok := o.(ptx.Name)
 	if !ok {
-		alu.Require(false, "%v is no register", o)
+		alu.Refuse("%v is no register", o)
 	}
 	if name == "_" {
 		return sink
@@ -141,6 +147,7 @@ func each(o ptx.Operand, n int, decode func(ptx.Operand, alu.Type, fit) *value, 
 
 var predType = alu.Types["pred"]
 
+// condition decodes a predicate that is read.
 func (d *decoder) condition(o ptx.Operand) predicate {
 	switch o := o.(type) {
 	case ptx.Not:
@@ -170,46 +177,9 @@ func pair(o ptx.Operand) (a, b ptx.Operand) {
 	return o, ptx.Name("_")
 }
 
+// integer decodes a constant within limits.
 func integer(o ptx.Operand, least, most int) int {
 	n, ok := o.(ptx.Int)
 	alu.Require(ok && least <= int(n) && int(n) <= most, "%v must be a constant from %d to %d", o, least, most)
 	return int(n)
 }
-
-// address is an operand in brackets.
-type address struct {
-	base         *value
-	offset, mask uint64
-	space        space
-}
-
-func (d *decoder) address(o ptx.Operand, s space) *address {
-	bracketed, ok := o.(ptx.Address)
-	if !ok {
-		alu.Require(false, "%v is no address", o)
-	}
-	a := &address{d.constant(0), uint64(bracketed.Offset), math.MaxUint64, s}
-	narrow := s != genericSpace && s != globalSpace && s != constSpace
-	if narrow {
-		a.mask = math.MaxUint32
-	}
-	if bracketed.Base != "" {
-		t := alu.Types["u64"]
-		if narrow {
-			t = alu.U32
-		}
-		a.base = d.mention(bracketed.Base, t, orWider, false)
-	}
-	return a
-}
-
-// run returns the first of lanes, and those that follow it with the same address.
-func (a *address) run(w *warp, lanes uint32) (same uint32) {
-	bases := w.at(a.base)
-	for base := bases[first(lanes)]; lanes != 0 && (bases[first(lanes)]^base)&a.mask == 0; lanes &= lanes - 1 {
-		same |= lanes & -lanes
-	}
-	return same
-}
-
-func (a *address) of(w *warp, lane int) uint64 { return (w.at(a.base)[lane] + a.offset) & a.mask }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/device/cuda"
 	"github.com/gotile/gotile/internal/device/host"
+	"github.com/gotile/gotile/internal/toolstest"
 )
 
 // A probe is hand-written PTX, which the compiler's reading of the hardware has no part in.
@@ -138,21 +138,13 @@ func expect[T comparable](t *testing.T, p probe, want []T) {
 	check("sim", got)
 	if got, ok := p.onGPU(t); ok {
 		check("cuda", got)
-	} else if os.Getenv("GOTILE_ASSEMBLE") != "" {
-		if log, ok := assemble(t, p.program()); !ok {
-			t.Error(log)
-		}
 	}
 }
 
 func assemble(t *testing.T, p *abi.Program) (log string, ok bool) {
-	if _, err := exec.LookPath("ptxas"); err != nil {
-		t.Skip("ptxas is not installed")
-	}
+	toolstest.Need(t, "ptxas")
 	file := filepath.Join(t.TempDir(), "probe.ptx")
-	if err := os.WriteFile(file, []byte(p.PTX), 0o666); err != nil {
-		t.Fatal(err)
-	}
+	toolstest.Write(t, file, p.PTX)
 	out, err := exec.Command("ptxas", "-O0", "-arch", p.Target, "-o", file+".cubin", file).CombinedOutput()
 	return string(out), err == nil
 }

@@ -19,7 +19,7 @@ type program struct {
 
 	globalRaces bool // whether to look for races on global memory
 
-	slots, predicates int
+	slots, predicates int      // how many of each a warp has
 	inputs            []*value // the registers that may be read before they are written
 	operands          int      // how many registers some wgmma uses
 
@@ -28,7 +28,6 @@ type program struct {
 
 	params                              []extent
 	paramBytes, sharedBytes, localBytes int
-	constants                           []byte
 }
 
 type extent struct{ offset, bytes int }
@@ -38,9 +37,20 @@ type instr struct {
 	guard  predicate
 	run    func(w *warp, lanes uint32)
 	try    func(w *warp, lanes uint32) (passed uint32) // the others wait, and try again
-	target int32
-	meets  *collective
+	target int32                                       // of a branch
+	meets  *collective                                 // if lanes wait for each other at it
 	source *ptx.Instr
+}
+
+func (in *instr) branches() bool { return in.run == nil && in.try == nil }
+
+// precede makes the instruction call f first.
+func (in *instr) precede(f func(w *warp, lanes uint32)) {
+	if run := in.run; run != nil {
+		in.run = func(w *warp, lanes uint32) { f(w, lanes); run(w, lanes) }
+	} else if try := in.try; try != nil {
+		in.try = func(w *warp, lanes uint32) uint32 { f(w, lanes); return try(w, lanes) }
+	}
 }
 
 // Load decodes p. An instruction that it refuses gives a *diag.CompileError.
@@ -73,6 +83,7 @@ func (m *machine) Load(p *abi.Program) (_ device.Module, err error) {
 	d.decodeAll()
 	d.allocate()
 	d.guardOperands()
+	d.windClocks()
 	return d.program, nil
 }
 
@@ -89,8 +100,8 @@ func (d *decoder) refuse(why alu.Refusal) error {
 // shape checks the recipe against the entry's directives, as a launch on a GPU does.
 func (d *decoder) shape(entry *ptx.Entry, recipe *abi.Recipe) {
 	d.threads, d.clusterSize, d.occupancy = recipe.Threads, 1, 1
-	alu.Require(1 <= d.threads && d.threads <= 1024, "a CTA cannot have %d threads", d.threads)
-	registerLimit := 256
+	alu.Require(1 <= d.threads && d.threads <= ctaThreads, "a CTA cannot have %d threads", d.threads)
+	registerLimit := threadRegisters
 	for _, directive := range entry.Directives {
 		n := 1
 		for _, v := range directive.Values {
@@ -100,7 +111,7 @@ func (d *decoder) shape(entry *ptx.Entry, recipe *abi.Recipe) {
 		case "reqntid", "maxntid":
 			alu.Require(n == d.threads || n > d.threads && directive.Name == "maxntid", "%d threads do not suit .%s %d", d.threads, directive.Name, n)
 		case "reqnctapercluster":
-			alu.Require(d.hopper && 1 <= n && n <= 16, "%s has no clusters of %d", d.target, n)
+			alu.Require(d.hopper && 1 <= n && n <= clusterCTAs, "%s has no clusters of %d", d.target, n)
 			d.clusterSize = n
 		case "minnctapersm":
 			d.occupancy = max(n, 1)
@@ -108,11 +119,11 @@ func (d *decoder) shape(entry *ptx.Entry, recipe *abi.Recipe) {
 			registerLimit = n
 		case "explicitcluster":
 		default:
-			alu.Require(false, "the directive .%s is unknown", directive.Name)
+			alu.Refuse("the directive .%s is unknown", directive.Name)
 		}
 	}
 	alu.Require(d.clusterSize == cmp.Or(recipe.Cluster, 1), "the recipe has clusters of %d, and the PTX of %d", recipe.Cluster, d.clusterSize)
-	d.entryRegisters = min(registerLimit, (64<<10)/(d.threads*d.occupancy)) &^ 7
+	d.entryRegisters = min(registerLimit, multiprocessorRegisters/(d.threads*d.occupancy)) &^ 7
 }
 
 // Resident counts at most two CTAs a multiprocessor, and at least two clusters.

@@ -39,14 +39,18 @@ func scalarOps(target string) (ops []scalarOp) {
 	const integers, floats = "u8|s8|u16|s16|u32|s32|u64|s64", "f16|bf16|f32|f64|f16x2|bf16x2"
 	for _, pattern := range []string{
 		"add|sub|add.sat|sub.sat|div|rem|min|max|abs|neg|sad|shr|bfe|bfind|bfind.shiftamt b32|" + integers,
-		"mul|mad lo|hi|wide " + integers,
-		"dp4a u32|s32 u32|s32",
-		"and|or|xor|not|cnot|lop3|shl|shr|prmt|popc|clz|brev|bfi|shf.l.wrap|shf.r.wrap|shf.l.clamp|shf.r.clamp b16|b32|b64|u32",
-		"add|sub|mul|fma|div|rcp|sqrt -|rn|rz|rm|rp|approx|full -|ftz|sat|relu " + floats,
+		"mul|mad|mul24|mad24 lo|hi|wide -|sat " + integers,
+		"dp4a|dp2a.lo|dp2a.hi u16|b32|u32|s32 u16|u32|s32",
+		"szext|bmsk wrap|clamp b32|u32|s32|u64",
+		"prmt b32 f4e|b4e|rc8|ecl|ecr|rc16",
+		"slct -|ftz b8|b16|u32|s64|f16|f32|f64 s32|u32|f32|f64",
+		"cvt.pack.sat u2|s2|u4|s4|u8|s8|u16|s16 s32 -|b32",
+		"and|or|xor|not|cnot|lop3|shl|shr|prmt|popc|clz|brev|fns|bfi|shf.l.wrap|shf.r.wrap|shf.l.clamp|shf.r.clamp b16|b32|b64|u32",
+		"add|sub|mul|fma|mad|div|rcp|sqrt -|rn|rz|rm|rp|approx|full -|ftz|sat|relu " + floats,
 		"min|max|abs|neg|copysign -|ftz|NaN|sat " + floats,
 		"rsqrt|ex2|lg2|sin|cos|tanh approx -|ftz " + floats,
 		"cvt -|sat " + integers + " " + integers,
-		"cvt -|rn|rz|rm " + floats + " " + integers,
+		"cvt -|rn|rz|rm|rn.sat " + floats + " " + integers,
 		"cvt rn|rni|rzi|rpi " + integers + " " + floats,
 		"cvt -|rn|rna|rz|rp|rmi -|ftz|sat|relu|satfinite tf32|e4m3x2|e5m2x2|" + floats + " e4m3x2|e5m2x2|" + floats,
 	} {
@@ -121,7 +125,7 @@ func scalarProbe(target string, ops []scalarOp) (p probe, inputs map[alu.Type]in
 			fmt.Fprintf(&body, "ld.global.b%d %s, [%%in+%d]; ", t.Bits, register(t, i), inputs[t]+8*samples*i)
 			operands = append(operands, register(t, i))
 		}
-		if strings.HasPrefix(op.text, "lop3") {
+		if op.EndsInConstant {
 			operands[4] = "0xca"
 		}
 		fmt.Fprintf(&body, "%s %s; st.global.b%d [%%out+%d], %s;\n", op.text, strings.Join(operands, ", "), max(op.Result.Bits, 16), 8*samples*n, operands[0])
@@ -153,6 +157,40 @@ func TestTakesOnlyWhatTheAssemblerTakes(t *testing.T) {
 	}
 }
 
+// The instructions that package alu does not cover, and operands of every sort, as //gotile:ptx may have them.
+func TestTakesAndRefusesAsTheAssemblerDoes(t *testing.T) {
+	const taken = `
+		mov.u32 %r0, WARP_SZ; add.u32 %r0, %r0, WARP_SZ; mov.u32 %r0, %nwarpid; mov.u64 %d0, %gridid; cvt.u64.u32 %d0, %tid.x;
+		mov.u32 %r0, %clock; mov.u32 %r0, %clock_hi; mov.u64 %d0, %clock64; cvt.u32.u64 %r0, %clock64;
+		mov.u64 %d0, %globaltimer; mov.u32 %r0, %globaltimer_lo; mov.u32 %r0, %globaltimer_hi;
+		mov.b32 {_, %h0}, %r0; mul.f32 %r0, %r0, 2.5; and.b32 %r0, %r0, 0f3F800000; selp.b32 %r0, 1, 2, !%p0;
+		set.lt.u32.f64 %r0, %d0, %d0; set.lt.f32.s16 %r0, %h0, %h0; set.lt.s16.f16 %h0, %h0, %h0; set.lt.u32.bf16 %r0, %h0, %h0;
+		set.ltu.bf16x2.bf16x2 %r0, %r0, %r0; set.lt.or.ftz.f16.f16 %h0, %h0, %h0, %p0; setp.nan.bf16x2 %p0|%p1, %r0, %r0;
+		testp.subnormal.f32 %p0, %r0; isspacep.shared::cluster %p0, %d0; nanosleep.u32 %r0; activemask.b32 %r0;
+		atom.global.inc.u32 %r0, [%out], 1; red.global.add.noftz.f16x2 [%out], %r0; match.all.sync.b64 %r0|%p0, %d0, -1;`
+	const refused = `
+		add.u32 %r0, %tid.x, 1; cvt.rn.f32.u32 %r0, %laneid; mov.f32 %r0, %laneid; shfl.sync.idx.b32 %r0, %laneid, 0, 31, -1;
+		mov.u32 %r0, %clock64; mov.u64 %d0, %clock; lop3.b32 %r0, %r0, %r1, %r2, %r3; mul.f32 %r0, %r0, 2; shl.b64 %d0, %d0, %d0;
+		mov.tf32 %r0, %r0; selp.tf32 %r0, %r0, %r0, %p0; nanosleep.u64 %d0;
+		set.eq.u16.f32 %h0, %r0, %r0; set.eq.f32.f16 %r0, %h0, %h0; setp.eq.f16 %p0|%p1, %h0, %h0;
+		atom.global.inc.s32 %r0, [%out], 1; atom.global.add.tf32 %r0, [%out], %r0; red.global.exch.b32 [%out], 1;
+		red.acquire.gpu.global.add.u32 [%out], 1; redux.sync.and.u32 %r0, %r0, -1;
+		mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32 {%r0, %r1, %r2, %r3}, {%r0, %r1, %r2, %r3}, {%r0, %r1}, {%r0, %r1, %r2, %r3};`
+	try := func(body string, want bool) {
+		program := probe{body: body}.program()
+		if _, err := must(New(program.Target)).Load(program); (err == nil) != want {
+			t.Errorf("%s: sim says %v", body, err)
+		}
+		if log, ok := assemble(t, program); ok != want {
+			t.Errorf("%s: the assembler says %q", body, log)
+		}
+	}
+	try(taken, true)
+	for in := range must(ptx.ParseBlock(refused)).Instrs {
+		try(in.String(), false)
+	}
+}
+
 func TestArithmeticAgreesWithTheGPU(t *testing.T) {
 	if _, ok := (probe{}).onGPU(t); !ok {
 		t.Skip("there is no sm_90a GPU")
@@ -178,12 +216,12 @@ func TestArithmeticAgreesWithTheGPU(t *testing.T) {
 	}
 }
 
-// agree allows for what PTX leaves open: a NaN's bits, division by zero, and approximations.
+// agree allows for what PTX leaves open: a NaN's bits, division by zero, a search from past the last bit, and approximations.
 func (op scalarOp) agree(operands []uint64, x, y uint64) bool {
 	f := op.Result.Format
 	if f == nil {
 		divides := strings.HasPrefix(op.text, "div") || strings.HasPrefix(op.text, "rem")
-		return x == y || divides && operands[1] == 0
+		return x == y || divides && operands[1] == 0 || op.text == "fns.b32" && operands[1] > 31
 	}
 	width := op.Result.Bits
 	if op.Result.Packed {

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"encoding/binary"
 	"strconv"
 	"strings"
 
@@ -18,7 +17,7 @@ type scope struct {
 	labels map[ptx.Name]int32
 }
 
-const maxRegisters = 1 << 24
+const maxRangeLength = 1 << 24
 
 // registerRange is a declaration such as %r<100>.
 type registerRange struct {
@@ -43,6 +42,11 @@ func (d *decoder) declare(module *ptx.Module, entry *ptx.Entry) {
 			d.variable(top, v)
 		}
 	}
+	count := 0
+	for range entry.Body.Instrs {
+		count++
+	}
+	d.code, d.scopes = make([]instr, 0, count), make([]*scope, 0, count)
 	d.block(top, &entry.Body)
 	for _, v := range module.Vars {
 		if v.Extern { // dynamic shared memory follows the static
@@ -81,7 +85,7 @@ func (d *decoder) block(outer *scope, b *ptx.Block) {
 func namedType(name string) alu.Type {
 	t, ok := alu.Types[name]
 	if !ok {
-		alu.Require(false, "the type .%s is unknown", name)
+		alu.Refuse("the type .%s is unknown", name)
 	}
 	return t
 }
@@ -92,7 +96,7 @@ func (d *decoder) variable(s *scope, v ptx.Var) {
 	if v.Extern {
 		bytes = 0
 	}
-	alu.Require(size > 0 && len(v.Init) <= v.Len && (!v.Extern || v.Space == "shared"), "cannot declare %v", v)
+	alu.Require(size > 0 && (!v.Extern || v.Space == "shared"), "cannot declare %v", v)
 	reserve := func(used *int, limit int) int {
 		align := cmp.Or(v.Align, size)
 		offset := (*used + align - 1) / align * align
@@ -107,56 +111,58 @@ func (d *decoder) variable(s *scope, v ptx.Var) {
 		d.params = append(d.params, extent{offset, bytes})
 		address = d.constant(uint64(offset))
 	case "local":
-		address = d.constant(uint64(reserve(&d.localBytes, 512<<10)))
+		address = d.constant(uint64(reserve(&d.localBytes, threadLocalBytes)))
 	case "shared":
-		offset := reserve(&d.sharedBytes, 48<<10)
-		address = d.newSpecial(v.Name, func(w *warp, _ int) int { return w.cta.rank<<rankShift + sharedStart + offset })
-	default:
-		used := len(d.constants)
-		offset := reserve(&used, 64<<10)
-		d.constants = append(d.constants, make([]byte, used-len(d.constants))...)
-		for i, element := range v.Init {
-			copy(d.constants[offset+i*size:][:size], binary.LittleEndian.AppendUint64(nil, literal(element, namedType(v.Type))))
-		}
-		address = d.constant(constSpace.window() + uint64(offset))
+		offset := reserve(&d.sharedBytes, staticSharedBytes)
+		address = d.newRegister(v.Name, alu.Type{}) // which suits any type
+		address.initial = func(w *warp, _ int) int { return w.cta.rank<<rankShift + sharedStart + offset }
 	}
 	s.values[ptx.Name(v.Name)] = address
 }
 
 func (d *decoder) paramLimit() int {
-	if d.version < "8.1" {
+	if !d.versionAtLeast(8, 1) {
 		return 4352
 	}
 	return 32764
 }
 
+// index returns the number of a register that the range declares.
 func (r *registerRange) index(name string) (int, bool) {
 	digits, ok := strings.CutPrefix(name, r.Name)
 	if !ok || digits == "" || digits[0] > '9' {
 		return 0, false
 	}
 	n, err := strconv.Atoi(digits)
-	return n, err == nil && n < min(r.Count, maxRegisters)
+	return n, err == nil && n < min(r.Count, maxRangeLength)
 }
 
+// lookUp finds a name from the scope of the instruction at hand. Registers of
+// ranges, and special ones, come into being as they are first named.
 func (d *decoder) lookUp(name ptx.Name) *value {
 	for s := d.scopes[d.pc]; s != nil; s = s.outer {
-		for i := range s.ranges {
-			r := &s.ranges[i]
-			if n, ok := r.index(string(name)); ok {
-				r.values = append(r.values, make([]*value, max(n+1-len(r.values), 0))...)
-				if r.values[n] == nil {
-					r.values[n] = d.newRegister(string(name), r.typ)
-				}
-				return r.values[n]
-			}
-		}
-		if v := s.values[name]; v != nil {
+		if v := d.lookUpIn(s, name); v != nil {
 			return v
 		}
 	}
 	d.top.values[name] = d.special(string(name))
 	return d.top.values[name]
+}
+
+func (d *decoder) lookUpIn(s *scope, name ptx.Name) *value {
+	for i := range s.ranges {
+		r := &s.ranges[i]
+		n, ok := r.index(string(name))
+		if !ok {
+			continue
+		}
+		r.values = append(r.values, make([]*value, max(n+1-len(r.values), 0))...)
+		if r.values[n] == nil {
+			r.values[n] = d.newRegister(string(name), r.typ)
+		}
+		return r.values[n]
+	}
+	return s.values[name]
 }
 
 func (d *decoder) label(o ptx.Operand) int32 {

@@ -12,6 +12,7 @@ func (d *decoder) warpSync(n int) (*collective, []ptx.Operand) {
 	return d.newCollective(d.source(args[n-1], alu.B32, exact)), args
 }
 
+// results decodes the destination "d|p" of a collective.
 func (d *decoder) results(c *collective, o ptx.Operand) {
 	result, verdict := pair(o)
 	c.dest, c.verdict = d.dest(result, alu.B32, exact), d.destPredicate(verdict)
@@ -24,36 +25,47 @@ func (d *decoder) shuffle() {
 	for i := range c.sources {
 		c.sources[i] = d.source(args[1+i], alu.B32, exact)
 	}
-	mode := d.Need("up", "down", "bfly", "idx")[0]
+	mode := d.Need("up", "down", "bfly", "idx")
 	c.compute = func(w *warp, group uint32) {
 		w.verdict = 0
-		for lane := range warpSize {
-			b, clamp, segment := int(w.sources[1][lane]&31), int(w.sources[2][lane]&31), int(w.sources[2][lane]>>8&31)
-			limit, from := lane&segment|clamp&^segment, lane&segment|b&^segment
-			switch mode {
-			case 'u':
-				from = lane - b
-			case 'd':
-				from = lane + b
-			case 'b':
-				from = lane ^ b
-			}
-			if from == limit || (from > limit) == (mode == 'u') {
+		for lane := range eachLane(group) {
+			from, inRange := shuffleSource(mode, lane, w.sources[1][lane], w.sources[2][lane])
+			if inRange {
 				w.verdict |= 1 << lane
 			} else {
 				from = lane
 			}
-			if w.result[lane] = w.sources[0][from]; group>>from&1 == 0 {
+			w.result[lane] = w.sources[0][from]
+			if group>>from&1 == 0 {
 				w.result[lane] = poison
 			}
 		}
 	}
 }
 
+// shuffleSource returns the lane that a lane reads. The operand c packs a limit, and
+// the mask of the bits in which the lanes of one segment agree.
+func shuffleSource(mode string, lane int, b, c uint64) (from int, inRange bool) {
+	n, clamp, segment := int(b&31), int(c&31), int(c>>8&31)
+	limit := lane&segment | clamp&^segment
+	switch mode {
+	case "up":
+		return lane - n, lane-n >= limit
+	case "down":
+		from = lane + n
+	case "bfly":
+		from = lane ^ n
+	default:
+		from = lane&segment | n&^segment
+	}
+	return from, from <= limit
+}
+
 func (d *decoder) vote() {
 	c, args := d.warpSync(3)
 	mode := d.Need("all", "any", "uni", "ballot")
-	if c.condition = d.condition(args[1]); mode == "ballot" {
+	c.condition = d.condition(args[1])
+	if mode == "ballot" {
 		c.dest = d.dest(args[0], namedType(d.Need("b32")), exact)
 	} else {
 		d.Need("pred")
@@ -95,8 +107,8 @@ func (d *decoder) reduce() {
 	c.dest, c.sources[0] = d.dest(args[0], t, exact), d.source(args[1], t, exact)
 	c.compute = func(w *warp, group uint32) {
 		result := w.sources[0][first(group)]
-		for group &= group - 1; group != 0; group &= group - 1 {
-			result = combine(result, w.sources[0][first(group)], 0)
+		for lane := range eachLane(group & (group - 1)) {
+			result = combine(result, w.sources[0][lane], 0)
 		}
 		w.agree(result, false)
 	}

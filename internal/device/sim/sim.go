@@ -1,18 +1,22 @@
 // Package sim executes the PTX text that a GPU would get, and reports what
 // would make the GPU's result a matter of luck.
 //
-// Load decodes each instruction once, into a closure over the 32 lanes of a
-// warp; decode.go has the table of instructions, and package alu their
-// arithmetic. A launch takes turns between the warps of a few resident CTAs, on
-// the calling goroutine, in the same order every time.
+// Load (program.go) decodes each instruction once, into a closure over the 32
+// lanes of a warp. The table in decode.go leads to the code for each instruction,
+// and package alu has the arithmetic. To add an instruction, start at one of those
+// two. What is not understood, down to a qualifier, is refused.
 //
-// Asynchronous copies and products take effect as they are issued. That a
-// kernel does not count on this, or on the order of warps, is checked by package
-// race: each access must come after those it conflicts with, by way of barriers,
-// waits and fences. What is wrong ends the launch with a *Finding.
+// A launch (launch.go) takes turns between the warps (warp.go) of a few resident
+// CTAs (cta.go), on the calling goroutine, in the same order every time.
 //
-// Races on global memory are legal, and cost time to look for. With
-// GOTILE_SIM_GLOBAL_RACES=1, those within one cluster are findings too.
+// Asynchronous copies and products take effect as they are issued. Package race
+// checks that a kernel does not count on this, or on the order of warps: each
+// access (memory.go) must come after those it conflicts with, by way of barriers,
+// waits and fences. inflight.go does the same for the registers of a wgmma, and
+// deadlock.go finds launches that cannot end. What is wrong ends the launch with a *Finding.
+//
+// Races on global memory are legal, and cost time to look for. On a device opened
+// with GOTILE_SIM_GLOBAL_RACES=1, those within one cluster are findings too.
 package sim
 
 import (
@@ -22,8 +26,18 @@ import (
 	"github.com/gotile/gotile/internal/device"
 )
 
-// Multiprocessors are few, so that persistent kernels loop.
-const multiprocessors = 3
+const (
+	multiprocessors = 3 // few, so that persistent kernels loop
+
+	// The hardware's limits.
+	multiprocessorRegisters = 64 << 10
+	multiprocessorWarps     = 64
+	threadRegisters         = 256
+	ctaThreads              = 1024
+	clusterCTAs             = 16
+	staticSharedBytes       = 48 << 10
+	threadLocalBytes        = 512 << 10
+)
 
 // machine is a simulated GPU. It has no state: memory belongs to package device.
 type machine struct {

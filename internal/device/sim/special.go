@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/gotile/gotile/internal/device/sim/alu"
 )
 
+// specialRegister gives the value of a read-only register.
 type specialRegister func(w *warp, lane int) int
 
 // specials holds the special registers. Grids and CTAs have one axis.
@@ -13,6 +15,8 @@ var specials = func() map[string]specialRegister {
 	table := map[string]specialRegister{
 		"%laneid":           func(_ *warp, lane int) int { return lane },
 		"%warpid":           func(w *warp, _ int) int { return w.index },
+		"%nwarpid":          func(*warp, int) int { return multiprocessorWarps },
+		"%gridid":           func(*warp, int) int { return 1 },
 		"%smid":             func(w *warp, _ int) int { return w.cta.id % multiprocessors },
 		"%nsmid":            func(*warp, int) int { return multiprocessors },
 		"%lanemask_eq":      func(_ *warp, lane int) int { return 1 << lane },
@@ -39,17 +43,54 @@ var specials = func() map[string]specialRegister {
 	return table
 }()
 
+// clocks holds the special registers that tell the time. Here it passes only as they
+// are read: enough that a loop which waits for it ends, and no measure of anything.
+var clocks = func() map[string]specialRegister {
+	const ticksPerRead = 1000
+	low := func(w *warp, _ int) int {
+		w.cta.launch.ticks += ticksPerRead
+		return w.cta.launch.ticks
+	}
+	high := func(w *warp, lane int) int { return low(w, lane) >> 32 }
+	return map[string]specialRegister{
+		"%clock": low, "%clock64": low, "%clock_hi": high,
+		"%globaltimer": low, "%globaltimer_lo": low, "%globaltimer_hi": high,
+	}
+}()
+
+// special makes the value of a name that needs no declaration.
 func (d *decoder) special(name string) *value {
-	alu.Require(specials[name] != nil, "%s is not declared", name)
+	if name == "WARP_SZ" {
+		return d.constant(warpSize)
+	}
+	initial := specials[name]
+	if initial == nil {
+		initial = clocks[name]
+	}
+	alu.Require(initial != nil, "%s is not declared", name)
 	d.requireHopper(strings.Contains(name, "cluster"))
-	v := d.newSpecial(name, specials[name])
-	v.typ = alu.U32
+	t := alu.U32
+	if name == "%clock64" || name == "%globaltimer" || name == "%gridid" {
+		t = alu.U64
+	}
+	v := d.newRegister(name, t)
+	v.initial, v.special = initial, true
 	return v
 }
 
-// newSpecial makes a read-only register that is filled as a warp starts. It suits any type.
-func (d *decoder) newSpecial(name string, initial specialRegister) *value {
-	v := d.newRegister(name, alu.Type{})
-	v.initial = initial
-	return v
+var takesSpecials = regexp.MustCompile(`^(mov|cvt(\.sat)?\.[us]\d+)\.[bus]\d+$`)
+
+// readSpecial notes that the instruction at hand reads a special register.
+func (d *decoder) readSpecial(v *value) {
+	alu.Require(takesSpecials.MatchString(d.instr.source.Op), "only a mov or cvt of integers can read %s", v.name)
+	if clocks[v.name] != nil {
+		d.clocks[d.pc] = v
+	}
+}
+
+// windClocks makes each instruction that reads a clock find a new time there.
+func (d *decoder) windClocks() {
+	for pc, v := range d.clocks {
+		d.code[pc].precede(func(w *warp, lanes uint32) { w.fill(v, lanes, uint64(v.initial(w, 0))) })
+	}
 }

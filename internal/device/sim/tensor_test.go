@@ -2,8 +2,10 @@ package sim
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gotile/gotile/internal/device"
@@ -105,6 +107,36 @@ func TestWarpProducts(t *testing.T) {
 	}
 	p, want := warpProduct("f16", true)
 	expect(t, p, want)
+}
+
+// The operands are such that the order of the sum, and each fusing, shows.
+func TestDoubleProducts(t *testing.T) {
+	for _, k := range []int{4, 8, 16} {
+		random := rand.New(rand.NewPCG(1, 2))
+		in := table(16*k+8*k+16*8, func(int) float64 { return random.NormFloat64() })
+		a, b, c := in[:16*k], in[16*k:24*k], in[24*k:]
+		body := fmt.Sprintf(`.reg .f64 %%a<8>, %%f<4>, %%c<4>;
+	shr.u32 %%r0, %%lane, 2; and.b32 %%r1, %%lane, 3; mad.lo.u32 %%r0, %%r0, %d, %%r1; mad.wide.u32 %%d0, %%r0, 8, %%in;
+	mad.wide.u32 %%d1, %%lane, 16, %%in; mad.wide.u32 %%d2, %%lane, 16, %%out;`, k)
+		fragment := func(name string, n int, base string, index func(i int) int) string {
+			for i := range n {
+				body += fmt.Sprintf("ld.global.f64 %s%d, [%s+%d];\n", name, i, base, 8*index(i))
+			}
+			return "{" + strings.Join(table(n, func(i int) string { return fmt.Sprint(name, i) }), ", ") + "}"
+		}
+		as := fragment("%a", k/2, "%d0", func(i int) int { return i%2*8*k + i/2*4 })
+		bs := fragment("%f", k/4, "%d0", func(i int) int { return len(a) + 4*i })
+		cs := fragment("%c", 4, "%d1", func(i int) int { return len(a) + len(b) + i/2*64 + i%2 })
+		body += fmt.Sprintf("mma.sync.aligned.m16n8k%d.row.col.f64.f64.f64.f64 %s, %s, %s, %[2]s;\n", k, cs, as, bs)
+		body += "st.global.v2.f64 [%d2], {%c0, %c1}; st.global.v2.f64 [%d2+512], {%c2, %c3};"
+		expect(t, probe{in: bytesOf(in), body: body}, table(16*8, func(i int) float64 {
+			sum := c[i]
+			for j := range k {
+				sum = math.FMA(a[i/8*k+j], b[i%8*k+j], sum)
+			}
+			return sum
+		}))
+	}
 }
 
 const startBarrier = `

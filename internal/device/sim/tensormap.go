@@ -17,7 +17,7 @@ type tensorMap struct {
 	ElemSize, Rank, Swizzle uint8
 }
 
-const tensorMapMark = 0x70616d726f736e65
+const tensorMapMark = 0x70616d726f736e65 // any unlikely number
 
 func (m *machine) EncodeTensorMap(dst []byte, t *device.TensorMap) error {
 	if why := m.refuseTensorMap(t); why != "" {
@@ -54,7 +54,8 @@ func (m *machine) refuseTensorMap(t *device.TensorMap) string {
 	}
 	boxBytes := t.ElemSize
 	for i := range t.Rank {
-		switch boxBytes *= int(t.Box[i]); {
+		boxBytes *= int(t.Box[i])
+		switch {
 		case t.Dims[i] < 1 || t.Dims[i] > 1<<32:
 			return "an extent must be from 1 to 2³²"
 		case t.Box[i] < 1 || t.Box[i] > 256:

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"sync"
@@ -90,12 +91,38 @@ func TestThreads(t *testing.T) {
 			mad.lo.u32 %r2, %t, 4, %sm; cvt.u64.u32 %d1, %r2; cvta.shared.u64 %d1, %d1; st.u32 [%d1], %r0;
 			atom.add.u32 %r3, [%d1], %r1; ld.shared.u32 %r9, [%r2];
 			mov.u64 %d2, out; ld.param.u64 %d3, [%d2]; setp.ne.u64 %p0, %d3, %out; @%p0 mov.u32 %r9, 0;`, func(t int) int { return t - 2 }},
-		"carries, packing and predicates": {32, `
-			shl.b32 %r0, %t, 27; add.cc.u32 %r1, %r0, %r0; addc.u32 %r2, 4, 0; sub.cc.u32 %r1, 7, %t; subc.u32 %r2, %r2, 0;
+		"the spaces of generic addresses": {32, `
+			.local .b32 cell; mov.u32 %r9, 0; cvta.local.u64 %d0, cell; cvt.u64.u32 %d1, %sm; cvta.shared.u64 %d1, %d1;
+			setp.lt.u32 %p0, %t, 10; @%p0 mov.u64 %d0, %d1; setp.ge.u32 %p0, %t, 20; @%p0 mov.u64 %d0, %out;
+			isspacep.shared %p0, %d0; @%p0 add.u32 %r9, %r9, 1;
+			isspacep.local %p0, %d0; @%p0 add.u32 %r9, %r9, 2;
+			isspacep.global %p0, %d0; @%p0 add.u32 %r9, %r9, 4;`, func(t int) int { return 1 << min(t/10, 2) }},
+		"a wait for the clock": {64, `
+			mov.u64 %d0, %clock64; add.u64 %d0, %d0, 100000;
+		spin:
+			mov.u64 %d1, %clock64; setp.lt.u64 %p0, %d1, %d0; @%p0 bra spin;
+			mov.u32 %r9, WARP_SZ;`, func(int) int { return 32 }},
+		"comparisons of pairs": {32, `
+			cvt.rn.f32.u32 %r0, %t; cvt.rn.f16x2.f32 %r1, %r0, %r0; mov.b32 %r2, 0x4d004900; // 20 and 10
+			set.lt.u32.f16x2 %r9, %r1, %r2; set.eq.f16x2.f16x2 %r3, %r1, %r2; xor.b32 %r9, %r9, %r3;
+			setp.gt.f16x2 %p0|%p1, %r1, %r2; @%p0 or.b32 %r9, %r9, 7; @%p1 or.b32 %r9, %r9, 0x70000;`,
+			func(t int) int {
+				half := func(limit int) int { return []int{0xffff, 0x3c00, 7}[1+cmp.Compare(t, limit)] }
+				return half(20)<<16 | half(10)
+			}},
+		"copies that read less than they write": {32, `
+			mad.lo.u32 %r0, %t, 8, %sm; st.shared.v2.u32 [%r0], {-1, -1}; mov.u64 %d0, 0;
+			cp.async.ca.shared.global [%r0], [%d0], 8, 0; cp.async.wait_all;
+			ld.shared.v2.u32 {%r1, %r2}, [%r0]; add.u32 %r9, %r1, %r2; add.u32 %r9, %r9, %t;`, func(t int) int { return t }},
+		"a transposed matrix": {32, `
+			mad.lo.u32 %r0, %t, 0x20002, 0x10000; movmatrix.sync.aligned.m8n8.trans.b16 %r9, %r0;`,
+			func(t int) int { return (t%4*16+t/4)*0x10001 + 8<<16 }},
+		"packing and predicates": {32, `
+			shl.b32 %r0, %t, 27; add.u32 %r2, %t, 4;
 			mov.b32 {%h0, %h1}, %r0; cvt.u16.u32 %h0, %r2; mov.b32 %r9, {%h1, %h0};
 			setp.lt.u32 %p0|%p1, %t, 9; setp.gt.and.u32 %p2, %t, 3, !%p1; set.eq.xor.u32.u32 %r3, %t, 5, %p2; xor.b32 %r9, %r9, %r3;`,
 			func(t int) int {
-				x := int(bits.RotateLeft32(uint32(t<<27+4+t/16-min(t/8, 1)), 16))
+				x := int(bits.RotateLeft32(uint32(t<<27+4+t), 16))
 				if 3 < t && t < 9 && t != 5 {
 					return ^x
 				}

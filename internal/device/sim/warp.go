@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -16,24 +17,31 @@ const (
 	poison = 0xdeadbeefdeadbeef
 )
 
-func first(lanes uint32) int { return bits.TrailingZeros32(lanes) % warpSize }
+// first returns the lowest of a set of lanes. The remainder spares its users a bounds check.
+func first(lanes uint32) int { return int(uint(bits.TrailingZeros32(lanes)) % warpSize) }
+
+func eachLane(lanes uint32) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for ; lanes != 0 && yield(first(lanes)); lanes &= lanes - 1 {
+		}
+	}
+}
 
 // warp is 32 threads. Its lanes may be at different instructions; those that
 // are furthest back run first, which brings them together again.
 type warp struct {
 	cta   *cta
 	index int
-	order race.Warp
+	order race.Warp // which accesses its lanes know to be over
 
 	registers  []alu.Vec
 	predicates []uint32
-	carries    uint32
 	local      []byte
 	scratch    alu.Vec
 	operands   []operandState
 
-	pc    int32 // of the instruction at hand
-	paths []path
+	pc    int32  // of the instruction at hand
+	paths []path // in order of pc
 	warpState
 }
 
@@ -45,7 +53,7 @@ type path struct {
 
 // warpState starts as zero in each CTA, but for the first two fields.
 type warpState struct {
-	live         uint32
+	live         uint32 // lanes that have not exited
 	maxRegisters int
 
 	blocked uint32 // lanes that need not try again before the cluster's next event
@@ -54,14 +62,15 @@ type warpState struct {
 	asleep  bool   // the warp has arrived where others must, and the last will wake it
 	sleptAt int32
 	polled  bool // it has looked at something that others change
-	laps    int
+	polls   int  // how many loop trips have done so
 
 	meeting
-	clusterArrived, clusterOwed uint32
-	copies, bulkCopies          copyQueue
-	bulkWrites                  race.Agent
-	lastBulkCopy                map[int]visit // by lane
-	productGroups               productGroups
+	clusterArrived     uint32 // lanes that have arrived at a barrier.cluster which is not yet open
+	clusterOwed        uint32 // lanes that have arrived at one, and have yet to wait for it
+	copies, bulkCopies copyQueue
+	bulkWrites         race.Agent   // the writing side of bulkCopies
+	lastBulkCopy       map[int]mark // by lane
+	productGroups      productGroups
 }
 
 func (w *warp) thread(lane int) int { return w.index*warpSize + lane }
@@ -105,7 +114,8 @@ func (w *warp) takeTurn() (moved bool) {
 			break
 		}
 		p, limit := w.paths[i], int32(len(l.code))
-		if w.paths = slices.Delete(w.paths, i, i+1); i < len(w.paths) {
+		w.paths = slices.Delete(w.paths, i, i+1)
+		if i < len(w.paths) {
 			limit = w.paths[i].pc
 		}
 		w.blocked &^= p.lanes
@@ -117,7 +127,8 @@ func (w *warp) takeTurn() (moved bool) {
 		}
 		trips++
 		if w.polled {
-			if w.laps++; w.laps%pollsPerRest == 0 || l.impatient {
+			w.polls++
+			if w.polls%pollsPerRest == 0 || l.impatient {
 				w.resting |= looped
 			}
 			w.polled = false
@@ -185,54 +196,3 @@ func (w *warp) place(pc int32, lanes uint32) {
 }
 
 func (w *warp) sleep() { w.asleep, w.sleptAt = true, w.pc }
-
-func (w *warp) at(v *value) *alu.Vec {
-	if v.constant != nil {
-		return v.constant
-	}
-	return &w.registers[v.slot]
-}
-
-// output returns a place in which to compute all lanes of dst, before keep.
-func (w *warp) output(dst *value, lanes uint32) *alu.Vec {
-	if lanes == w.live {
-		return &w.registers[dst.slot]
-	}
-	return &w.scratch
-}
-
-// keep sets some lanes of dst.
-func (w *warp) keep(dst *value, lanes uint32, from *alu.Vec) {
-	if to := &w.registers[dst.slot]; to != from {
-		blend(to, from, lanes, w.live)
-	}
-}
-
-func blend(to, from *alu.Vec, lanes, all uint32) {
-	if lanes == all {
-		*to = *from
-		return
-	}
-	for ; lanes != 0; lanes &= lanes - 1 {
-		to[first(lanes)] = from[first(lanes)]
-	}
-}
-
-func (w *warp) fill(dst *value, lanes uint32, bits uint64) {
-	to := w.at(dst)
-	if lanes == allLanes {
-		for lane := range to {
-			to[lane] = bits
-		}
-		return
-	}
-	for ; lanes != 0; lanes &= lanes - 1 {
-		to[first(lanes)] = bits
-	}
-}
-
-func (w *warp) holds(p predicate) uint32 { return w.predicates[p.slot] ^ p.invert }
-
-func (w *warp) setPredicate(p predicate, lanes, to uint32) {
-	w.predicates[p.slot] = w.predicates[p.slot]&^lanes | to&lanes
-}

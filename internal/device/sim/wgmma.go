@@ -43,7 +43,7 @@ func (d *decoder) wgmma() {
 		d.args(0)
 		d.aligned(func(w *warp) { w.productGroups.committed = append(w.productGroups.committed, w.group().issued) })
 	case "wait_group":
-		keep := integer(d.args(1)[0], 0, 1<<16)
+		keep := integer(d.args(1)[0], 0, mostGroups)
 		d.aligned(func(w *warp) {
 			g := &w.productGroups
 			if over := len(g.committed) - keep; over > 0 {
@@ -62,13 +62,6 @@ type asyncProduct struct {
 	n, k     int
 	scale    float64
 	keep     predicate
-}
-
-// matrix is an operand in shared memory.
-type matrix struct {
-	element
-	descriptor *value
-	transposed bool // M or N is the contiguous axis, and not K
 }
 
 func (d *decoder) asyncProduct() {
@@ -113,7 +106,8 @@ func (p *asyncProduct) arrive(w *warp) {
 	if g.arrived > 0 && g.pc != w.pc {
 		w.fail(allLanes, Illegal, "another warp of the warpgroup is at\n\t%s", w.cta.launch.describe(g.pc))
 	}
-	if g.arrived, g.pc = g.arrived+1, w.pc; g.arrived < warpgroupSize {
+	g.arrived, g.pc = g.arrived+1, w.pc
+	if g.arrived < warpgroupSize {
 		w.sleep()
 		return
 	}
@@ -137,54 +131,5 @@ func (p *asyncProduct) arrive(w *warp) {
 		}
 		p.b.load(member, &a, p.b.describe(member, w), room.b[:p.n], 0, i == 0)
 		room.multiply(member, p.acc, p.n, p.k, p.scale, member.holds(p.keep))
-	}
-}
-
-// layout is a decoded matrix descriptor, in bytes.
-type layout struct{ start, leading, stride, width int }
-
-func (m *matrix) describe(w, leader *warp) layout {
-	bits := leader.at(m.descriptor)[0]
-	for lane, own := range w.at(m.descriptor) {
-		if own != bits {
-			w.fail(1<<lane, Illegal, "the descriptor is %#x here, and %#x in thread %d", own, bits, leader.thread(0))
-		}
-	}
-	if bits>>49&7 != 0 {
-		w.fail(allLanes, Illegal, "sim does not know the layout of a descriptor with a base offset")
-	}
-	field := func(shift int) int { return int(bits>>shift&0x3fff) << 4 }
-	return layout{field(0), field(16), field(32), [...]int{16, 128, 64, 32}[bits>>62]}
-}
-
-// load checks the reading of rows from firstRow on, and decodes them if asked.
-// Memory holds 16 bytes of K for one row or, transposed, 8 rows for one K.
-func (m *matrix) load(w *warp, a *race.Access, l layout, rows [][32]float64, firstRow int, decodes bool) {
-	for i := range 2 * len(rows) {
-		row, k, address := i/2, i%2, l.start
-		if m.transposed {
-			row, k = i/16*8, i%16
-		}
-		switch r := firstRow + row; {
-		case m.transposed && l.width == 16:
-			address += r/8*l.stride + k/8*l.leading + k%8*16
-		case m.transposed:
-			address += 2*r/l.width*l.leading + 2*r%l.width + k/8*l.stride + k%8*l.width
-		case l.width == 16:
-			address += r/8*l.stride + r%8*16 + k*l.leading
-		default:
-			address += r/8*l.stride + r%8*l.width + k*16
-		}
-		at := w.locate(sharedSpace, uint64(w.cta.rank<<rankShift+swizzle(address, l.width)), 0, chunkBytes, chunkBytes)
-		switch w.touch(a, at, nil); {
-		case decodes && m.transposed:
-			for j := range 8 {
-				rows[row+j][k] = m.values[read(at.data[2*j:][:2])]
-			}
-		case decodes:
-			for j := range 4 {
-				m.unpack(&rows[row], 4*k+j, read(at.data[4*j:][:4]))
-			}
-		}
 	}
 }

@@ -1,6 +1,13 @@
 // Package alu gives their meaning to the PTX instructions that only compute,
 // as functions over the 32 lanes of a warp.
+//
+// Decode looks an instruction up in integerOps (integer.go, with bits.go) or
+// floatOps (float.go); conversions are in convert.go. Floats of every Format are
+// computed as float64, and rounded once. An Opcode hands out its qualifiers as they
+// are understood, here and in package sim, and a Refusal ends decoding.
 package alu
+
+import "slices"
 
 // Vec is a register of a warp. The bits above the register's width are unspecified.
 type Vec [32]uint64
@@ -10,32 +17,39 @@ type Kernel func(d, a, b, c, e *Vec)
 
 // Op is a decoded instruction.
 type Op struct {
-	Result   Type
-	Operands []Type
-	Run      Kernel
+	Result         Type
+	Operands       []Type
+	Run            Kernel
+	EndsInConstant bool // the last operand cannot be a register
 }
 
 // Decode takes the qualifiers of an instruction that computes one register
 // from others. It reports false, and takes none, for any other instruction.
 func Decode(o *Opcode) (Op, bool) {
-	if o.Name == "cvt" {
+	switch o.Name {
+	case "cvt":
 		return convert(o), true
+	case "slct":
+		return selectBySign(o), true
 	}
-	t, typed := o.PeekType()
-	table := integerOps
-	if t.Kind == Float {
-		table = floatOps
-	}
-	decode := table[o.Name]
-	if !typed || t.Kind == Pred || decode == nil {
+	onIntegers, onFloats := integerOps[o.Name], floatOps[o.Name]
+	if t, _ := o.PeekType(); t.Kind == Pred || onIntegers == nil && onFloats == nil {
 		return Op{}, false
 	}
-	return decode(o, o.Type()), true
+	t, decode := o.Type(), onIntegers
+	if t.Kind == Float {
+		decode = onFloats
+	}
+	t.Require(decode != nil)
+	return decode(o, t), true
 }
 
-// lanewise is for the commonest instructions. The kernel calls each, and the
-// compiler makes one loop of the two, where unary and the like pay a call a lane.
-func lanewise(t Type, operands int, k Kernel) Op { return Op{t, []Type{t, t, t}[:operands], k} }
+// lanewise makes an Op whose result and operands all have type t. The commonest
+// instructions pass a Kernel that calls each, which Go inlines into one loop;
+// unary, binary and ternary are shorter to use, and cost a call for each lane.
+func lanewise(t Type, operands int, k Kernel) Op {
+	return Op{Result: t, Operands: slices.Repeat([]Type{t}, operands), Run: k}
+}
 
 func each(d *Vec, f func(i int) uint64) {
 	for i := range d {
@@ -44,27 +58,27 @@ func each(d *Vec, f func(i int) uint64) {
 }
 
 func unary(t Type, f func(a uint64) uint64) Op {
-	return Op{t, []Type{t}, func(d, a, _, _, _ *Vec) {
+	return lanewise(t, 1, func(d, a, _, _, _ *Vec) {
 		for i := range d {
 			d[i] = f(a[i])
 		}
-	}}
+	})
 }
 
 func binary(t Type, f func(a, b uint64) uint64) Op {
-	return Op{t, []Type{t, t}, func(d, a, b, _, _ *Vec) {
+	return lanewise(t, 2, func(d, a, b, _, _ *Vec) {
 		for i := range d {
 			d[i] = f(a[i], b[i])
 		}
-	}}
+	})
 }
 
 func ternary(t Type, f func(a, b, c uint64) uint64) Op {
-	return Op{t, []Type{t, t, t}, func(d, a, b, c, _ *Vec) {
+	return lanewise(t, 3, func(d, a, b, c, _ *Vec) {
 		for i := range d {
 			d[i] = f(a[i], b[i], c[i])
 		}
-	}}
+	})
 }
 
 // from is op with other types of operands.

@@ -25,6 +25,7 @@ var (
 )
 
 // Compare takes the relation of a setp or set whose operands have type t.
+// If that is packed, the Test compares the low halves.
 func Compare(o *Opcode, t Type) Test {
 	var relation int
 	o.TakeFunc(func(q string) bool {
@@ -38,7 +39,7 @@ func Compare(o *Opcode, t Type) Test {
 		}
 		return relation != 0
 	})
-	Require(relation != 0 && t.Bits >= 16 && !t.Packed, "it needs a relation that suits .%s", t.Name)
+	Require(relation != 0 && t.Bits >= 16, "it needs a relation that suits .%s", t.Name)
 	outcome := func(which int) uint32 { return -uint32(bit(relation&which != 0)) }
 	ifLess, ifEqual, ifGreater, ifUnordered := outcome(less), outcome(equal), outcome(greater), outcome(unordered)
 	if t.Kind == Float {
@@ -65,9 +66,38 @@ func Compare(o *Opcode, t Type) Test {
 	}
 }
 
+// OfHighHalves turns a Test of the low halves of 32 bits into one of the high halves.
+func (test Test) OfHighHalves() Test {
+	return func(a, b *Vec) uint32 {
+		var x, y Vec
+		for i := range x {
+			x[i], y[i] = a[i]>>16, b[i]>>16
+		}
+		return test(&x, &y)
+	}
+}
+
+// selectBySign is slct, which gives its first operand if the third is at least zero, and else its second.
+func selectBySign(o *Opcode) Op {
+	t, by := o.Type(), o.Type()
+	t.Require(t.IsPlain() && t.Bits >= 16)
+	by.Require(by == S32 || by == F32)
+	value := func(c uint64) float64 { return float64(int32(c)) }
+	if by == F32 {
+		m := takeMode(o, by, "")
+		value = m.read
+	}
+	return ternary(t, func(a, b, c uint64) uint64 {
+		if value(c) >= 0 {
+			return a
+		}
+		return b
+	}).from(t, t, by)
+}
+
 // Classify takes the class of a testp, which looks at its first operand only.
 func Classify(o *Opcode, t Type) Test {
-	Require(t.Format == f32 || t.Format == f64, "it has no type .%s", t.Name)
+	t.Require(t.Format == f32 || t.Format == f64)
 	class, smallestNormal := o.Need("finite", "infinite", "number", "notanumber", "normal", "subnormal"), t.Format.Value(1<<t.Format.fraction)
 	holds := map[string]func(x float64) bool{
 		"finite":     func(x float64) bool { return x <= math.MaxFloat64 },

@@ -9,10 +9,13 @@ import (
 var toIntegral = map[string]func(float64) float64{"rni": math.RoundToEven, "rzi": math.Trunc, "rmi": math.Floor, "rpi": math.Ceil}
 
 func convert(o *Opcode) Op {
+	if o.Has("pack") {
+		return packIntegers(o)
+	}
 	to, from := o.Type(), o.Type()
 	for _, pair := range [][2]Type{{to, from}, {from, to}} {
 		t, other := pair[0], pair[1]
-		Require(t.Kind != Untyped && t.Kind != Pred, "it has no type .%s", t.Name)
+		t.Require(t.Kind != Untyped && t.Kind != Pred)
 		o.NeedsHopper(t.Format == e4m3 || t.Format == e5m2 || t.Format == bf16 && other != F32)
 		Require(other.Kind == Float || !t.Packed && (t.Format != bf16 || other.Bits > 8), "it has no such pair of types")
 	}
@@ -24,6 +27,10 @@ func convert(o *Opcode) Op {
 	case from.Kind == Float:
 		return floatToInteger(o, to, from)
 	}
+	return integerToInteger(o, to, from)
+}
+
+func integerToInteger(o *Opcode, to, from Type) Op {
 	out, in := to.Width(), from.Width()
 	if holdsAll := out.mask-out.sign >= in.mask-in.sign && out.sign >= in.sign; holdsAll || !o.Has("sat") {
 		return lanewise(to, 1, func(d, a, _, _, _ *Vec) { each(d, func(i int) uint64 { return out.Extend(in.Extend(a[i])) }) }).from(from)
@@ -34,6 +41,27 @@ func convert(o *Opcode) Op {
 		}
 		return min(a&in.mask, out.mask-out.sign)
 	}).from(from)
+}
+
+var packedIntegers = map[string]Type{
+	"u2": {Kind: Unsigned, Bits: 2}, "u4": {Kind: Unsigned, Bits: 4}, "u8": Types["u8"], "u16": Types["u16"],
+	"s2": {Kind: Signed, Bits: 2}, "s4": {Kind: Signed, Bits: 4}, "s8": Types["s8"], "s16": Types["s16"],
+}
+
+// packIntegers is cvt.pack. It saturates two integers, and shifts them into a third if they leave room.
+func packIntegers(o *Opcode) Op {
+	to, ok := TakeFrom(o, packedIntegers)
+	Require(ok, "it needs an integer type of 2 to 16 bits")
+	o.Need("sat")
+	o.Need("s32")
+	w := to.Width()
+	narrow := func(a uint64) uint64 { return w.clamp(int64(int32(a))) & w.mask }
+	pair := func(high, low uint64) uint64 { return narrow(high)<<to.Bits | narrow(low) }
+	if to.Bits == 16 {
+		return binary(U32, pair).from(S32, S32)
+	}
+	o.Need("b32")
+	return ternary(U32, func(a, b, c uint64) uint64 { return c<<(2*to.Bits) | pair(a, b) }).from(S32, S32, B32)
 }
 
 func floatToInteger(o *Opcode, to, from Type) Op {
@@ -62,6 +90,7 @@ func floatToInteger(o *Opcode, to, from Type) Op {
 
 func integerToFloat(o *Opcode, to, from Type) Op {
 	m, in := takeMode(o, to, o.Need("rn", "rz", "rm", "rp")), from.Width()
+	m.sat = to.Format != bf16 && o.Has("sat")
 	return unary(to, func(a uint64) uint64 {
 		magnitude, sign := in.Extend(a), 1.0
 		if a&in.sign != 0 {
@@ -79,58 +108,82 @@ func integerToFloat(o *Opcode, to, from Type) Op {
 	}).from(from)
 }
 
+// floatConversion converts one float, or one half of a pair.
+type floatConversion struct {
+	in, out floatMode
+	adjust  func(float64) float64 // what happens to the value before it is rounded, if anything
+}
+
+func (c *floatConversion) apply(a uint64) uint64 {
+	x := c.in.read(a)
+	if c.adjust != nil {
+		x = c.adjust(x)
+	}
+	return c.out.write(x)
+}
+
 func floatToFloat(o *Opcode, to, from Type) Op {
-	in, out := floatMode{Type: from}, floatMode{Type: to}
-	adjust := func(x float64) float64 { return x }
-	ordinary := func(t Type) bool { return !t.Packed && t.Format != tf32 && t.Bits >= 16 }
-	var modes []string
+	c := &floatConversion{in: floatMode{Type: from}, out: floatMode{Type: to}}
+	if choices := roundingsBetween(to, from); choices != nil {
+		c.out.rounding = roundings[o.Need(choices...)]
+	}
+	o.NeedsHopper(to.Format == tf32 && c.out.rounding != nearestAway)
+	if to == from {
+		c.adjust, _ = TakeFrom(o, toIntegral)
+	}
+	if !to.Packed && to.Format != tf32 {
+		ftz := (to == F32 || from == F32) && from.Format != bf16 && o.Has("ftz")
+		c.in.ftz, c.out.ftz = ftz && from == F32 && to.Format != f16, ftz && to == F32 // as the hardware has it
+		c.out.sat = to.Format != bf16 && from.Format != bf16 && o.Has("sat")
+	}
+	c.takeClamps(o)
+
+	half := to.Format.bits
+	switch {
+	case from.Packed:
+		return unary(to, func(a uint64) uint64 { return c.apply(a>>from.Format.bits)<<half | c.apply(a) }).from(from)
+	case to.Packed:
+		return binary(to, func(high, low uint64) uint64 { return c.apply(high)<<half | c.apply(low) }).from(from, from)
+	}
+	return unary(to, c.apply).from(from)
+}
+
+// roundingsBetween returns the roundings of which a conversion needs one, or nil if it is exact.
+// It refuses the pairs of types that have no conversion.
+func roundingsBetween(to, from Type) (choices []string) {
+	single := func(t Type) bool { return !t.Packed && t.Format != tf32 && t.Bits >= 16 }
+	var exists bool
 	switch {
 	case to.Packed && to.Format.bits == 8:
-		Require(from == F32 || from.Name == "f16x2", "it has no such pair of types")
-		modes = []string{"rn"}
+		exists, choices = from == F32 || from.Name == "f16x2", []string{"rn"}
 	case from.Packed:
-		Require(to.Name == "f16x2" && from.Format.bits == 8, "it has no such pair of types")
-		modes = []string{"rn"}
+		exists, choices = to.Name == "f16x2" && from.Format.bits == 8, []string{"rn"}
 	case to.Format == tf32:
-		Require(from == F32, "it has no such pair of types")
-		modes = []string{"rna", "rn", "rz"}
+		exists, choices = from == F32, []string{"rna", "rn", "rz"}
 	case to.Packed:
-		Require(from == F32, "it has no such pair of types")
-		modes = []string{"rn", "rz"}
+		exists, choices = from == F32, []string{"rn", "rz"}
+	case to == from || to.Bits > from.Bits:
+		exists = single(to) && single(from)
 	default:
-		Require(ordinary(to) && ordinary(from), "it has no such pair of types")
-		if to == from {
-			if name := o.Take("rni", "rzi", "rmi", "rpi"); name != "" {
-				adjust = toIntegral[name]
-			}
-		} else if to.Bits <= from.Bits {
-			modes = []string{"rn", "rz", "rm", "rp"}
-		}
-		ftz := (to == F32 || from == F32) && from.Format != bf16 && o.Has("ftz")
-		in.ftz, out.ftz = ftz && from == F32 && to.Format != f16, ftz && to == F32 // as the hardware has it
-		out.sat = to.Format != bf16 && from.Format != bf16 && o.Has("sat")
+		exists, choices = single(to) && single(from), []string{"rn", "rz", "rm", "rp"}
 	}
-	if modes != nil {
-		out.rounding = roundings[o.Need(modes...)]
-	}
-	o.NeedsHopper(to.Format == tf32 && out.rounding != nearestAway)
-	if (from == F32 && to.Format.fraction <= 10 || from.Packed) && out.rounding <= towardZero && !in.ftz && !out.sat {
-		out.relu = out.rounding != nearestAway && o.Has("relu")
-		if to.Format.bits == 8 || !from.Packed && (to.Format != tf32 || out.rounding == nearestAway) && o.Has("satfinite") {
-			largest := to.Format.Value(to.Format.largest << to.Format.padding)
-			adjust = func(x float64) float64 { return max(min(x, largest), -largest) }
-		}
-	}
-	if to.Format.bits == 8 {
-		o.Need("satfinite")
-	}
+	Require(exists, "it has no such pair of types")
+	return choices
+}
 
-	one := func(a uint64) uint64 { return out.write(adjust(in.read(a))) }
-	switch half := to.Format.bits; {
-	case from.Packed:
-		return unary(to, func(a uint64) uint64 { return one(a>>from.Format.bits)<<half | one(a) }).from(from)
-	case to.Packed:
-		return binary(to, func(high, low uint64) uint64 { return one(high)<<half | one(low) }).from(from, from)
+// takeClamps takes .relu and .satfinite, which only the conversions that feed tensor cores have.
+func (c *floatConversion) takeClamps(o *Opcode) {
+	to, from, rounding := c.out.Format, c.in.Type, c.out.rounding
+	narrows := from == F32 && to != f32 && to != f64
+	if !narrows && !from.Packed || rounding == down || rounding == up || c.in.ftz || c.out.sat {
+		return
 	}
-	return unary(to, one).from(from)
+	c.out.relu = rounding != nearestAway && o.Has("relu")
+	if to.bits == 8 {
+		o.Need("satfinite")
+	} else if from.Packed || to == tf32 && rounding != nearestAway || !o.Has("satfinite") {
+		return
+	}
+	largest := to.Value(to.largest << to.padding)
+	c.adjust = func(x float64) float64 { return max(min(x, largest), -largest) }
 }

@@ -15,12 +15,15 @@ var floatOps = map[string]func(*Opcode, Type) Op{
 // floatMode is how an instruction reads its operands and writes its result.
 type floatMode struct {
 	Type
-	rounding       rounding
-	ftz, sat, relu bool
+	rounding rounding
+	ftz      bool // subnormals are flushed to zero
+	sat      bool // the result is clamped to [0, 1]
+	relu     bool // a negative result becomes zero
 }
 
+// takeMode takes .ftz, where the type has it.
 func takeMode(o *Opcode, t Type, roundingName string) floatMode {
-	Require(t.Format.bits >= 16 && t.Format != tf32, "it has no type .%s", t.Name)
+	t.Require(t.Format.bits >= 16 && t.Format != tf32)
 	flushes := t == F32 || t.Format == f16 && o.Name != "cvt" && roundingName != "approx"
 	return floatMode{Type: t, rounding: roundings[roundingName], ftz: flushes && o.Name != "tanh" && o.Has("ftz")}
 }
@@ -73,10 +76,12 @@ func singleBits(x float32) uint64 {
 	return uint64(math.Float32bits(x))
 }
 
+// sumOfProduct is add, sub, mul, fma and mad, each a case of x·y + z.
 func sumOfProduct(o *Opcode, t Type) Op {
 	fused := o.Name == "fma" || o.Name == "mad"
 	rounding := o.Take("rn", "rz", "rm", "rp")
 	Require(rounding != "" || !fused, "it needs a rounding")
+	t.Require(o.Name != "mad" || !t.IsHalf())
 	o.NeedsHopper(t.Format == bf16 && !fused)
 	m := takeMode(o, t, rounding)
 	Require(t.Format.bits > 16 || m.rounding == nearestEven, "it rounds only to nearest")
@@ -157,7 +162,7 @@ func exactFMA(x, y, z float64) *big.Float {
 }
 
 func quotient(o *Opcode, t Type) Op {
-	Require(t.Format == f32 || t.Format == f64, "it has no type .%s", t.Name)
+	t.Require(t.IsPlain())
 	rounding := o.Need("rn", "rz", "rm", "rp", "approx", "full")
 	m := takeMode(o, t, rounding)
 	if t.Format == f64 && o.Name == "rcp" && rounding == "approx" {
@@ -179,7 +184,7 @@ func quotient(o *Opcode, t Type) Op {
 }
 
 func squareRoot(o *Opcode, t Type) Op {
-	Require(t.Format == f32 || t.Format == f64, "it has no type .%s", t.Name)
+	t.Require(t.IsPlain())
 	rounding := o.Need("rn", "rz", "rm", "rp", "approx")
 	Require(t == F32 || rounding != "approx", "it has no .approx for .%s", t.Name)
 	m := takeMode(o, t, rounding)
@@ -198,8 +203,8 @@ func approximate(o *Opcode, t Type) Op {
 		"ex2": math.Exp2, "lg2": math.Log2, "sin": math.Sin, "cos": math.Cos, "tanh": math.Tanh,
 		"rsqrt": func(x float64) float64 { return 1 / math.Sqrt(x) },
 	}[o.Name]
-	half := t.Format.bits == 16 && (o.Name == "ex2" || o.Name == "tanh")
-	Require(t == F32 || half || t.Format == f64 && o.Name == "rsqrt", "it has no type .%s", t.Name)
+	half := t.IsHalf() && (o.Name == "ex2" || o.Name == "tanh")
+	t.Require(t == F32 || half || t.Format == f64 && o.Name == "rsqrt")
 	o.NeedsHopper(t.Format == bf16)
 	m := takeMode(o, t, o.Need("approx"))
 	if t.Format == bf16 && o.Name == "ex2" {
@@ -241,7 +246,7 @@ func changeSign(o *Opcode, t Type) Op {
 }
 
 func copySign(_ *Opcode, t Type) Op {
-	Require(t.Format == f32 || t.Format == f64, "it has no type .%s", t.Name)
+	t.Require(t.IsPlain())
 	sign := t.Format.signBit()
 	return binary(t, func(a, b uint64) uint64 { return a&sign | b&^sign })
 }

@@ -9,10 +9,14 @@ import (
 // Refusal is the panic with which decoding gives up on an instruction.
 type Refusal string
 
-// Require refuses the instruction unless ok.
+// Refuse gives up on the instruction.
+func Refuse(format string, args ...any) { panic(Refusal(fmt.Sprintf(format, args...))) }
+
+// Require refuses the instruction unless ok. Its arguments are allocated either way,
+// so code that runs for each operand calls Refuse instead.
 func Require(ok bool, format string, args ...any) {
 	if !ok {
-		panic(Refusal(fmt.Sprintf(format, args...)))
+		Refuse(format, args...)
 	}
 }
 
@@ -46,6 +50,15 @@ func (o *Opcode) Take(choices ...string) string {
 	return o.TakeFunc(func(q string) bool { return slices.Contains(choices, q) })
 }
 
+// TakeFrom takes the first qualifier that is a key of table, and returns its value.
+func TakeFrom[T any](o *Opcode, table map[string]T) (value T, ok bool) {
+	o.TakeFunc(func(q string) bool {
+		value, ok = table[q]
+		return ok
+	})
+	return value, ok
+}
+
 // Has takes the qualifier if it is there.
 func (o *Opcode) Has(qualifier string) bool { return o.Take(qualifier) != "" }
 
@@ -53,7 +66,7 @@ func (o *Opcode) Has(qualifier string) bool { return o.Take(qualifier) != "" }
 func (o *Opcode) Need(choices ...string) string {
 	q := o.Take(choices...)
 	if q == "" {
-		Require(false, "it needs .%s", strings.Join(choices, " or ."))
+		Refuse("it needs .%s", strings.Join(choices, " or ."))
 	}
 	return q
 }
@@ -73,15 +86,14 @@ func (o *Opcode) PeekType() (Type, bool) {
 
 // Type takes the first type among the qualifiers.
 func (o *Opcode) Type() Type {
-	t, ok := o.PeekType()
-	Require(ok, "it needs a type")
-	o.Has(t.Name)
+	t, ok := TakeFrom(o, Types)
+	Require(ok, "it needs a type that sim knows")
 	return t
 }
 
 // Done refuses the qualifiers that are left.
 func (o *Opcode) Done() {
 	if len(o.rest) > 0 {
-		Require(false, "the qualifier .%s is unknown here", o.rest[0])
+		Refuse("the qualifier .%s is unknown here", o.rest[0])
 	}
 }

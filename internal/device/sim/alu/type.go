@@ -43,8 +43,22 @@ var Types = func() map[string]Type {
 // The types that operands have whatever the instruction's own.
 var (
 	B16, B32, B64 = Types["b16"], Types["b32"], Types["b64"]
-	U32, F32      = Types["u32"], Types["f32"]
+	U32, U64, S32 = Types["u32"], Types["u64"], Types["s32"]
+	F32, F64      = Types["f32"], Types["f64"]
 )
+
+// Require refuses the instruction, for its type t, unless ok.
+func (t Type) Require(ok bool) {
+	if !ok {
+		Refuse("it has no type .%s", t.Name)
+	}
+}
+
+// IsHalf reports whether t is f16 or bf16, or a pair of those.
+func (t Type) IsHalf() bool { return t.Format == f16 || t.Format == bf16 }
+
+// IsPlain reports whether t is an integer, f32 or f64. The other floats move as untyped bits.
+func (t Type) IsPlain() bool { return t.Kind < Float || t.Format == f32 || t.Format == f64 }
 
 // Width reads integers of one type out of registers.
 type Width struct{ mask, sign uint64 }
@@ -59,5 +73,13 @@ func (w Width) Extend(a uint64) uint64 { return w.rank(a) - w.sign }
 
 // rank maps values to unsigned integers in the same order.
 func (w Width) rank(a uint64) uint64 { return a&w.mask ^ w.sign }
+
+// clamp saturates n to the type, which has at most 32 bits.
+func (w Width) clamp(n int64) uint64 {
+	return uint64(min(max(n, -int64(w.sign)), int64(w.mask-w.sign)))
+}
+
+// narrowed returns the reader for the low bits of an integer of type t, with t's signedness.
+func (t Type) narrowed(bits int) Width { return Type{Kind: t.Kind, Bits: bits}.Width() }
 
 func (t Type) doubled() Type { return Types[t.Name[:1]+strconv.Itoa(2*t.Bits)] }

@@ -10,8 +10,8 @@ func DecodeUpdate(o *Opcode, name string, t Type) (inShared, inGlobal Update) {
 		update := integerUpdate(name, t)
 		return update, update
 	}
-	Require(name == "add" && t.Format.bits >= 16, "it has no type .%s", t.Name)
-	if t.Format.bits == 16 {
+	t.Require(name == "add" && (t.IsPlain() || t.IsHalf()))
+	if t.IsHalf() {
 		o.Need("noftz")
 	}
 	o.NeedsHopper(t.Format == bf16)
@@ -51,6 +51,6 @@ func integerUpdate(name string, t Type) Update {
 			"dec": func(old, b, _ uint64) uint64 { return uint64(min(uint32(old)-1, uint32(b))) },
 		}
 	}
-	Require(updates[name] != nil && t.Bits >= 32 && (name != "add" || t.Name != "s64"), "it has no type .%s", t.Name)
+	t.Require(updates[name] != nil && t.Bits >= 32 && (name != "add" || t.Name != "s64") && (name != "inc" && name != "dec" || t == U32))
 	return updates[name]
 }

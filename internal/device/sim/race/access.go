@@ -45,6 +45,7 @@ type granule struct {
 	written uint16
 }
 
+// record is an access to some bytes of a granule. It spells out its Event, which packs tighter.
 type record struct {
 	lanes, time uint32
 	site        int32
@@ -66,8 +67,9 @@ func (a *Access) pending(r *record) uint32 {
 	return lanes
 }
 
+// read checks a read against the writes on record, and replaces the reads that it comes after.
 func (g *granule) read(a *Access, bytes uint16) *Conflict {
-	var settled, doubtful uint16
+	var settled, doubtful uint16 // bytes with a write that a comes after, and with one that it does not
 	for i := range g.records {
 		r := &g.records[i]
 		switch {
@@ -101,6 +103,7 @@ func (g *granule) read(a *Access, bytes uint16) *Conflict {
 	return nil
 }
 
+// readHazard returns what is wrong with reading after the write, if anything.
 func (a *Access) readHazard(write *record) (Hazard, bool) {
 	switch {
 	case a.Kind&Constant != 0:
@@ -111,8 +114,9 @@ func (a *Access) readHazard(write *record) (Hazard, bool) {
 	return Unfenced, a.Kind&^write.kind&Async != 0 && a.Warp.clock(a.Lanes).fenced(write.event()) == 0
 }
 
+// write checks a write against all on record. unchanged returns the bytes whose value it leaves as it is.
 func (g *granule) write(a *Access, bytes uint16, unchanged func() uint16) *Conflict {
-	var contested, rewritten uint16
+	var contested, rewritten uint16 // bytes with an access that a does not come after, and with such an ordinary write
 	for i := range g.records {
 		r := &g.records[i]
 		switch {

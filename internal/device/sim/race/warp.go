@@ -24,6 +24,7 @@ func (w *Warp) Exit(lanes uint32) { w.live &^= lanes }
 // Now stands for the accesses of lanes so far.
 func (w *Warp) Now(lanes uint32) Event { return Event{lanes, w.now, w.agent} }
 
+// widen returns all 32 lanes for all that are live.
 func (w *Warp) widen(lanes uint32) uint32 {
 	if w.live&^lanes == 0 {
 		return AllLanes
@@ -31,6 +32,7 @@ func (w *Warp) widen(lanes uint32) uint32 {
 	return lanes
 }
 
+// clock returns what each of lanes knows.
 func (w *Warp) clock(lanes uint32) Clock {
 	if lanes&^w.informed == 0 {
 		return w.some
@@ -91,7 +93,8 @@ func (w *Warp) learn(lanes uint32, change func(*Clock)) {
 		w.some.Set(w.all)
 	}
 	change(&w.some)
-	if w.informed |= lanes; w.widen(w.informed) == AllLanes {
+	w.informed |= lanes
+	if w.widen(w.informed) == AllLanes {
 		w.pool()
 	}
 }
