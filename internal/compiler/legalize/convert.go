@@ -20,18 +20,32 @@ func (l legalizer) convert(to ir.Kind, x *ir.Value) *ir.Value {
 		return l.Convert(to, l.toFloat32(x))
 	case from.IsFloat() && to.IsInt():
 		return l.toInteger(to, x)
-	case from.IsInt() && from.Size() < 4 && to == ir.F32:
-		// Two additions are quicker than the conversion unit: near 1.5·2²³, a float's bits count in ones.
-		const middle = 3 << 22
-		return l.Sub(l.Bitcast(to, l.Add(l.Convert(ir.I32, x), l.Const(ir.I32, uint64(math.Float32bits(middle))))), l.Float(to, middle))
 	}
 	return nil
+}
+
+// smallInteger is the greatest magnitude that smallToFloat32 takes.
+const smallInteger = 1 << 22
+
+// isSmall reports whether the operand of op is an integer that smallToFloat32 takes.
+func (l legalizer) isSmall(op *ir.Op) bool {
+	k, fact := op.Args[0].Kind(), l.known.Operand(op, 0)
+	return k.IsInt() && -smallInteger <= fact.Lo && fact.Hi <= smallInteger && (k.IsSigned() || fact.Natural())
+}
+
+// smallToFloat32 converts exactly by two additions, which are quicker than the
+// conversion unit: near 1.5·2²³, a float's bits count in ones.
+func (l legalizer) smallToFloat32(x *ir.Value) *ir.Value {
+	middle := l.Float(ir.F32, 3*smallInteger)
+	k := word(x.Kind())
+	return l.Sub(l.Bitcast(ir.F32, l.Add(l.Convert(k, x), l.Bitcast(k, middle))), middle)
 }
 
 func (l legalizer) cvt(rounding string, to ir.Kind, x *ir.Value) *ir.Value {
 	return l.Compute(fmt.Sprintf("cvt%s.%s.%s $0, $1;", rounding, to.PTX(), x.Kind().PTX()), to, x)
 }
 
+// toInteger truncates and saturates a float, and turns NaN into 0.
 func (l legalizer) toInteger(to ir.Kind, x *ir.Value) *ir.Value {
 	if to.Size() < 4 {
 		k := word(to)
@@ -65,7 +79,11 @@ func (l legalizer) roundToOdd(x *ir.Value) *ir.Value {
 	return l.Bitcast(ir.F32, l.Or(l.bits(cut), l.Convert(ir.U32, l.Ne(back(cut), x))))
 }
 
-const tf32Bits = 0xffffe000
+const (
+	tf32Bits = 0xffffe000 // of a float32, those that a TF32 keeps
+	tf32NaN  = 0x7fffe000
+	byteNaN  = 0x7f // in both fp8 kinds
+)
 
 // toFloat32 widens a narrow float.
 func (l legalizer) toFloat32(x *ir.Value) *ir.Value {
@@ -85,7 +103,7 @@ func (l legalizer) toFloat32(x *ir.Value) *ir.Value {
 	magnitude := l.And(l.bits(x), l.u32(0x7f))
 	half := l.Or(l.Shl(magnitude, 7), l.Shl(l.And(l.bits(x), l.u32(0x80)), 8))
 	value := l.Mul(l.toFloat32(l.fromBits(ir.F16, half)), l.Float(ir.F32, 256))
-	return l.Select(l.Eq(magnitude, l.u32(0x7f)), l.Float(ir.F32, math.NaN()), value)
+	return l.Select(l.Eq(magnitude, l.u32(byteNaN)), l.Float(ir.F32, math.NaN()), value)
 }
 
 // toNarrow rounds a float32.
@@ -96,7 +114,7 @@ func (l legalizer) toNarrow(k ir.Kind, x *ir.Value) *ir.Value {
 	case k == ir.TF32 && l.hopper:
 		return l.fromBits(k, l.And(l.bits(l.cvt(".rn", k, x)), l.u32(tf32Bits)))
 	case k == ir.TF32:
-		return l.fromBits(k, l.Select(l.Ne(x, x), l.u32(tf32Bits>>1&tf32Bits), l.Shl(l.roundOff(l.bits(x), 13), 13)))
+		return l.fromBits(k, l.Select(l.Ne(x, x), l.u32(tf32NaN), l.Shl(l.roundOff(l.bits(x), 13), 13)))
 	case l.hopper:
 		return l.fromBits(k, l.twoBytes(k, x, x))
 	case k == ir.E4M3:
@@ -122,5 +140,5 @@ func (l legalizer) toByte(k ir.Kind, x *ir.Value, fraction, bias int) *ir.Value 
 	subnormal := l.Sub(l.bits(l.Add(l.Bitcast(ir.F32, magnitude), anchor)), l.bits(anchor))
 	rounded := l.Select(l.Lt(magnitude, l.bits(float(math.Ldexp(1, 1-bias)))), subnormal, normal)
 	signed := l.Or(rounded, l.Shl(l.Shr(l.bits(x), 31), 7))
-	return l.fromBits(k, l.Select(l.Ne(x, x), l.u32(0x7f), signed))
+	return l.fromBits(k, l.Select(l.Ne(x, x), l.u32(byteNaN), signed))
 }

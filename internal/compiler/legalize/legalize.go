@@ -1,24 +1,37 @@
 // Package legalize rewrites thread-level arithmetic until each Op is one PTX
 // instruction that has Go's meaning on the target.
+//
+// A first pass (combine.go) finds the instructions that do the work of several Ops.
+// Then expand, repeated until nothing changes, replaces what PTX lacks: arithmetic
+// on 8 and 16 bits, most conversions (convert.go), and Pack and Unpack (pack.go).
 package legalize
 
 import (
 	"math"
 	"math/bits"
 
+	"github.com/gotile/gotile/internal/compiler/facts"
 	"github.com/gotile/gotile/internal/ir"
 )
 
 type legalizer struct {
 	*ir.Builder
-	hopper bool // the target converts to and from fp8 and tf32
+	hopper bool         // the target converts to and from fp8 and tf32
+	known  *facts.Facts // for combine, if the Func converts an integer
 }
 
 // Run legalizes f for f.Recipe.Target. Nothing may fold f's Ops afterwards.
 func Run(f *ir.Func) {
+	var known *facts.Facts
+	for op := range f.Body.All() {
+		if convertsInteger(op) {
+			known = facts.Of(f)
+			break
+		}
+	}
 	pass := func(step func(legalizer, *ir.Op) *ir.Value) bool {
 		return f.RewriteArithmetic(func(b *ir.Builder, op *ir.Op) *ir.Value {
-			return step(legalizer{b, f.Recipe.Target != "sm_80"}, op)
+			return step(legalizer{b, f.Recipe.Target != "sm_80", known}, op)
 		})
 	}
 	pass(legalizer.combine)
@@ -90,6 +103,7 @@ func word(k ir.Kind) ir.Kind {
 	return ir.U32
 }
 
+// integer expands arithmetic on 32 or 64 bits.
 func (l legalizer) integer(op *ir.Op) *ir.Value {
 	k := op.Args[0].Kind()
 	switch op.Code {
