@@ -107,18 +107,3 @@ func leftInverse(t tree) (tree, error) {
 	}
 	return flat(coalesce(append(leaves, leaf{last.extent, last.step}))), nil
 }
-
-// result ends an operation that may fail.
-func result(t tree, err error, operation string, args ...any) (Layout, error) {
-	if err == nil {
-		err = t.check()
-	}
-	if err == nil {
-		return t.layout(), nil
-	}
-	call := fmt.Sprint(args[0])
-	for _, arg := range args[1:] {
-		call += fmt.Sprintf(", %v", arg)
-	}
-	return Layout{}, fmt.Errorf("layout: %s(%s): %w", operation, call, err)
-}

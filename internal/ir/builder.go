@@ -39,7 +39,7 @@ func (b *Builder) Value(code Code, attr any, t Type, args ...*Value) *Value {
 
 // Binary returns x code y, for arithmetic and comparisons.
 func (b *Builder) Binary(code Code, x, y *Value) *Value {
-	if Eq <= code && code <= Le {
+	if code.IsComparison() {
 		return b.Value(code, nil, Scalar(Bool), x, y)
 	}
 	return b.Value(code, nil, x.Type, x, y)

@@ -19,4 +19,8 @@
 //
 // A scope is the body of the Func, of Threads, or of Map, Reduce, Scan or Sort.
 // No Exit or Continue crosses one, and a fault leaves the innermost.
+//
+// code.go lists the operations, and effect.go says which may move. Code is made with
+// a Builder, which folds as it goes (fold.go), and changed with Rewrite and Clone.
+// Verify checks these rules, and package irtest makes random Funcs to test passes on.
 package ir

@@ -106,7 +106,7 @@ func (b *Builder) foldSelect(cond, x, y *Value) *Value {
 func (b *Builder) foldConvert(to Kind, x *Value) *Value {
 	mid := x.Kind()
 	if to == mid {
-		return b.opaque(x)
+		return b.rounded(x)
 	}
 	if x.Is(Select) && x.Def.Args[1].IsConst() && x.Def.Args[2].IsConst() {
 		return b.Select(x.Def.Args[0], b.Convert(to, x.Def.Args[1]), b.Convert(to, x.Def.Args[2]))
@@ -115,6 +115,7 @@ func (b *Builder) foldConvert(to Kind, x *Value) *Value {
 		return nil
 	}
 	source := x.Def.Args[0]
+	// The first of two conversions can go if it loses nothing, or only bits that the second drops.
 	switch from := source.Kind(); {
 	case from == Bool && to.IsInt():
 	case from.IsInt() && mid.IsInt() && (mid.Holds(from) || to.IsInt() && to.Size() <= mid.Size()):
@@ -126,15 +127,10 @@ func (b *Builder) foldConvert(to Kind, x *Value) *Value {
 	return b.Convert(to, source)
 }
 
-// Holds reports whether every integer of kind other is one of kind k.
-func (k Kind) Holds(other Kind) bool {
-	return k == other || k.Size() > other.Size() && (k.IsSigned() || !other.IsSigned())
-}
-
 func (b *Builder) foldBitcast(to Kind, x *Value) *Value {
 	switch {
 	case to == x.Kind():
-		return b.opaque(x)
+		return b.rounded(x)
 	case to.IsInt() && x.Kind().IsInt():
 		return b.Convert(to, x)
 	case x.Is(Bitcast):
@@ -145,14 +141,16 @@ func (b *Builder) foldBitcast(to Kind, x *Value) *Value {
 	return nil
 }
 
-// opaque returns x, as a conversion that was dropped would have left it.
-func (b *Builder) opaque(x *Value) *Value {
+// rounded returns x in the place of an operation that folded away. A float is marked with
+// Round, since it may be a product, and the operation may have kept that from fusing.
+func (b *Builder) rounded(x *Value) *Value {
 	if x.Kind().IsFloat() {
 		return b.Value(Round, nil, x.Type, x)
 	}
 	return x
 }
 
+// foldPack returns the word of which parts are all the parts in order, or nil.
 func foldPack(parts []*Value) *Value {
 	for i, part := range parts {
 		if !part.Is(Unpack) || part.Def.Attr != i || part.Def.Args[0] != parts[0].Def.Args[0] {
@@ -174,10 +172,10 @@ func (b *Builder) foldFloat(code Code, x, y *Value) *Value {
 	switch {
 	case code == Add && c == 0 && math.Signbit(c), code == Sub && c == 0 && !math.Signbit(c),
 		code == Min && math.IsInf(c, 1), code == Max && math.IsInf(c, -1), (code == Mul || code == Div) && c == 1:
-		return b.opaque(x)
-	case code == Div:
+		return b.rounded(x)
+	case code == Div: // by a power of two whose reciprocal is exact
 		if fraction, exponent := math.Frexp(c); math.Abs(fraction) == 0.5 && -120 < exponent && exponent < 120 {
-			return b.opaque(b.Mul(x, b.Float(k, 1/c)))
+			return b.rounded(b.Mul(x, b.Float(k, 1/c)))
 		}
 	}
 	return nil

@@ -46,3 +46,14 @@ func (f *Func) RewriteArithmetic(replace func(b *Builder, op *Op) *Value) bool {
 		return nil, false
 	})
 }
+
+// Replace rewrites every use of a key of with, following chains of replacements.
+func (f *Func) Replace(with map[*Value]*Value) {
+	for op := range f.Body.All() {
+		for i := range op.Args {
+			for to := with[op.Args[i]]; to != nil && to != op.Args[i]; to = with[to] {
+				op.Args[i] = to
+			}
+		}
+	}
+}

@@ -80,6 +80,11 @@ func (k Kind) Limits() (least int64, greatest uint64) {
 	return 0, 1<<k.Width() - 1
 }
 
+// Holds reports whether every integer of kind other is one of kind k.
+func (k Kind) Holds(other Kind) bool {
+	return k == other || k.Size() > other.Size() && (k.IsSigned() || !other.IsSigned())
+}
+
 // Type is a scalar or a tile. Types compare with ==.
 type Type struct {
 	Kind Kind

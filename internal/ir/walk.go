@@ -72,3 +72,33 @@ func (op *Op) Scope() *Op {
 	}
 	return o
 }
+
+// ExitTypes returns the types of the operands of an Exit from op, which is nil for the Func.
+func (op *Op) ExitTypes() []Type {
+	if op == nil {
+		return nil
+	}
+	if op.Code == Sort {
+		return []Type{Scalar(Bool)}
+	}
+	types := make([]Type, len(op.Results))
+	for i, v := range op.Results {
+		if types[i] = v.Type; op.IsScope() {
+			types[i] = Scalar(v.Kind())
+		}
+	}
+	return types
+}
+
+// Uses lists, in program order, the Ops that use each Value but the constants, once for each use.
+func Uses(f *Func) map[*Value][]*Op {
+	uses := map[*Value][]*Op{}
+	for op := range f.Body.All() {
+		for _, v := range op.Args {
+			if !v.IsConst() {
+				uses[v] = append(uses[v], op)
+			}
+		}
+	}
+	return uses
+}

@@ -74,7 +74,7 @@ func opcode(op *ir.Op) string {
 	case ir.Select:
 		return "selp" + untyped
 	case ir.Convert:
-		if to.IsFloat() && (from != ir.F32) {
+		if to.IsFloat() && from != ir.F32 {
 			return "cvt.rn." + to.PTX() + typ
 		}
 		return "cvt." + to.PTX() + typ

@@ -1,10 +1,15 @@
-// Package emit writes a legalized thread-level Func as PTX.
+// Package emit writes a legalized thread-level Func as PTX. It decides nothing.
+//
+// Each Value gets a virtual register (registers.go). Arithmetic is one instruction
+// (arithmetic.go), an Asm is its text with registers filled in (assembly.go), and
+// regions become labels and branches (control.go), of which tidy.go drops the needless.
 package emit
 
 import (
 	"fmt"
 	"go/token"
 	"strings"
+	"unsafe"
 
 	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/ir"
@@ -45,13 +50,15 @@ func EntryName(goName string) string {
 	return name[:min(len(name), longest)]
 }
 
+// params declares the entry's parameters, as package abi describes them.
 func params(r *abi.Recipe) []ptx.Var {
+	const headerBytes, mapBytes, mapAlign = int(unsafe.Sizeof(abi.Header{})), 128, 64
 	bytes := func(name string, align, n int) ptx.Var {
 		return ptx.Var{Space: "param", Align: align, Type: "b8", Name: name, Len: n}
 	}
-	vars := []ptx.Var{bytes("header", 8, 32), bytes("args", 8, r.ArgBytes)}
+	vars := []ptx.Var{bytes("header", 8, headerBytes), bytes("args", 8, r.ArgBytes)}
 	for i, m := range r.TensorMaps {
-		v := bytes(fmt.Sprint("map", i), 64, 128)
+		v := bytes(fmt.Sprint("map", i), mapAlign, mapBytes)
 		if m.Listed {
 			v = ptx.Var{Space: "param", Type: "u64", Name: v.Name}
 		}
@@ -71,6 +78,7 @@ func directives(r *abi.Recipe) []ptx.Directive {
 	return list
 }
 
+// at sets the source line of the instructions that follow.
 func (e *emitter) at(pos token.Position) {
 	if !pos.IsValid() {
 		return

@@ -16,6 +16,7 @@ type register struct {
 
 var classes = [...]ptx.Regs{{Type: "pred", Name: "%p"}, {Type: "b16", Name: "%h"}, {Type: "b32", Name: "%r"}, {Type: "b64", Name: "%d"}}
 
+// classOf returns the index in classes of the registers that hold k. A byte takes 16 bits.
 func classOf(k ir.Kind) int {
 	if k == ir.Bool {
 		return 0

@@ -47,11 +47,11 @@ func (r *runner) region(region *ir.Region) (*ir.Op, []*ir.Value) {
 		case len(op.Regions) == 0:
 			r.values.Set(op.Result(), r.Fold(op.Code, op.Attr, op.Result().Type, args...))
 		default:
-			if jump, values := r.compound(op, args); jump.Target == op {
-				r.values.SetAll(op.Results, values)
-			} else {
+			jump, values := r.compound(op, args)
+			if jump.Target != op {
 				return jump, values
 			}
+			r.values.SetAll(op.Results, values)
 		}
 	}
 	panic("irtest: a region has no terminator")
