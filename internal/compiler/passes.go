@@ -49,6 +49,9 @@ var (
 	selects   = pass{"selects", opt.Selects}
 	hoist     = pass{"hoist", opt.Hoist}
 	unmask    = pass{"unmask", opt.Unmask}
+	unroll    = pass{"unroll", opt.Unroll}
+	checks    = pass{"checks", opt.Checks}
+	widen     = pass{"widen", opt.Widen}
 	fuse      = pass{"fuse", opt.Fuse}
 	masks     = pass{"masks", opt.Masks}
 	narrow    = pass{"narrow", opt.Narrow}
@@ -60,9 +63,9 @@ var (
 	blockPasses = []pass{
 		selects, simplify, cse,
 		prove, simplify, dce,
-		selects, hoist, cse, prove, simplify, dce,
+		selects, hoist, cse, unroll, checks, prove, simplify, dce,
 		unmask, simplify, hoist, cse, dce,
-		fuse, dce,
+		fuse, widen, dce,
 	}
 	threadPasses = []pass{
 		masks, cse, prove, simplify, selects, dce,

@@ -54,14 +54,16 @@ const (
 	// r = Element(ptr) {*signature.Layout} reads the record of a list's element, as Arg
 	// does. It never changes, but must stay below the Check of its index.
 	Element
-	Shared // ptr = Shared() {bytes int}: zeroed memory of the block, aligned to 16
-	Local  // ptr = Local() {bytes int}: a variable that is indexed at run time, aligned to 8, not zeroed
+	Shared // ptr = Shared() {bytes int}: zeroed memory of the block
+	Local  // ptr = Local() {bytes int}: a variable that is indexed at run time, not zeroed
 	Print  // Print(operands...) {abi.PrintSite}; constant strings have no operand
 
 	// Scalar memory.
 	Offset // ptr = Offset(ptr, bytes i64)
-	Load   // r = Load(ptr)
-	Store  // Store(ptr, x)
+	// Load and Store move one value, or in thread code several of one kind that lie side
+	// by side. Those have up to 16 bytes in all, and ptr is a multiple of that size.
+	Load  // results = Load(ptr)
+	Store // Store(ptr, xs...)
 	// old = Atomic(ptr, operands...) {Atomicity}. AtomicLoad has no operand,
 	// AtomicCAS has the old and the new value, and AtomicStore has no result.
 	Atomic

@@ -14,6 +14,9 @@ const (
 	MaxSyncThreads = 1024     // threads of a body that calls Sync or a warp function
 )
 
+// The alignment of what Shared and Local give.
+const SharedAlign, LocalAlign = 16, 8
+
 // Func is a kernel.
 type Func struct {
 	Name      string // in Go, such as "main.Gemm"
@@ -83,7 +86,7 @@ func (f *Func) newValue(t Type) *Value {
 
 // Const returns the constant of kind k with the given low bits.
 func (f *Func) Const(k Kind, bits uint64) *Value {
-	spare := 64 - 8*k.Size()
+	spare := 64 - k.Width()
 	if k.IsSigned() {
 		bits = uint64(int64(bits<<spare) >> spare)
 	} else {

@@ -119,6 +119,9 @@ func elementsOf(values []*Value) []Type {
 	return types
 }
 
+// allEqual reports whether types is one type, one or more times.
+func allEqual(types []Type) bool { return len(slices.Compact(slices.Clone(types))) == 1 }
+
 func wellTyped(op *Op) bool {
 	args, results := typesOf(op.Args), typesOf(op.Results)
 	are := func(types []Type, want ...Type) bool { return slices.Equal(types, want) }
@@ -146,7 +149,11 @@ func wellTyped(op *Op) bool {
 		return len(args) > 0 && args[0] == Scalar(Bool) && !slices.ContainsFunc(args[1:], func(t Type) bool { return t != Scalar(I64) })
 	case Offset:
 		return are(args, Scalar(Ptr), Scalar(I64)) && are(results, Scalar(Ptr))
-	case Load, Element, Store, Atomic:
+	case Load:
+		return are(args, Scalar(Ptr)) && allEqual(results)
+	case Store:
+		return len(args) > 0 && args[0] == Scalar(Ptr) && allEqual(args[1:])
+	case Element, Atomic:
 		return len(args) > 0 && args[0] == Scalar(Ptr)
 	case Threads:
 		return are(args, Scalar(I64)) && takes(Scalar(I64))
@@ -174,7 +181,7 @@ func wellTyped(op *Op) bool {
 func arithmeticFits(code Code, result Type, args []Type) bool {
 	x := args[0]
 	k := x.Kind
-	all := func(n int) bool { return slices.Equal(args, slices.Repeat(args[:1], n)) }
+	all := func(n int) bool { return len(args) == n && allEqual(args) }
 	switch code {
 	case Add, Sub, Mul, Div, Min, Max:
 		return all(2) && result == x && (k.IsInt() || k.IsFloat())

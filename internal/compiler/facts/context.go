@@ -6,22 +6,13 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 )
 
-// depth limits how far a proof looks through operations and known orders.
-const depth = 3
-
-// context is what the conditions around the current Op have taught.
+// context is what the conditions around the current Op have taught. Values that are
+// equal as int64s, such as x and int32(x) where x fits, share the entries of one root.
 type context struct {
-	root  []*ir.Value // by ID: the first of the values that are equal as int64s
+	root  []*ir.Value // by ID: the first of the values that are equal
 	here  []Fact      // by the root's ID
 	above []*bound    // by the root's ID
-	undo  []change
-}
-
-// bound lists, newest first, values that exceed some value by at least gap, which is 0 or 1.
-type bound struct {
-	value *ir.Value
-	gap   int64
-	next  *bound
+	undo  []change    // to take back when a region ends
 }
 
 // change is an earlier state of a root.
@@ -31,6 +22,7 @@ type change struct {
 	above *bound
 }
 
+// define sets what holds of v wherever it is visible.
 func (w *walker) define(v *ir.Value, fact Fact) {
 	if tracked(v) {
 		w.defined[v.ID], w.known[v.ID] = fact, true
@@ -54,6 +46,7 @@ func (w *walker) rootOf(v *ir.Value) *ir.Value {
 	return v
 }
 
+// get returns what holds of v at the current Op.
 func (w *walker) get(v *ir.Value) Fact {
 	if root := w.root[v.ID]; root != nil {
 		return w.here[root.ID]
@@ -65,6 +58,7 @@ func (w *walker) save(root *ir.Value) {
 	w.undo = append(w.undo, change{root, w.here[root.ID], w.above[root.ID]})
 }
 
+// forget takes back all that was learnt since w.undo had the length mark.
 func (w *walker) forget(mark int) {
 	for len(w.undo) > mark {
 		c := w.undo[len(w.undo)-1]
@@ -73,6 +67,7 @@ func (w *walker) forget(mark int) {
 	}
 }
 
+// refine notes that fact holds of v too, until the current region ends.
 func (w *walker) refine(v *ir.Value, fact Fact) {
 	root := w.root[v.ID]
 	if root == nil {
@@ -84,13 +79,16 @@ func (w *walker) refine(v *ir.Value, fact Fact) {
 	}
 }
 
-// learn notes the value of a condition.
+// conditionDepth is how many levels of && and || a branch or Check teaches through.
+const conditionDepth = 32
+
+// learn notes the value of a condition, looking through depth levels of operations.
 func (w *walker) learn(cond *ir.Value, value bool, depth int) {
-	if value {
-		w.refine(cond, Exactly(1))
-	} else {
-		w.refine(cond, Exactly(0))
+	cond = w.rootOf(cond)
+	if !cond.IsConst() && w.get(cond).Exact() && (cond.Is(ir.And) || cond.Is(ir.Or)) {
+		return // terms that are shared would take exponential time
 	}
+	w.refine(cond, truth(value))
 	if cond.Def == nil || depth == 0 {
 		return
 	}
@@ -100,85 +98,44 @@ func (w *walker) learn(cond *ir.Value, value bool, depth int) {
 	case code == ir.And && value, code == ir.Or && !value:
 		w.learn(args[0], value, depth-1)
 		w.learn(args[1], value, depth-1)
-	case !code.IsComparison() || !args[0].Kind().IsInt():
-	case code == ir.Eq && value, code == ir.Ne && !value:
-		w.refine(args[0], w.get(args[1]))
-		w.refine(args[1], w.get(args[0]))
-	case code == ir.Eq || code == ir.Ne:
-		if x, y := w.get(args[0]), w.get(args[1]); y.Exact() && y.Lo == x.Lo && !x.Exact() {
-			w.refine(args[0], between(x.Lo+1, x.Hi))
-		} else if y.Exact() && y.Hi == x.Hi && !x.Exact() {
-			w.refine(args[0], between(x.Lo, x.Hi-1))
-		}
-	default:
-		x, y, gap := args[0], args[1], int64(0)
-		if !value {
-			x, y = y, x
-		}
-		if value == (code == ir.Lt) {
-			gap = 1
-		}
-		if x.Kind() == ir.U64 {
-			if !w.get(y).Natural() {
-				return
-			}
-			w.refine(x, between(0, math.MaxInt64))
-		}
-		w.order(x, y, gap)
+	case code.IsComparison() && args[0].Kind().IsInt():
+		w.learnComparison(code, args[0], args[1], value)
 	}
 }
 
-// order notes that x + gap <= y.
-func (w *walker) order(x, y *ir.Value, gap int64) {
-	if fx, fy := w.get(x), w.get(y); fx.Lo <= math.MaxInt64-gap && fy.Hi >= math.MinInt64+gap {
-		w.refine(x, between(math.MinInt64, fy.Hi-gap))
-		w.refine(y, between(fx.Lo+gap, math.MaxInt64))
-	}
-	if root := w.root[x.ID]; root != nil && !y.IsConst() {
-		w.save(root)
-		w.above[root.ID] = &bound{y, gap, w.above[root.ID]}
-	}
-}
-
-// below reports whether x + gap <= y can be proved, for both read as int64s and a gap of 0 or 1.
-func (w *walker) below(x, y *ir.Value, gap int64, depth int) bool {
-	x, y = w.rootOf(x), w.rootOf(y)
-	fx, fy := w.get(x), w.get(y)
+func (w *walker) learnComparison(code ir.Code, x, y *ir.Value, value bool) {
 	switch {
-	case fx.Hi < fy.Lo, gap == 0 && (x == y || fx.Hi == fy.Lo):
-		return true
-	case depth == 0, fx.Lo > fy.Hi, x.IsConst() || y.IsConst():
-		return false
-	}
-	depth--
-	for b, n := w.above[x.ID], 0; b != nil && n < 4; b, n = b.next, n+1 {
-		if w.below(b.value, y, max(gap-b.gap, 0), depth) {
-			return true
+	case code == ir.Eq && value, code == ir.Ne && !value:
+		w.refine(x, w.get(y))
+		w.refine(y, w.get(x))
+	case code == ir.Eq || code == ir.Ne:
+		if other := w.get(y); other.Exact() {
+			w.refine(x, w.get(x).without(other.Lo))
 		}
+	case value:
+		w.learnLess(x, y, gapOf(code))
+	default:
+		w.learnLess(y, x, 1-gapOf(code))
 	}
-	if y.Is(ir.Max) && y.Kind() != ir.U64 && (w.below(x, y.Def.Args[0], gap, depth) || w.below(x, y.Def.Args[1], gap, depth)) {
-		return true
+}
+
+// learnLess notes that x + gap <= y in the order of their kind.
+func (w *walker) learnLess(x, y *ir.Value, gap int64) {
+	if x.Kind() == ir.U64 { // whose order is that of int64s only below 2⁶³
+		if !w.get(y).Natural() {
+			return
+		}
+		w.refine(x, between(0, math.MaxInt64))
 	}
-	if x.Def == nil || len(x.Def.Args) != 2 || x.Kind() == ir.U64 {
+	w.order(x, y, gap)
+}
+
+// implies reports whether the Bool y is true wherever x is.
+func (w *walker) implies(x, y *ir.Value) bool {
+	if y.Def == nil || !y.Def.Code.IsComparison() {
 		return false
 	}
-	a, b := x.Def.Args[0], x.Def.Args[1]
-	fa, fb := w.get(a), w.get(b)
-	switch x.Def.Code {
-	case ir.Min:
-		return w.below(a, y, gap, depth) || w.below(b, y, gap, depth)
-	case ir.Max:
-		return w.below(a, y, gap, depth) && w.below(b, y, gap, depth)
-	case ir.Rem:
-		return fb.Lo > 0 && w.below(b, y, 0, depth)
-	case ir.Div:
-		return fa.Natural() && fb.Lo > 0 && w.below(a, y, gap, depth)
-	case ir.Shr, ir.And:
-		return fa.Natural() && w.below(a, y, gap, depth)
-	case ir.Sub:
-		return x.Kind().IsSigned() && fa.Natural() && fb.Natural() && w.below(a, y, max(gap-fb.Lo, 0), depth)
-	case ir.Add:
-		return fb.Hi <= 1-gap && AddsWithin(x.Kind(), fa, fb) && w.below(a, y, max(gap+fb.Hi, 0), depth)
-	}
-	return false
+	defer w.forget(len(w.undo))
+	w.learn(x, true, conditionDepth)
+	return w.compare(y.Def.Code, y.Def.Args[0], y.Def.Args[1]) == truth(true)
 }

@@ -19,6 +19,14 @@ var anything = Fact{math.MinInt64, math.MaxInt64, math.MaxUint64}
 // Exactly returns the Fact that holds of n alone.
 func Exactly(n int64) Fact { return Fact{n, n, uint64(n)} }
 
+// truth returns the Fact of a Bool with the given value.
+func truth(value bool) Fact {
+	if value {
+		return Exactly(1)
+	}
+	return Exactly(0)
+}
+
 func between(lo, hi int64) Fact { return Fact{lo, hi, math.MaxUint64}.tight() }
 
 func multipleOf(n int64) Fact { return Fact{math.MinInt64, math.MaxInt64, -uint64(max(n, 1))} }
@@ -80,6 +88,18 @@ func (f Fact) or(g Fact) Fact { return Fact{min(f.Lo, g.Lo), max(f.Hi, g.Hi), f.
 func (f Fact) and(g Fact) Fact {
 	if both := (Fact{max(f.Lo, g.Lo), min(f.Hi, g.Hi), f.Bits & g.Bits}); both.Lo <= both.Hi {
 		return both.tight()
+	}
+	return f
+}
+
+// without is what holds if the value is not n.
+func (f Fact) without(n int64) Fact {
+	switch {
+	case f.Exact():
+	case n == f.Lo:
+		f.Lo++
+	case n == f.Hi:
+		f.Hi--
 	}
 	return f
 }

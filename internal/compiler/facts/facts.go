@@ -3,13 +3,18 @@
 // One walk in program order bounds each value by its operands and by the
 // conditions that dominate it. A loop's parameters start from a hopeful guess;
 // the walk repeats with wider guesses until every Continue stays within them.
+//
+// A Fact (fact.go) is a range and a set of bits, and arithmetic.go computes with
+// them. The walk (walk.go) bounds each result (result.go) in the context of what
+// branches and checks have taught (context.go), which includes relations such as
+// i < n (order.go).
 package facts
 
 import "github.com/gotile/gotile/internal/ir"
 
 // Facts describes a Func as it was when Of was called. Of newer values it knows only the kind.
 type Facts struct {
-	defined  []Fact // by ID; the zero Fact is not used
+	defined  []Fact // by ID, where known is set
 	known    []bool
 	operands []operands // by the Op's ID
 	same     map[*ir.Value]*ir.Value

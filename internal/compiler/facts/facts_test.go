@@ -65,3 +65,33 @@ func TestInductionVariables(t *testing.T) {
 		}
 	}
 }
+
+func TestOrdersWithOffsets(t *testing.T) {
+	for _, c := range []struct {
+		limit        int64  // of i and n
+		given, asked [2]int // what is added to each side of i < n
+		proved       bool
+	}{
+		{1000, [2]int{0, -1}, [2]int{1, 0}, true},
+		{1000, [2]int{7, 0}, [2]int{3, 0}, true},
+		{1000, [2]int{3, 0}, [2]int{4, 0}, false},
+		{1000, [2]int{0, 0}, [2]int{0, -1}, false},
+		{math.MaxInt64, [2]int{7, 0}, [2]int{3, 0}, false}, // i+7 may wrap around
+		{math.MaxInt64, [2]int{0, 0}, [2]int{0, 1}, false}, // and so may n+1
+	} {
+		b := ir.NewBuilder(ir.NewFunc("order", nil))
+		argument := func(offset int) *ir.Value {
+			return b.Assume(b.Value(ir.Arg, nil, ir.Scalar(ir.I64), b.Int(ir.I64, offset)), ir.Fact{Max: c.limit})
+		}
+		i, n := argument(0), argument(8)
+		less := func(offsets [2]int) *ir.Value {
+			return b.Lt(b.Add(i, b.Int(ir.I64, offsets[0])), b.Add(n, b.Int(ir.I64, offsets[1])))
+		}
+		given := less(c.given)
+		both := b.And(given, less(c.asked))
+		b.Exit(nil)
+		if proved := Of(b.Func).Same(both) == given; proved != c.proved {
+			t.Errorf("%+v: proved is %v", c, proved)
+		}
+	}
+}

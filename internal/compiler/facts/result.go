@@ -26,15 +26,14 @@ func (w *walker) result(v *ir.Value) {
 	}
 }
 
+// compute bounds the result of op, before it is wrapped to its kind k.
 func (w *walker) compute(op *ir.Op, k ir.Kind) Fact {
 	arg := func(i int) Fact { return w.get(op.Args[i]) }
 	switch op.Code {
 	case ir.Sub:
 		r := binary(ir.Sub, k, arg(0), arg(1))
-		if arg(1).Natural() && !r.Natural() {
-			if w.below(op.Args[1], op.Args[0], 0, depth) {
-				r = r.and(between(0, arg(0).Hi))
-			}
+		if arg(1).Natural() && !r.Natural() && w.below(op.Args[1], op.Args[0], 0, proofDepth) {
+			r = r.and(between(0, arg(0).Hi))
 		}
 		return r
 	case ir.Add, ir.Mul, ir.Div, ir.Rem, ir.Min, ir.Max, ir.And, ir.Or, ir.Xor, ir.Shl, ir.Shr, ir.Offset:
@@ -72,9 +71,9 @@ func (w *walker) compute(op *ir.Op, k ir.Kind) Fact {
 	case ir.BlockCount:
 		return between(1, math.MaxInt32)
 	case ir.Shared:
-		return multipleOf(16)
+		return multipleOf(ir.SharedAlign)
 	case ir.Local:
-		return multipleOf(8)
+		return multipleOf(ir.LocalAlign)
 	case ir.Arg, ir.Element:
 		if array, _ := op.Attr.(*signature.Layout); k == ir.Ptr && array != nil {
 			return multipleOf(int64(array.Align))
@@ -98,14 +97,12 @@ func (w *walker) compare(code ir.Code, x, y *ir.Value) Fact {
 		return Any(ir.Bool)
 	}
 	less := func(x, y *ir.Value, gap int64) bool {
-		return (x.Kind() != ir.U64 || w.get(x).Natural()) && w.below(x, y, gap, depth)
+		return (x.Kind() != ir.U64 || w.get(x).Natural()) && w.below(x, y, gap, proofDepth)
 	}
 	var holds, fails bool
 	switch code {
-	case ir.Lt:
-		holds, fails = less(x, y, 1), less(y, x, 0)
-	case ir.Le:
-		holds, fails = less(x, y, 0), less(y, x, 1)
+	case ir.Lt, ir.Le:
+		holds, fails = less(x, y, gapOf(code)), less(y, x, 1-gapOf(code))
 	default:
 		holds = w.below(x, y, 0, 1) && w.below(y, x, 0, 1)
 		fails = w.below(x, y, 1, 1) || w.below(y, x, 1, 1) || y.IsConst() && y.Bits&^w.get(x).Bits != 0
@@ -113,15 +110,13 @@ func (w *walker) compare(code ir.Code, x, y *ir.Value) Fact {
 			holds, fails = fails, holds
 		}
 	}
-	switch {
-	case holds:
-		return Exactly(1)
-	case fails:
-		return Exactly(0)
+	if holds || fails {
+		return truth(holds)
 	}
 	return Any(ir.Bool)
 }
 
+// operandEqualTo returns the operand that op's result always equals, or nil.
 func (w *walker) operandEqualTo(op *ir.Op) *ir.Value {
 	if len(op.Args) != 2 {
 		return nil
@@ -129,18 +124,18 @@ func (w *walker) operandEqualTo(op *ir.Op) *ir.Value {
 	x, y := op.Args[0], op.Args[1]
 	switch op.Code {
 	case ir.Min, ir.Max:
-		if order := w.compare(ir.Le, x, y); order.Exact() && (order.Lo == 1) == (op.Code == ir.Min) {
+		switch picksFirst := truth(op.Code == ir.Min); picksFirst {
+		case w.compare(ir.Le, x, y):
 			return x
-		}
-		if order := w.compare(ir.Le, y, x); order.Exact() && (order.Lo == 1) == (op.Code == ir.Min) {
+		case w.compare(ir.Le, y, x):
 			return y
 		}
 	case ir.And:
-		if y.IsConst() && w.get(x).Bits&^y.Bits == 0 {
+		if y.IsConst() && w.get(x).Bits&^y.Bits == 0 || x.Kind() == ir.Bool && w.implies(x, y) {
 			return x
 		}
 	case ir.Rem:
-		if w.get(x).Natural() && w.below(x, y, 1, depth) {
+		if w.get(x).Natural() && w.below(x, y, 1, proofDepth) {
 			return x
 		}
 	}

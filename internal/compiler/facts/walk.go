@@ -7,23 +7,25 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 )
 
+// walker goes through a Func in program order, and fills in its Facts.
 type walker struct {
 	Facts
 	context
 	f        *ir.Func
 	guesses  map[*ir.Value]*guess
 	arrivals map[*ir.Op][]Fact // what the Exits seen so far give each Op
-	exits    map[*ir.Op]int
-	faults   int  // ways to abort seen so far
-	sound    bool // no Continue has broken a guess
-	hopeless bool // guess nothing
-	settled  bool // the guesses are proved
+	exits    map[*ir.Op]int    // how many those are
+	faults   int               // ways to abort seen so far
+	sound    bool              // no Continue has broken a guess
+	hopeless bool              // guess nothing
+	settled  bool              // the guesses are proved
 }
 
 // guess is what a walk takes a loop's parameter to be.
 type guess struct {
-	taken, seen Fact
-	misses      int
+	taken  Fact
+	seen   Fact // of all the values that it got in this walk
+	misses int  // how often taken had to be widened
 }
 
 func newWalker(f *ir.Func) *walker {
@@ -43,6 +45,7 @@ func (w *walker) run() bool {
 	return w.sound
 }
 
+// tighten narrows the guesses to what a sound walk saw.
 func (w *walker) tighten() (changed bool) {
 	w.settled = true
 	for _, g := range w.guesses {
@@ -64,6 +67,7 @@ func (w *walker) region(r *ir.Region, enter func()) {
 	w.forget(mark)
 }
 
+// noteOperands keeps what Facts.Operand needs.
 func (w *walker) noteOperands(op *ir.Op) {
 	noted := w.operands[op.ID].facts[:0]
 	if slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return w.known[v.ID] && w.get(v) != w.defined[v.ID] }) {
@@ -88,7 +92,7 @@ func (w *walker) op(op *ir.Op) {
 		w.faults++
 	case ir.Check:
 		w.faults++
-		w.learn(op.Args[0], true, depth)
+		w.learn(op.Args[0], true, conditionDepth)
 	case ir.If:
 		w.branch(op)
 	default:
@@ -104,6 +108,7 @@ func (w *walker) op(op *ir.Op) {
 	}
 }
 
+// arrive notes an Exit that gives values to target.
 func (w *walker) arrive(target *ir.Op, values []*ir.Value) {
 	arrived, first := w.arrivals[target], w.exits[target] == 0
 	w.exits[target]++
@@ -121,17 +126,18 @@ func (w *walker) arrive(target *ir.Op, values []*ir.Value) {
 }
 
 func (w *walker) branch(op *ir.Op) {
-	w.region(op.Regions[0], func() { w.learn(op.Args[0], true, depth) })
+	w.region(op.Regions[0], func() { w.learn(op.Args[0], true, conditionDepth) })
 	fromThen := w.exits[op]
-	w.region(op.Regions[1], func() { w.learn(op.Args[0], false, depth) })
-	if fromThen == 0 || fromThen == w.exits[op] {
-		w.learn(op.Args[0], fromThen > 0, depth)
+	w.region(op.Regions[1], func() { w.learn(op.Args[0], false, conditionDepth) })
+	if fromThen == 0 || fromThen == w.exits[op] { // only one branch falls through
+		w.learn(op.Args[0], fromThen > 0, conditionDepth)
 	}
 	for i, v := range op.Results {
 		w.define(v, w.arrival(op, i))
 	}
 }
 
+// arrival bounds result i of op by all of its Exits.
 func (w *walker) arrival(op *ir.Op, i int) Fact {
 	if !tracked(op.Results[i]) || w.exits[op] == 0 || op.IsScope() && op.Code != ir.Map {
 		return Any(op.Results[i].Kind())
@@ -169,23 +175,28 @@ func (w *walker) parameter(op *ir.Op, p *ir.Value) {
 		w.define(p, between(0, max(w.get(op.Args[0]).Hi, 1)-1))
 		w.order(p, op.Args[0], 1)
 	case op.Code == ir.Loop:
-		initial := w.get(op.Args[p.Index])
-		g := w.guesses[p]
-		switch {
-		case g == nil:
-			g = &guess{taken: initial}
-			w.guesses[p] = g
-		case w.settled:
-		case w.hopeless:
-			g.taken = Any(p.Kind())
-		default:
-			g.taken = g.taken.or(initial)
-		}
-		g.seen = initial
+		g := w.guessFor(p, w.get(op.Args[p.Index]))
 		w.define(p, g.taken)
 	default:
 		w.define(p, Any(p.Kind()))
 	}
+}
+
+// guessFor returns this walk's guess at a loop's parameter, given what holds of its initial value.
+func (w *walker) guessFor(p *ir.Value, initial Fact) *guess {
+	g := w.guesses[p]
+	switch {
+	case g == nil:
+		g = &guess{taken: initial}
+		w.guesses[p] = g
+	case w.settled:
+	case w.hopeless:
+		g.taken = Any(p.Kind())
+	default:
+		g.taken = g.taken.or(initial)
+	}
+	g.seen = initial
+	return g
 }
 
 // repeat notes that the parameter p gets a value with the given fact, and widens a guess that it breaks.
@@ -200,7 +211,9 @@ func (w *walker) repeat(p *ir.Value, fact Fact) {
 	if g.misses++; g.misses > 2 {
 		wider.Bits = all.Bits
 	}
-	if !fact.inRange(g.taken) && (g.misses > 1 || wider.Lo != 0 || wider.Hi != 1) { // a toggle stays a toggle
+	// A range that grows goes to the end of its kind at once, unless it may just toggle between 0 and 1.
+	toggles := g.misses == 1 && wider.Lo == 0 && wider.Hi == 1
+	if !fact.inRange(g.taken) && !toggles {
 		wider.Bits = math.MaxUint64 << wider.zeros() & all.Bits
 		if fact.Lo < g.taken.Lo {
 			wider.Lo = all.Lo

@@ -33,12 +33,13 @@ func (l *lowerer) load(op *ir.Op) {
 	if op.Code == ir.Load {
 		opcode = l.loadOpcode(op.Args[0])
 	}
-	l.define(op, values{l.ldScalar(opcode, l.kind(op.Result()), l.scalar(op.Args[0]))})
+	k := l.kind(op.Result())
+	l.defineScalars(op.Results, l.unpack(k, l.ld(opcode, k, len(op.Results), l.scalar(op.Args[0]), l.Bool(true), nil))...)
 }
 
 func (l *lowerer) store(op *ir.Op) {
 	ptr := op.Args[0]
-	l.st("st"+l.space(ptr), l.scalar(ptr), l.Or(l.leads(), l.isLocal(ptr)), l.scalar(op.Args[1]))
+	l.st("st"+l.space(ptr), l.scalar(ptr), l.Or(l.leads(), l.isLocal(ptr)), l.scalars(op.Args[1:])...)
 }
 
 // leads reports whether this thread carries out a scalar effect: in block code, only one does.

@@ -10,6 +10,15 @@ import (
 
 var addressOperand = regexp.MustCompile(`\[\s*\$(\d+)`)
 
+// addressOperands returns the n of each [$n in the text of an Asm.
+func addressOperands(text string) (numbers []int) {
+	for _, match := range addressOperand.FindAllStringSubmatch(text, -1) {
+		n, _ := strconv.Atoi(match[1])
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
 // Addresses rewrites each address of an Asm as a base plus a constant. A thread's
 // elements then share a few bases, and the constants fit in the instructions.
 func Addresses(f *ir.Func) (changed bool) {
@@ -21,18 +30,17 @@ func Addresses(f *ir.Func) (changed bool) {
 			return nil, false
 		}
 		if _, ok := places[asm.Text]; !ok {
-			places[asm.Text] = nil
-			for _, match := range addressOperand.FindAllStringSubmatch(asm.Text, -1) {
-				n, _ := strconv.Atoi(match[1])
-				places[asm.Text] = append(places[asm.Text], n)
-			}
+			places[asm.Text] = addressOperands(asm.Text)
 		}
 		for _, n := range places[asm.Text] {
-			if i := n - len(op.Results); i >= 0 && op.Args[i].Kind().IsInt() {
-				v := op.Args[i]
-				if base, offset := (splitter{b, known}).split(v, splitDepth); offset != 0 && !(v.Is(ir.Add) && v.Def.Args[0] == base) {
-					op.Args[i], changed = b.Add(base, b.Const(v.Kind(), uint64(offset))), true
-				}
+			i := n - len(op.Results)
+			if i < 0 || !op.Args[i].Kind().IsInt() {
+				continue
+			}
+			v := op.Args[i]
+			base, offset := splitter{b, known}.split(v, splitDepth)
+			if isSplit := v.Is(ir.Add) && v.Def.Args[0] == base; offset != 0 && !isSplit {
+				op.Args[i], changed = b.Add(base, b.Const(v.Kind(), uint64(offset))), true
 			}
 		}
 		return nil, false

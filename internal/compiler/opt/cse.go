@@ -10,7 +10,7 @@ import (
 
 // CSE drops each Op that repeats one that dominates it. It folds nothing.
 func CSE(f *ir.Func) (changed bool) {
-	dominates := make([]bool, f.NumberOps())
+	dominates := make([]bool, f.NumberOps()) // by ID: whether the Op runs before the current one on every path
 	with, latest := substitution{}, make(map[uint64]*ir.Op, len(dominates)/2)
 	var walk func(r *ir.Region)
 	walk = func(r *ir.Region) {

@@ -10,7 +10,29 @@ import (
 func DCE(f *ir.Func) bool {
 	d := &liveness{Builder: ir.NewBuilder(f), values: make([]bool, f.NumValues()), ops: make([]bool, f.NumberOps()),
 		exits: map[*ir.Op][]*ir.Op{}, continues: map[*ir.Op][]*ir.Op{}}
-	var roots []*ir.Op
+	for _, op := range d.survey(f) {
+		d.needOp(op)
+	}
+	for len(d.work) > 0 {
+		v := d.work[len(d.work)-1]
+		d.work = d.work[:len(d.work)-1]
+		d.follow(v)
+	}
+	d.sweep(f.Body)
+	return d.changed
+}
+
+// liveness marks what is needed, and then sweeps away the rest.
+type liveness struct {
+	*ir.Builder
+	values, ops      []bool // by ID
+	exits, continues map[*ir.Op][]*ir.Op
+	work             []*ir.Value
+	changed          bool
+}
+
+// survey lists the jumps to each Op, and returns the Ops that are needed for their own sake.
+func (d *liveness) survey(f *ir.Func) (roots []*ir.Op) {
 	for op := range f.Body.All() {
 		switch {
 		case op.Code == ir.Continue:
@@ -29,24 +51,7 @@ func DCE(f *ir.Func) bool {
 			}
 		}
 	}
-	for _, op := range roots {
-		d.needOp(op)
-	}
-	for len(d.work) > 0 {
-		v := d.work[len(d.work)-1]
-		d.work = d.work[:len(d.work)-1]
-		d.follow(v)
-	}
-	d.sweep(f.Body)
-	return d.changed
-}
-
-type liveness struct {
-	*ir.Builder
-	values, ops      []bool // by ID
-	exits, continues map[*ir.Op][]*ir.Op
-	work             []*ir.Value
-	changed          bool
+	return roots
 }
 
 func (d *liveness) need(values ...*ir.Value) {
@@ -106,9 +111,7 @@ func (d *liveness) mask(values []*ir.Value) []bool {
 }
 
 func (d *liveness) sweep(r *ir.Region) {
-	ops := r.Ops
-	r.Ops = make([]*ir.Op, 0, len(ops))
-	for _, op := range ops {
+	for _, op := range drain(r) {
 		if !d.ops[op.ID] {
 			d.changed = true
 			continue

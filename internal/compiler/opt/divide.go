@@ -11,51 +11,77 @@ import (
 // Divide makes integer division cheap, at thread level. The hardware has none:
 // 32 bits take about 20 instructions, and 64 bits about 100.
 func Divide(f *ir.Func) bool {
-	type operands struct{ x, y facts.Fact }
 	var known *facts.Facts
-	divisions := map[*ir.Op]operands{}
+	divisions, divided := map[*ir.Op]division{}, map[[2]*ir.Value]bool{}
 	for op := range f.Body.All() {
 		if (op.Code == ir.Div || op.Code == ir.Rem) && op.Result().Kind().IsInt() {
 			if known == nil {
 				known = facts.Of(f)
 			}
-			divisions[op] = operands{known.Operand(op, 0), known.Operand(op, 1)}
+			divisions[op] = division{known.Operand(op, 0), known.Operand(op, 1), [2]*ir.Value(op.Args)}
+			if op.Code == ir.Div {
+				divided[divisions[op].operands] = true
+			}
 		}
 	}
+	quotients := map[[2]*ir.Value]*ir.Value{} // so that x/y and x%y divide once
 	return known != nil && f.RewriteArithmetic(func(b *ir.Builder, op *ir.Op) *ir.Value {
-		of, ok := divisions[op]
+		d, ok := divisions[op]
 		if !ok {
 			return nil
 		}
 		x, y, k := op.Args[0], op.Args[1], op.Result().Kind()
-		unsigned, natural := ir.Unsigned(max(k.Size(), 4)), of.x.Natural() && of.y.Natural()
+		q := quotients[d.operands]
 		switch {
+		case op.Code == ir.Rem && y.IsConst() && bits.OnesCount64(y.Bits) == 1 && (!k.IsSigned() || d.natural()):
+			return b.And(x, b.Const(k, y.Bits-1))
 		case y.IsConst() && y.Bits != 0:
-			q := byConstant(b, x, y, of.x)
-			if op.Code == ir.Div {
-				return q
-			}
-			if bits.OnesCount64(y.Bits) == 1 && (!k.IsSigned() || natural) {
-				return b.And(x, b.Const(k, y.Bits-1))
-			}
-			return b.Sub(x, b.Mul(q, y))
-		case k.Size() == 8:
-			// Most operands turn out to be small.
-			small := b.Eq(b.Shr(b.Convert(ir.U64, b.Or(x, y)), 32), b.Int(ir.U64, 0))
-			in := func(via ir.Kind) func() []*ir.Value {
-				return func() []*ir.Value {
-					return []*ir.Value{b.Convert(k, b.Binary(op.Code, b.Convert(via, x), b.Convert(via, y)))}
-				}
-			}
-			if natural {
-				return b.If(small, in(ir.U32), in(ir.U64))[0]
-			}
-			return b.If(small, in(ir.U32), in(k))[0]
-		case k.IsSigned() && natural:
-			return b.Convert(k, b.Binary(op.Code, b.Convert(unsigned, x), b.Convert(unsigned, y)))
+			q = byConstant(b, x, y, d.x)
+		case !divided[d.operands]:
+			return d.byVariable(b, ir.Rem, x, y)
+		case q == nil || !visibleAt(q, op):
+			q = d.byVariable(b, ir.Div, x, y)
+			quotients[d.operands] = q
 		}
-		return nil
+		if op.Code == ir.Div {
+			return q
+		}
+		return b.Sub(x, b.Mul(q, y))
 	})
+}
+
+// visibleAt reports whether v, which is defined before op, can be used there.
+func visibleAt(v *ir.Value, op *ir.Op) bool {
+	for ; op != nil; op = op.Owner() {
+		if op.Parent == v.Home() {
+			return true
+		}
+	}
+	return false
+}
+
+// A division is what is known of a dividend and a divisor.
+type division struct {
+	x, y     facts.Fact
+	operands [2]*ir.Value
+}
+
+func (d division) natural() bool { return d.x.Natural() && d.y.Natural() }
+
+// byVariable returns x/y or x%y, without a sign and in 32 bits where it can.
+func (d division) byVariable(b *ir.Builder, code ir.Code, x, y *ir.Value) *ir.Value {
+	k := x.Kind()
+	in := func(via ir.Kind) *ir.Value { return b.Convert(k, b.Binary(code, b.Convert(via, x), b.Convert(via, y))) }
+	general := k
+	if d.natural() {
+		general = ir.Unsigned(max(k.Size(), 4))
+	}
+	if k.Size() < 8 {
+		return in(general)
+	}
+	// Most operands turn out to be small.
+	small := b.Eq(b.Shr(b.Convert(ir.U64, b.Or(x, y)), 32), b.Int(ir.U64, 0))
+	return b.If(small, func() []*ir.Value { return []*ir.Value{in(ir.U32)} }, func() []*ir.Value { return []*ir.Value{in(general)} })[0]
 }
 
 // byConstant returns x/y.

@@ -9,29 +9,48 @@ import (
 // Hoist moves scalar work that is the same each time out of loops and of the bodies
 // of Map, Threads and the like. It is for block level: at thread level every such
 // value would hold a register, and the assembler knows better how many are free.
-func Hoist(f *ir.Func) (changed bool) {
-	var walk func(r *ir.Region)
-	walk = func(r *ir.Region) {
-		ops := r.Ops
-		r.Ops = make([]*ir.Op, 0, len(ops))
-		for _, op := range ops {
-			for _, inner := range op.Regions {
-				walk(inner)
-			}
-			if op.Code == ir.Loop || op.IsScope() {
-				inner := op.Regions[0]
-				inner.Ops = slices.DeleteFunc(inner.Ops, func(candidate *ir.Op) bool {
-					if !speculable(candidate) || slices.ContainsFunc(candidate.Args, func(v *ir.Value) bool { return v.Home() == inner }) {
-						return false
-					}
-					move(r, candidate)
-					changed = true
-					return true
-				})
-			}
-			r.Ops = append(r.Ops, op)
+//
+// In thread code, the Checks and Loads that open a loop move too, as those of
+// "i < ends.At(row)" do. They run at least once, so that nothing runs in vain.
+func Hoist(f *ir.Func) bool { return hoistWithin(f.Body) }
+
+func hoistWithin(r *ir.Region) (changed bool) {
+	for _, op := range drain(r) {
+		for _, inner := range op.Regions {
+			changed = hoistWithin(inner) || changed
+		}
+		if op.Code == ir.Loop || op.IsScope() {
+			changed = hoistOutOf(op) || changed
+		}
+		move(r, op)
+	}
+	return changed
+}
+
+// hoistOutOf appends what can leave owner to the region that owner belongs in.
+func hoistOutOf(owner *ir.Op) (changed bool) {
+	inner := owner.Regions[0]
+	opening := owner.Code == ir.Loop && inThreadCode(owner) // all that stays so far is arithmetic
+	readOnly := opening && onlyReads(owner)
+	for _, op := range drain(inner) {
+		invariant := !slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return v.Home() == inner })
+		if invariant && (speculable(op) || opening && (op.Code == ir.Check || op.Code == ir.Load && readOnly)) {
+			move(owner.Parent, op)
+			changed = true
+		} else {
+			move(inner, op)
+			opening = opening && speculable(op)
 		}
 	}
-	walk(f.Body)
 	return changed
+}
+
+// onlyReads reports whether loop neither changes memory nor waits for others to change it.
+func onlyReads(loop *ir.Op) bool {
+	for op := range loop.All() {
+		if op.OwnEffect() == ir.Writes && op.Code != ir.Check && !op.Code.Terminates() {
+			return false
+		}
+	}
+	return true
 }

@@ -38,9 +38,10 @@ func Masks(f *ir.Func) bool {
 type mask struct {
 	x, y   *ir.Value
 	offset int64
-	family uint64
+	family uint64 // equal where x and y are
 }
 
+// mask reads a comparison as a mask, if it has an offset and nothing can overflow.
 func (s splitter) mask(op *ir.Op) (_ mask, ok bool) {
 	const large, far = 1 << 61, 1 << 29 // bounds under which no difference overflows
 	var bases [2]*ir.Value

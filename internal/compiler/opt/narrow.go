@@ -37,29 +37,34 @@ func half(wide ir.Kind, all ...facts.Fact) ir.Kind {
 }
 
 func (n *narrower) region(r *ir.Region) {
-	ops := r.Ops
-	r.Ops = make([]*ir.Op, 0, len(ops))
+	ops := drain(r)
 	n.In(r, func() {
 		n.extend(r.Params)
 		for _, op := range ops {
 			n.Pos = op.Pos
-			k, factors := n.kindFor(op), ir.Invalid
-			if op.Code == ir.Mul && isWide(op.Result()) {
-				factors = half(ir.I64, n.known.Operand(op, 0), n.known.Operand(op, 1))
-			}
+			k, factors := n.kindFor(op), n.kindOfFactors(op)
 			n.with.apply(op)
-			if k == ir.Invalid && factors != ir.Invalid { // one instruction makes a wide product of narrow factors
+			switch {
+			case k != ir.Invalid:
+				n.with[op.Result()], n.changed = n.compute(op, k), true
+				continue
+			case factors != ir.Invalid: // one instruction makes a wide product of narrow factors
 				for i, v := range op.Args {
 					op.Args[i] = n.Convert(v.Kind(), n.Convert(factors, v))
+					n.changed = n.changed || op.Args[i] != v
 				}
 			}
-			if k != ir.Invalid {
-				n.with[op.Result()], n.changed = n.compute(op, k), true
-			} else {
-				n.pass(op)
-			}
+			n.pass(op)
 		}
 	})
+}
+
+// kindOfFactors returns the 32-bit kind that holds both operands of a wide Mul, or Invalid.
+func (n *narrower) kindOfFactors(op *ir.Op) ir.Kind {
+	if op.Code != ir.Mul || !isWide(op.Result()) {
+		return ir.Invalid
+	}
+	return half(ir.I64, n.known.Operand(op, 0), n.known.Operand(op, 1))
 }
 
 // kindFor returns the 32-bit kind in which op can run, or Invalid.
@@ -149,6 +154,7 @@ func (n *narrower) extend(values []*ir.Value) {
 	}
 }
 
+// fit converts each of args to the kind of the place that it goes to.
 func (n *narrower) fit(args, places []*ir.Value) {
 	for i, v := range args {
 		if k := places[i].Kind(); k != v.Kind() {

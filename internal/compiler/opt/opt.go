@@ -1,8 +1,15 @@
 // Package opt holds the passes that improve a Func without knowing the hardware's
-// tiles, a file a pass. Each reports whether it changed anything.
+// tiles. Each has a file of its name, and reports whether it changed anything.
+//
+//   - At both levels of the IR: Simplify, CSE, DCE, Prove, Selects and Fuse.
+//   - At block level: Hoist and Unmask, and for the bodies of Threads, Unroll, Checks and Widen.
+//   - At thread level: Masks, Narrow, Divide and Addresses.
+//
+// Package compiler gives their order.
 package opt
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
@@ -62,6 +69,13 @@ func prune(definitions *[]*ir.Value, mask []bool, feeders []*ir.Op) bool {
 	return true
 }
 
+// drain empties r and returns its Ops, for a pass to move back those that it keeps.
+func drain(r *ir.Region) []*ir.Op {
+	ops := r.Ops
+	r.Ops = make([]*ir.Op, 0, len(ops))
+	return ops
+}
+
 // move appends ops to r.
 func move(r *ir.Region, ops ...*ir.Op) {
 	for _, op := range ops {
@@ -72,6 +86,35 @@ func move(r *ir.Region, ops ...*ir.Op) {
 
 // body returns the Ops of r before its terminator.
 func body(r *ir.Region) []*ir.Op { return r.Ops[:len(r.Ops)-1] }
+
+// inThreadCode reports whether op lies in the body of a Threads.
+func inThreadCode(op *ir.Op) bool {
+	scope := op.Scope()
+	return scope != nil && scope.Code == ir.Threads
+}
+
+// threadRegions yields the body of each Threads, and the regions inside it.
+func threadRegions(f *ir.Func) iter.Seq[*ir.Region] {
+	return func(yield func(*ir.Region) bool) {
+		for threads := range f.Body.All() {
+			if threads.Code != ir.Threads {
+				continue
+			}
+			for op := range threads.All() {
+				for _, r := range op.Regions {
+					if !yield(r) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// ignoresMemory reports whether op is straight-line work that no Store can affect.
+func ignoresMemory(op *ir.Op) bool {
+	return len(op.Regions) == 0 && (op.OwnEffect() == ir.Pure || op.Code == ir.Arg || op.Code == ir.Element)
+}
 
 // speculable reports whether op is scalar work that may run where it did not.
 func speculable(op *ir.Op) bool {

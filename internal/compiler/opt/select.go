@@ -28,9 +28,7 @@ type selector struct {
 }
 
 func (s *selector) region(r *ir.Region, budget int) {
-	ops := r.Ops
-	r.Ops = make([]*ir.Op, 0, len(ops))
-	for _, op := range ops {
+	for _, op := range drain(r) {
 		s.with.apply(op)
 		for _, inner := range op.Regions {
 			if op.IsScope() && op.Code != ir.Threads {
@@ -63,6 +61,7 @@ func affordable(branch *ir.Op, budget int) bool {
 	return budget >= 0 && !slices.ContainsFunc(branch.Results, func(v *ir.Value) bool { return v.Type.Tile })
 }
 
+// cost estimates the instructions that op becomes.
 func cost(op *ir.Op) int {
 	switch {
 	case op.Code == ir.Bitcast || op.Code == ir.Round || op.Code == ir.Assume:
@@ -75,6 +74,7 @@ func cost(op *ir.Op) int {
 	return 4 * op.Result().Kind().Size()
 }
 
+// convert appends both branches of an If, and a Select for each result.
 func (s *selector) convert(branch *ir.Op) {
 	for _, r := range branch.Regions {
 		for _, op := range body(r) {

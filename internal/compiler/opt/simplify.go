@@ -35,10 +35,8 @@ type simplifier struct {
 }
 
 func (s *simplifier) region(r *ir.Region) {
-	ops := r.Ops
-	r.Ops = make([]*ir.Op, 0, len(ops))
 	s.In(r, func() {
-		for _, op := range ops {
+		for _, op := range drain(r) {
 			if s.Done() {
 				s.changed = true
 				break
@@ -134,114 +132,21 @@ func (s *simplifier) flatten(block *ir.Op) bool {
 	return true
 }
 
-// makeGuard splits an If with a branch that never falls through into a guard,
-// which it appends, and a Block of the other branch, which op becomes.
-func (s *simplifier) makeGuard(op *ir.Op) {
-	var falls [2]bool
-	for _, exit := range s.exits[op] {
-		for exit.Owner() != op {
-			exit = exit.Owner()
-		}
-		falls[slices.Index(op.Regions, exit.Parent)] = true
-	}
-	if falls[0] && falls[1] || guardSide(op) >= 0 {
-		return
-	}
-	side := 0
-	if falls[0] || !falls[1] && weight(op.Regions[0]) > weight(op.Regions[1]) {
-		side = 1
-	}
-	guard := s.Op(ir.If, nil, op.Args)
-	for i := range 2 {
-		if i == side {
-			guard.Regions, op.Regions[i].Owner = append(guard.Regions, op.Regions[i]), guard
-		} else {
-			s.In(guard.AddRegion(), func() { s.exit(guard) })
-		}
-	}
-	s.makeBlock(op, op.Regions[1-side])
-}
-
-// weight says how much a branch deserves to be the main path.
-func weight(r *ir.Region) int {
-	if r.Last().Code == ir.Continue {
-		return 1<<30 + len(r.Ops)
-	}
-	return len(r.Ops)
-}
-
-func (s *simplifier) exit(target *ir.Op) {
-	s.Exit(target)
-	s.exits[target] = append(s.exits[target], s.Region.Last())
-}
-
-// guardSide returns the branch of op that ends by jumping elsewhere, if op is an If
-// without results whose other branch is empty; or else -1.
-func guardSide(op *ir.Op) int {
-	if op.Code != ir.If || len(op.Results) > 0 {
-		return -1
-	}
-	for side, r := range op.Regions {
-		if other := op.Regions[1-side]; len(other.Ops) == 1 && other.Last().Target == op && r.Last().Target != op {
-			return side
-		}
-	}
-	return -1
-}
-
-// mergeJumps turns "if c { A; jump x }; B; jump y" into "jump (if c { A; x } else { B; y })".
-func (s *simplifier) mergeJumps(r *ir.Region) {
-	last := r.Last()
-	if last.Target == nil {
-		return
-	}
-	jumps := s.exits
-	if last.Code == ir.Continue {
-		jumps = s.continues
-	}
-	merged := map[*ir.Op]bool{}
-	for i := len(r.Ops) - 2; i >= 0; i-- {
-		guard := r.Ops[i]
-		side := guardSide(guard)
-		if side < 0 || len(s.exits[guard]) > 1 {
-			continue
-		}
-		early, other := guard.Regions[side].Last(), guard.Regions[1-side]
-		if early.Code != last.Code || early.Target != last.Target {
-			continue
-		}
-		late := other.Last()
-		other.Ops = nil
-		move(other, r.Ops[i+1:len(r.Ops)-1]...)
-		move(other, late)
-		r.Ops = append(r.Ops[:i+1], last)
-		early.Code, early.Target, merged[early] = ir.Exit, guard, true
-		s.exits[guard] = append(s.exits[guard], early)
-		late.Args, last.Args = last.Args, nil
-		for _, v := range late.Args {
-			last.Args = append(last.Args, s.AddResult(guard, v.Type))
-		}
-		s.dropConstantResults(guard)
-		s.with.apply(last)
-		s.changed = true
-	}
-	if len(merged) > 0 {
-		jumps[last.Target] = slices.DeleteFunc(jumps[last.Target], func(op *ir.Op) bool { return merged[op] })
-	}
-}
-
 // sole returns the one value, other than ignored, that all jumps pass at place i, or nil.
 func (s *simplifier) sole(jumps []*ir.Op, i int, ignored *ir.Value) (only *ir.Value) {
 	for _, jump := range jumps {
-		if v := s.with.resolve(jump.Args[i]); v != ignored && only != nil && v != only {
-			return nil
-		} else if v != ignored {
+		switch v := s.with.resolve(jump.Args[i]); {
+		case v == ignored:
+		case only == nil:
 			only = v
+		case v != only:
+			return nil
 		}
 	}
 	return only
 }
 
+// dropConstantResults replaces each result that every Exit gives the same value from outside.
 func (s *simplifier) dropConstantResults(op *ir.Op) {
 	needed := make([]bool, len(op.Results))
 	for i, result := range op.Results {
@@ -253,6 +158,7 @@ func (s *simplifier) dropConstantResults(op *ir.Op) {
 	s.changed = prune(&op.Results, needed, s.exits[op]) || s.changed
 }
 
+// dropConstantParams replaces each parameter that keeps its initial value.
 func (s *simplifier) dropConstantParams(loop *ir.Op) {
 	r, feeders := loop.Regions[0], append([]*ir.Op{loop}, s.continues[loop]...)
 	needed := make([]bool, len(r.Params))

@@ -119,7 +119,7 @@ func (g *generator) body() string {
 				return g.sometimes(3, g.statement) + g.optional(g.productLoop) + g.sometimes(3, g.statement)
 			}},
 		)
-		code += g.observeFrom(2) + g.sometimes(8, g.approximateStatement) + g.sometimes(10, g.narrowAdd)
+		code += g.observeFrom(2) + g.sometimes(8, g.approximateStatement) + g.sometimes(10, g.narrowAdd) + g.sometimes(5, g.sweep)
 		return code + "k.Sums.Set(h, block)\n"
 	})
 }
