@@ -170,6 +170,12 @@ def test_fault_names_the_line_and_leaves_the_device_usable(device):
     assert x[0] == 3
 
 
+def test_writing_to_a_read_only_map_is_a_fault(tmp_path):
+    np.save(tmp_path / "x.npy", np.ones(4, "f4"))
+    with pytest.raises(probes.Fault, match="read-only"):
+        probes.Peek(X=np.load(tmp_path / "x.npy", mmap_mode="r"), I=1)
+
+
 def test_a_bad_grid_is_refused():
     with pytest.raises(ValueError, match="^probes.Idle: .*negative"):
         probes.Idle(Blocks=-1)
