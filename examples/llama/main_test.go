@@ -150,11 +150,14 @@ func TestLongContext(t *testing.T) {
 	compare(t, must(gotile.Default()), r, writeModel[float32](t, &r, 1), parts*keysInTile+5, 2048, 3, 1e-5)
 }
 
-// The norms are stored in another type, and an index is left from an earlier save.
+// The norms are stored in another type, an index is left from an earlier save, and a head of its own is called tied.
 func TestUntidyFolder(t *testing.T) {
 	r := reference{hidden: 16, inner: 16, layers: 1, heads: 2, keyHeads: 2, depth: 8, vocabulary: 20, wideNorms: true}
 	folder := writeModel[tile.F16](t, &r, 1)
 	writeJSON(t, filepath.Join(folder, "model.safetensors.index.json"), object{"weight_map": object{"a": "gone.safetensors"}})
+	c := r.config()
+	c["tie_word_embeddings"] = true
+	writeJSON(t, filepath.Join(folder, "config.json"), c)
 	compare(t, gotiletest.Open(t, "cpu"), r, folder, 3, 8, 2, 0.005)
 }
 

@@ -22,14 +22,14 @@ type layer[T tile.Float] struct {
 	attentionNorm, qkv, out, mlpNorm, gateUp, down tile.Array[T]
 }
 
-const embeddingName = "model.embed_tokens.weight"
+const embeddingName, headName = "model.embed_tokens.weight", "lm_head.weight"
 
 func loadWeights[T tile.Float](dev *gotile.Device, c config, files checkpoint) (weights[T], error) {
 	l := &loader[T]{arena{dev: dev}, files}
 	w := weights[T]{embedding: l.load(embeddingName, c.Vocabulary, c.Hidden), norm: l.load("model.norm.weight", c.Hidden)}
 	w.head = w.embedding
-	if !c.Tied {
-		w.head = l.load("lm_head.weight", c.Vocabulary, c.Hidden)
+	if !c.Tied || files[headName] != nil { // as in Transformers, a stored head wins over the tie
+		w.head = l.load(headName, c.Vocabulary, c.Hidden)
 	}
 	for i := 0; i < c.Layers && l.err == nil; i++ {
 		w.layers = append(w.layers, l.layer(c, i))
