@@ -127,21 +127,25 @@ func (b *builder) overlay(files map[string]string) (string, error) {
 	return path, os.WriteFile(path, text, 0o666)
 }
 
-// try builds and runs a batch, with the flags of trial.Main.
-func (b *builder) try(kernels []kernel, flags ...string) (verdicts []trial.Verdict, err error) {
+// run builds and runs a batch, with the flags of trial.Main.
+func (b *builder) run(kernels []kernel, stdout io.Writer, flags ...string) error {
 	path := filepath.Join(b.scratch, "batch.exe")
 	if err := b.build(kernels, path); err != nil {
-		return nil, err
+		return err
 	}
-	batch := exec.Command(path, append(flags, "-json")...)
-	batch.Stderr = os.Stderr
-	out, err := batch.Output()
-	for decoder := json.NewDecoder(bytes.NewReader(out)); err == nil; {
+	batch := exec.Command(path, flags...)
+	batch.Stdout, batch.Stderr = stdout, os.Stderr
+	return batch.Run()
+}
+
+// try is run, and returns the verdicts.
+func (b *builder) try(kernels []kernel, flags ...string) (verdicts []trial.Verdict, err error) {
+	var out bytes.Buffer
+	err = b.run(kernels, &out, append(flags, "-json")...)
+	for decoder := json.NewDecoder(&out); err == nil && decoder.More(); {
 		var v trial.Verdict
-		if err = decoder.Decode(&v); err == io.EOF {
-			return verdicts, nil
-		}
+		err = decoder.Decode(&v)
 		verdicts = append(verdicts, v)
 	}
-	return nil, err
+	return verdicts, err
 }

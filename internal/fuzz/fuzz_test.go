@@ -41,6 +41,14 @@ func TestBatch(t *testing.T) {
 	}
 }
 
+func TestEachMistakeCanBePlanted(t *testing.T) {
+	for _, m := range mistakes {
+		if _, err := m.edits("../.."); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestShrinkKeepsLittleButTheCause(t *testing.T) {
 	fails := func(k kernel) bool { return strings.Contains(k.generate("p").Source, ".Scan(") }
 	try := func(kernels []kernel) (verdicts []trial.Verdict, err error) {

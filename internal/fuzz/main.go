@@ -16,12 +16,9 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
-
-	"github.com/gotile/gotile/internal/fuzz/trial"
 )
 
 var (
@@ -72,13 +69,7 @@ func run() error {
 	flags := append([]string{"-device", *device}, flag.Args()...)
 	switch {
 	case *reduce:
-		k, verdict, err := shrink(k, func(kernels []kernel) ([]trial.Verdict, error) { return b.try(kernels, flags...) })
-		if err != nil {
-			return err
-		}
-		path := filepath.Join(b.root, "internal", "fuzz", "regress", fmt.Sprintf("seed%d_test.go", k.seed))
-		fmt.Printf("%v\nwrote %s\n", verdict, path)
-		return os.WriteFile(path, []byte(k.generate("regress").Source), 0o666)
+		return b.writeRegression(k, flags)
 	case *plant != "":
 		only, err := regexp.Compile(*plant)
 		if err != nil {
@@ -92,11 +83,5 @@ func run() error {
 		}
 		return b.build(kernels, path)
 	}
-	path := filepath.Join(scratch, "batch.exe")
-	if err := b.build(kernels, path); err != nil {
-		return err
-	}
-	batch := exec.Command(path, flags...)
-	batch.Stdout, batch.Stderr = os.Stdout, os.Stderr
-	return batch.Run()
+	return b.run(kernels, os.Stdout, flags...)
 }

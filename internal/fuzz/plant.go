@@ -27,6 +27,8 @@ var mistakes = []mistake{
 	{"two loads of one address are merged", "opt/cse.go", "case ir.Check, ", "case ir.Load, ir.Check, "},
 	{"any int fits in 32 bits", "opt/narrow.go", "return !f.Fits(k) ||", "return k == ir.U32 && !f.Fits(k) ||"},
 	{"a product fuses through a conversion", "opt/fuse.go", "func Fuse(f *ir.Func) bool {", "func Fuse(f *ir.Func) bool {\nDropMarks(f)"},
+	{"a load may pass a store to the same place", "opt/alias.go", "return -b.size < distance && distance < a.size", "return distance == 1<<40"},
+	{"an unrolled loop tests only its first trip", "opt/unroll.go", "m := l.counters(b, params, trip)", "m := l.counters(b, params, 0*trip)"},
 	{"a write after a read needs no barrier", "schedule/memory.go", "t.writes&(u.reads|u.writes)", "t.writes&u.writes"},
 	{"a loop's trips need no barrier between them", "schedule/barriers.go", "p.order(op.Regions[0], pending.union(own))", "p.order(op.Regions[0], pending)"},
 	{"loads run ahead of the stores they depend on", "schedule/rings.go", "case earlier.conflicts(", "case false && earlier.conflicts("},
@@ -37,6 +39,19 @@ var mistakes = []mistake{
 	{"scratch memory is free at once", "lower/scratch.go", "if l.taken.from < l.busy.to && l.busy.from < l.taken.to {", "if false {"},
 }
 
+// edits returns the file of the repository at root as it is with the mistake, by its name.
+func (m mistake) edits(root string) (map[string]string, error) {
+	file := "internal/compiler/" + m.file
+	text, err := os.ReadFile(filepath.Join(root, file))
+	if err != nil {
+		return nil, err
+	}
+	if n := strings.Count(string(text), m.right); n != 1 {
+		return nil, fmt.Errorf("cannot plant that %s: %s holds %q %d times, not once; update internal/fuzz/plant.go", m.what, file, m.right, n)
+	}
+	return map[string]string{file: strings.Replace(string(text), m.right, m.wrong, 1)}, nil
+}
+
 // plant builds the kernels against a compiler with each mistake in turn, and wants one of them to fail.
 func (b *builder) plant(kernels []kernel, only *regexp.Regexp, flags []string) error {
 	var missed, finders []string
@@ -44,14 +59,10 @@ func (b *builder) plant(kernels []kernel, only *regexp.Regexp, flags []string) e
 		if !only.MatchString(m.what) {
 			continue
 		}
-		file := "internal/compiler/" + m.file
-		text, err := os.ReadFile(filepath.Join(b.root, file))
-		if err != nil || !strings.Contains(string(text), m.right) {
-			fmt.Printf("%s: cannot be planted, since %s does not hold %q\n", m.what, file, m.right)
-			missed = append(missed, m.what)
-			continue
+		var err error
+		if b.edits, err = m.edits(b.root); err != nil {
+			return err
 		}
-		b.edits = map[string]string{file: strings.Replace(string(text), m.right, m.wrong, 1)}
 		verdicts, err := b.try(kernels, append(flags, "-stop", "1")...)
 		if err != nil {
 			return err
@@ -68,7 +79,8 @@ func (b *builder) plant(kernels []kernel, only *regexp.Regexp, flags []string) e
 	verdicts, err := b.try(kernels, append(flags, "-run", "^("+strings.Join(finders, "|")+")$")...)
 	if i := slices.IndexFunc(verdicts, failed); i >= 0 {
 		return fmt.Errorf("this fails with no mistake planted, too: %v", verdicts[i])
-	} else if len(missed) > 0 {
+	}
+	if len(missed) > 0 {
 		return fmt.Errorf("not found: %s", strings.Join(missed, "; "))
 	}
 	return err

@@ -2,11 +2,24 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/gotile/gotile/internal/fuzz/generate"
 	"github.com/gotile/gotile/internal/fuzz/trial"
 )
+
+// writeRegression shrinks a failing kernel, and adds it to package regress.
+func (b *builder) writeRegression(k kernel, flags []string) error {
+	k, verdict, err := shrink(k, func(kernels []kernel) ([]trial.Verdict, error) { return b.try(kernels, flags...) })
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(b.root, "internal", "fuzz", "regress", fmt.Sprintf("seed%d_test.go", k.seed))
+	fmt.Printf("%v\nwrote %s\n", verdict, path)
+	return os.WriteFile(path, []byte(k.generate("regress").Source), 0o666)
+}
 
 // shrink prunes a failing kernel for as long as it keeps its problem. Builds are
 // what costs, so each round tries many prunings in one, and then those that worked, together.
@@ -15,10 +28,10 @@ func shrink(k kernel, try func([]kernel) ([]trial.Verdict, error)) (kernel, tria
 	if err != nil {
 		return k, trial.Verdict{}, err
 	}
-	verdict := first[0]
-	if verdict.Problem == "" {
-		return k, verdict, fmt.Errorf("%s does not fail", k.name)
+	if !slices.ContainsFunc(first, failed) {
+		return k, trial.Verdict{}, fmt.Errorf("%s does not fail", k.name)
 	}
+	verdict := first[0]
 	// failing tries k without each set of nodes, and keeps the smallest that fails alike.
 	failing := func(sets [][]generate.Node) (kept [][]generate.Node, err error) {
 		candidates := make([]kernel, len(sets))

@@ -24,5 +24,5 @@ func (g *generator) approximateStatement() string {
 		return f("h = h*31 + %s - 64*%s\n", g.approximate("h"), g.approximate(g.value("int", 2)))
 	}
 	s := g.shape()
-	return g.store("int", s, false, f("tile.Map(%s, func(n int) int { return %s - 64*%s })", g.tile("int", s, false, 1), g.approximate("n"), g.approximate("(n>>1)")))
+	return g.store("int", s, anyValues, f("tile.Map(%s, func(n int) int { return %s - 64*%s })", g.tile("int", s, anyValues, 1), g.approximate("n"), g.approximate("(n>>1)")))
 }

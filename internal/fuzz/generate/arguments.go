@@ -8,6 +8,7 @@ import (
 	"github.com/gotile/gotile/internal/fuzz/kit"
 )
 
+// field adds a field to the kernel, and has Make set it.
 func (g *generator) field(name, declaration, value string) {
 	g.fields += name + " " + declaration + "\n"
 	g.setup += f("k.%s = %s\n", name, value)
@@ -67,19 +68,23 @@ func (g *generator) list() string {
 	}).name
 }
 
-// counters is an array that all blocks update with one kind of atomic, and none reads.
-func (g *generator) counters(op string, t typ) string {
-	name := op + t.title()
+// array is a field that holds random elements of type t. shape makes its extents.
+func (g *generator) array(name string, t typ, shape func() string) string {
 	return g.argument(name, variable{}, func(bool) string {
-		g.field(name, f("tile.Array[%s]", t), f("kit.Random[%s](m, %d, 8, 24)", t, g.IntN(100)))
+		g.field(name, f("tile.Array[%s]", t), f("kit.Random[%s](m, %d, %s)", t, g.IntN(100), shape()))
 		return "k." + name
 	}).name
+}
+
+// counters is an array that all blocks update with one kind of atomic, and none reads.
+func (g *generator) counters(op string, t typ) string {
+	return g.array(op+t.title(), t, text("8, 24"))
 }
 
 // input is a matrix that no block writes, perhaps an element of a list.
 func (g *generator) input(t typ, large bool) *variable {
 	name := f("In%s%c", t.title(), 'A'+g.IntN(2)+when(large, 2))
-	return g.argument(name, variable{class: viewClass, typ: t, small: true, large: large, buffer: name}, func(plain bool) string {
+	return g.argument(name, variable{class: viewClass, typ: t, exact: true, large: large, buffer: name}, func(plain bool) string {
 		matrix := func() string {
 			size := g.extents(large)
 			return f("kit.Random[%s](m, %d, %d, %d)%s", t, g.IntN(100), size[0], size[1], g.hostView(plain, 0, size))
@@ -98,9 +103,13 @@ func (g *generator) input(t typ, large bool) *variable {
 }
 
 // output is the block's own matrix. Fields whose names differ only in the last letter overlap.
-func (g *generator) output(t typ, small, large bool) *variable {
-	small = small || !t.rounds()
-	buffer := f("%s%s%d", map[bool]string{false: "Out", true: "Exact"}[small && t.rounds()], t.title(), g.IntN(5)/4+when(large, 2))
+func (g *generator) output(t typ, exact, large bool) *variable {
+	exact = exact || !t.rounds()
+	prefix := "Out"
+	if exact && t.rounds() {
+		prefix = "Exact"
+	}
+	buffer := f("%s%s%d", prefix, t.title(), g.IntN(5)/4+when(large, 2))
 	whole := g.argument(buffer, variable{}, func(bool) string {
 		size := g.extents(large)
 		g.setup += f("whole%s := kit.Random[%s](m, %d, %d, %d, %d)\n", buffer, t, g.IntN(100), g.blocks, size[0], size[1])
@@ -108,7 +117,7 @@ func (g *generator) output(t typ, small, large bool) *variable {
 		return "whole" + buffer
 	})
 	name := buffer + pick(g, "A", "A", "B")
-	return g.argument(name, variable{class: viewClass, typ: t, mutable: true, small: small, large: large, buffer: buffer}, func(plain bool) string {
+	return g.argument(name, variable{class: viewClass, typ: t, mutable: true, exact: exact, large: large, buffer: buffer}, func(plain bool) string {
 		size := g.sizes[buffer]
 		if view := g.hostView(plain, 1, size); view != "" || plain || g.oneIn(2) {
 			g.field(name, f("tile.Array[%s]", t), whole.name+view)
@@ -119,6 +128,7 @@ func (g *generator) output(t typ, small, large bool) *variable {
 	})
 }
 
+// extents picks the shape of a matrix, ragged or not.
 func (g *generator) extents(large bool) shape {
 	switch {
 	case large && g.rowLength > 0:
@@ -153,7 +163,7 @@ func (g *generator) hostView(plain bool, first int, size shape) string {
 func (g *generator) deepOutput(t typ) string {
 	name := "Deep" + t.title()
 	return g.argument(name, variable{}, func(bool) string {
-		size := g.extents(true)
+		size := g.extents(largeArray)
 		g.field(name, f("tile.Array[%s]", t), f("kit.Random[%s](m, %d, 2, %d, %v)", t, g.IntN(100), g.blocks, size))
 		return f("k.%s.Index(1, block).Index(0, %s)", name, pick(g, "1", "block&1"))
 	}).name

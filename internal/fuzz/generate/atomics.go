@@ -22,8 +22,8 @@ func (g *generator) atomic() string {
 			op, t := g.commuting()
 			return g.update(op, t, g.counters(op, t))
 		}},
-		form{when(block, 2), func() string { return g.ownAtomic(g.output(pick(g, "int32", "int", f16, bf16), false, false)) }},
-		form{when(block && g.threads > 0, 4), g.tally},
+		form{when(block, 2), func() string { return g.ownAtomic(g.output(pick(g, "int32", "int", f16, bf16), anyValues, usualArray)) }},
+		form{when(block && g.threadWeight > 0, 4), g.tally},
 	)
 }
 
@@ -33,7 +33,7 @@ func (g *generator) update(op string, t typ, array string) string {
 
 // ownAtomic is made by block code on its own memory, so any update will do, and the old value is known.
 func (g *generator) ownAtomic(v *variable) string {
-	op, operands := "Add", ", "+g.valueFor(&variable{typ: v.typ, small: true})
+	op, operands := "Add", ", "+g.scalarFor(v.typ, exactValues)
 	if v.typ.isInteger() {
 		op = pick(g, "Add", "Max", "Min", "Or", "And", "Xor", "Swap", "CAS", "CAS", "Load", "Load", "Store")
 	}
@@ -70,9 +70,6 @@ func (g *generator) tally() string {
 // at most once, so that the sums stay exact. The tile's size and place decide the width of the vectors.
 func (g *generator) narrowAdd() string {
 	t, s := pick(g, f16, f16, bf16), shape{pick(g, 2, 4, 4, 8, 8, 16, 64), pick(g, 32, 64)}
-	to := g.argument("Add"+t.title(), variable{}, func(bool) string {
-		g.field("Add"+t.title(), f("tile.Array[%s]", t), f("kit.Random[%s](m, %d, 48, %d)", t, g.IntN(100), pick(g, 64, 64, 80, 80, 67)))
-		return "k.Add" + t.title()
-	})
-	return f("%s.Tiled(%v).AtomicAdd(%s, %s&1, 0)\n", to.name, s, g.load(g.input(t, false).name, t, s, true), g.small())
+	to := g.array("Add"+t.title(), t, func() string { return f("48, %d", pick(g, 64, 64, 80, 80, 67)) })
+	return f("%s.Tiled(%v).AtomicAdd(%s, %s&1, 0)\n", to, s, g.load(g.input(t, usualArray).name, t, s, exactValues), g.small())
 }

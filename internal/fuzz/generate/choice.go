@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 )
@@ -34,6 +35,10 @@ func (g *generator) nodeAt(n Node, least, full func() string) string {
 	return full()
 }
 
+// f formats code. It has a short name since nearly every line calls it.
+var f = fmt.Sprintf
+
+// text is a maker of fixed code.
 func text(s string) func() string { return func() string { return s } }
 
 // optional is a node that can be pruned to nothing.
@@ -55,6 +60,7 @@ type form struct {
 	make   func() string
 }
 
+// choose makes one of forms, with chances in proportion to their weights.
 func (g *generator) choose(forms ...form) string {
 	total := 0
 	for _, f := range forms {
@@ -69,9 +75,10 @@ func (g *generator) choose(forms ...form) string {
 	panic("unreachable")
 }
 
-func when(cond bool, weight int) int {
+// when is n if cond holds, and else 0. As a weight, it switches a form off.
+func when(cond bool, n int) int {
 	if cond {
-		return weight
+		return n
 	}
 	return 0
 }

@@ -6,6 +6,11 @@
 //   - Floats are summed or fused only if they are small integers; all other products are rounded explicitly.
 //   - Approximate functions get a few known arguments, and their results are rounded far from any tie.
 //   - At most one place can fault, in one thread of one block.
+//
+// Most methods of generator return a piece of source. They pick among weighted forms
+// (choice.go) and use what is in scope (scope.go), and fields of the kernel are added as
+// they are first needed (arguments.go). The other files each make one part of the language;
+// body, below, is where to start. Scalars reach memory through a checksum, h.
 package generate
 
 import (
@@ -25,20 +30,21 @@ type generator struct {
 	scope
 	root          Node
 	pruned, nodes []Node
-	names         int
+	names         int // made so far
 
-	rowLength  int // if not 0, it works on rows of this length
-	favourites [2]typ
-	blocks     int
-	tiles      int // the weights of tile and thread statements
-	threads    int
-	multiplies bool // it is built around a loop of products
-	tuned      bool // and keeps mostly to what the fastest paths need
-	risky      bool // a statement that may fault is still to be placed
-	arguments  map[string]*variable
-	sizes      map[string]shape // of the buffers of outputs
-	fields     string           // of the kernel's struct
-	setup      string           // the body of Make
+	// What kind of kernel this is.
+	rowLength                int    // if not 0, it works on rows of this length
+	favourites               [2]typ // of elements
+	blocks                   int
+	tileWeight, threadWeight int  // of such statements, among the others
+	multiplies               bool // it is built around a loop of products
+	tuned                    bool // and keeps mostly to what the fastest paths need
+	risky                    bool // a statement that may fault is still to be placed
+
+	arguments map[string]*variable
+	sizes     map[string]shape // of the buffers of outputs
+	fields    string           // of the kernel's struct
+	setup     string           // the body of Make
 }
 
 // New generates the kernel of a seed, without the pruned nodes, as type name of package pkg.
@@ -79,7 +85,7 @@ func imports(code string) string {
 	return f("import (\n%s\n%s%q\n%q\n)\n", &standard, &own, "github.com/gotile/gotile/internal/fuzz/kit", "github.com/gotile/gotile/tile")
 }
 
-// body makes the body of Run. The checksum h takes in scalars, and is stored at each return.
+// body makes the body of Run. The checksum is stored at each return.
 func (g *generator) body() string {
 	g.favourites = [2]typ{pick(g, elements...), pick(g, elements...)}
 	g.multiplies = g.IntN(100) < 18
@@ -87,17 +93,7 @@ func (g *generator) body() string {
 		g.rowLength = pick(g, 512, 2048, 4096, 1<<15, 1<<15)
 	}
 	g.tuned = g.multiplies && !g.oneIn(3)
-	grid := g.node(text("1, 1, 1"), func() string {
-		n := pick(g, [3]int{1, 1, 1}, [3]int{1, 1, 1}, [3]int{2, 1, 1}, [3]int{3, 1, 1}, [3]int{2, 2, 1}, [3]int{1, 3, 1}, [3]int{1, 1, 2})
-		if g.oneIn(16) || g.tuned && g.oneIn(3) {
-			n = pick(g, [3]int{11, 1, 1}, [3]int{3, 2, 1}, [3]int{2, 3, 1}, [3]int{9, 2, 1})
-		}
-		if g.rowLength > 0 {
-			n = [3]int{pick(g, 1, 1, 2), 1, 1}
-		}
-		g.blocks = n[0] * n[1] * n[2]
-		return f("%d, %d, %d", n[0], n[1], n[2])
-	})
+	grid := g.node(text("1, 1, 1"), g.grid)
 	g.risky = g.oneIn(5)
 	g.setup = f("k.Blocks = [3]int{%s}\n", grid) + g.hints()
 	g.field("Sums", "tile.Array[int]", f("kit.Random[int](m, 0, %d)", g.blocks))
@@ -111,11 +107,14 @@ func (g *generator) body() string {
 		}
 		code += g.choose(
 			form{32, func() string { return g.statements(5) }},
-			form{24, func() string { g.tiles = 30; return g.statements(3) + g.optional(g.storeTile) }},
-			form{17, func() string { g.threads = 4; return g.statements(1) + g.optional(g.threadCode) + g.statements(1) }},
-			form{10, func() string { g.tiles, g.threads = 20, 10; return g.optional(g.declareShared) + g.statements(4) }},
+			form{24, func() string { g.tileWeight = 30; return g.statements(3) + g.optional(g.storeTile) }},
+			form{17, func() string { g.threadWeight = 4; return g.statements(1) + g.optional(g.threadCode) + g.statements(1) }},
+			form{10, func() string {
+				g.tileWeight, g.threadWeight = 20, 10
+				return g.optional(g.declareShared) + g.statements(4)
+			}},
 			form{when(g.multiplies, 1e6), func() string {
-				g.tiles, g.threads = 12, 2
+				g.tileWeight, g.threadWeight = 12, 2
 				return g.sometimes(3, g.statement) + g.optional(g.productLoop) + g.sometimes(3, g.statement)
 			}},
 		)
@@ -124,6 +123,20 @@ func (g *generator) body() string {
 	})
 }
 
+// grid picks the counts of blocks.
+func (g *generator) grid() string {
+	n := pick(g, [3]int{1, 1, 1}, [3]int{1, 1, 1}, [3]int{2, 1, 1}, [3]int{3, 1, 1}, [3]int{2, 2, 1}, [3]int{1, 3, 1}, [3]int{1, 1, 2})
+	if g.oneIn(16) || g.tuned && g.oneIn(3) {
+		n = pick(g, [3]int{11, 1, 1}, [3]int{3, 2, 1}, [3]int{2, 3, 1}, [3]int{9, 2, 1})
+	}
+	if g.rowLength > 0 {
+		n = [3]int{pick(g, 1, 1, 2), 1, 1}
+	}
+	g.blocks = n[0] * n[1] * n[2]
+	return f("%d, %d, %d", n[0], n[1], n[2])
+}
+
+// hints makes the statements of Make that set hints.
 func (g *generator) hints() (code string) {
 	hint := func(odds int, name string, values ...string) {
 		code += g.sometimes(odds, func() string { return f("k.Hint.%s = %s\n", name, pick(g, values...)) })

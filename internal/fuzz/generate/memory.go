@@ -3,23 +3,23 @@ package generate
 // view picks a view to read. If exact, sums and products of its elements are.
 func (g *generator) view(t typ, exact bool) *variable {
 	suits := func(v *variable) bool {
-		return v.typ == t && (v.small || !exact) && g.readable(v)
+		return v.typ == t && (v.exact || !exact) && g.readable(v)
 	}
 	v := g.find(viewClass, suits)
 	switch n := g.IntN(6); {
 	case n < 4 && v != nil:
 		return v
 	case n%3 != 0:
-		if v := g.output(t, exact, false); suits(v) {
+		if v := g.output(t, exact, usualArray); suits(v) {
 			return v
 		}
 	}
-	return g.input(t, false)
+	return g.input(t, usualArray)
 }
 
 // destination picks a view to write values to, which are exact or not.
 func (g *generator) destination(t typ, exact, large bool) *variable {
-	v := g.find(viewClass, func(v *variable) bool { return v.typ == t && v.mutable && (exact || !v.small || !t.rounds()) })
+	v := g.find(viewClass, func(v *variable) bool { return v.typ == t && v.mutable && (exact || !v.exact || !t.rounds()) })
 	if v != nil && !large && !g.oneIn(3) {
 		return v
 	}
@@ -53,15 +53,11 @@ func (g *generator) derived(v *variable, n int, writing bool) string {
 
 // wholeRow is a contiguous input of 192 elements, seen as 8 rows.
 func (g *generator) wholeRow(t typ) string {
-	name := "Flat" + t.title()
-	return g.argument(name, variable{}, func(bool) string {
-		g.field(name, f("tile.Array[%s]", t), f("kit.Random[%s](m, %d, 192)", t, g.IntN(100)))
-		return f("k.%s.Reshape(8, 24)", name)
-	}).name
+	return g.array("Flat"+t.title(), t, text("192")) + ".Reshape(8, 24)"
 }
 
 func (g *generator) declareView() string {
-	v := *g.view(g.elementType(), false)
+	v := *g.view(g.elementType(), anyValues)
 	value := g.derived(&v, 3, v.mutable)
 	_, code := g.declare(v, value)
 	return code
@@ -69,35 +65,36 @@ func (g *generator) declareView() string {
 
 func (g *generator) declareShared() string {
 	t := g.elementType()
-	v, code := g.declare(variable{class: viewClass, typ: t, mutable: true, small: !t.rounds() || g.oneIn(2)},
+	v, code := g.declare(variable{class: viewClass, typ: t, mutable: true, exact: !t.rounds() || g.oneIn(2)},
 		f("tile.Shared[%s](b, %d, %d)", t, pick(g, 4, 8, 13, 16), pick(g, 8, 16, 19, 32)))
 	v.buffer = v.name
 	return code
 }
 
+// element reads one element of some view.
 func (g *generator) element(t typ) string {
-	return f("kit.Get(%s, %s, %s)", g.derived(g.view(t, false), 1, false), g.small(), g.offset())
+	return f("kit.Get(%s, %s, %s)", g.derived(g.view(t, anyValues), 1, forReading), g.small(), g.offset())
 }
 
-// valueFor makes a value that may be stored in v.
-func (g *generator) valueFor(v *variable) string {
-	if v.small {
-		return g.exact(v.typ, 2)
+// scalarFor makes a value that may be an element of a tile or view.
+func (g *generator) scalarFor(t typ, exact bool) string {
+	if exact {
+		return g.exact(t, 2)
 	}
-	return g.value(v.typ, 2)
+	return g.value(t, 2)
 }
 
 func (g *generator) storeElement() string {
 	if g.place == inThread {
 		return g.storeOwnCell()
 	}
-	v := g.destination(g.elementType(), g.oneIn(2), false)
-	return f("kit.Put(%s, %s, %s, %s)\n", g.derived(v, 1, true), g.valueFor(v), g.small(), g.offset())
+	v := g.destination(g.elementType(), g.oneIn(2), usualArray)
+	return f("kit.Put(%s, %s, %s, %s)\n", g.derived(v, 1, forWriting), g.scalarFor(v.typ, v.exact), g.small(), g.offset())
 }
 
 // cell makes statements that use an element as they would a variable, while others access its array.
 func (g *generator) cell() string {
-	v := g.destination(g.elementType(), false, false)
+	v := g.destination(g.elementType(), anyValues, usualArray)
 	at := func(axis int) string { return g.index(f("%s.Dim(%d)", v.name, axis)) }
 	p, place := g.name("p"), at(0)+", "+at(1)
 	return f("if %s.Len() > 0 {\n%s := %[1]s.Ptr(%[3]s)\n%[4]s}\n", v.name, p, place, g.nested(func() string {

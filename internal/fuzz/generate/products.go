@@ -14,7 +14,7 @@ func (g *generator) product(t typ, s shape, depth int) string {
 	if t == "int32" {
 		in = pick[typ](g, "uint8", "int32")
 	}
-	return f("tile.MMA(%s, %s, %s)", g.tile(in, shape{s[0], k}, true, depth), g.tile(in, shape{k, s[1]}, true, depth), g.tile(t, s, true, 0))
+	return f("tile.MMA(%s, %s, %s)", g.tile(in, shape{s[0], k}, exactValues, depth), g.tile(in, shape{k, s[1]}, exactValues, depth), g.tile(t, s, exactValues, 0))
 }
 
 // A productLoop is a loop that feeds tensor cores from memory. Its accumulator stays
@@ -29,6 +29,7 @@ type productLoop struct {
 	inner      int // and of the first
 }
 
+// productLoop makes such a loop, with its operands and the store of its sums.
 func (g *generator) productLoop() (code string) {
 	p := &productLoop{generator: g, operands: pick(g, productTypes...), depth: pick(g, 16, 32, 32, 64), inner: pick(g, 16, 32, 64)}
 	out := shape{pick(g, 16, 32, 64, 64, 128), pick(g, 8, 16, 32, 32, 64, 64, 128)}
@@ -42,9 +43,9 @@ func (g *generator) productLoop() (code string) {
 		p.depth = pick(g, 32, 64)
 	}
 	source := func(t typ) *variable {
-		from := *g.input(t, true)
+		from := *g.input(t, largeArray)
 		if g.oneIn(12) {
-			from = *g.output(t, true, true)
+			from = *g.output(t, exactValues, largeArray)
 		}
 		v, declaration := g.declare(from, g.derived(&from, pick(g, 0, 0, 1, 2-when(g.tuned, 2)), from.mutable))
 		code += declaration
@@ -59,7 +60,7 @@ func (g *generator) productLoop() (code string) {
 	}
 	zeros := f("tile.Zeros[%s](%v)", p.acc, out)
 	start := g.node(text(zeros), func() string {
-		return g.choose(form{3, text(zeros)}, form{1, func() string { return g.tile(p.acc, out, true, 0) }})
+		return g.choose(form{3, text(zeros)}, form{1, func() string { return g.tile(p.acc, out, exactValues, 0) }})
 	})
 	var declaration string
 	p.sums, declaration = g.declare(variable{class: tileClass, typ: p.acc, shape: out}, start)
@@ -69,11 +70,12 @@ func (g *generator) productLoop() (code string) {
 		return f(".%s(%s.%s(%d))", pick(g, "Add", "Sub"), sums, pick(g, "Max", "Min"), g.IntN(2))
 	})
 	result = f("tile.As[%s](%s)", t, result)
-	return code + g.store(t, out, false, result) + g.sometimes(6, func() string {
+	return code + g.store(t, out, anyValues, result) + g.sometimes(6, func() string {
 		return f("%s.Tiled(%v).Store(%s, 0, 0)\n", g.deepOutput(t), out, result)
 	})
 }
 
+// loop makes a loop of trips, mostly a plain one.
 func (p *productLoop) loop() string {
 	g := p.generator
 	if g.oneIn(3 + when(g.tuned, 3)) {
@@ -88,6 +90,7 @@ func (p *productLoop) loop() string {
 	}))
 }
 
+// trip makes the body: one product, or two in a chain, perhaps among other statements.
 func (p *productLoop) trip() string {
 	g, sums := p.generator, p.sums
 	g.depth = 2
@@ -105,13 +108,13 @@ func (p *productLoop) trip() string {
 	}
 	b := p.operand(p.y, shape{p.depth, sums.shape[1]}, 0, "b.ID(1)&1")
 	previous := sums.name + g.sometimes(5, func() string {
-		return f(".%s(%s)", pick(g, "Add", "Maximum"), g.tile(sums.typ, g.thinner(sums.shape), true, 0))
+		return f(".%s(%s)", pick(g, "Add", "Maximum"), g.tile(sums.typ, g.thinner(sums.shape), exactValues, 0))
 	})
 	code += f("%s = tile.MMA(%s, %s, %s)\n", sums.name, a, b, previous) + g.sometimes(odds, g.statement)
 	if to := pick(g, p.x, p.y); to.mutable {
 		code += g.optional(func() string {
 			s := shape{16, 32}
-			return f("%s.Tiled(%v).StoreAt(%s, %s, %s*16)\n", to.name, s, g.load(g.input(to.typ, true).name, to.typ, s, true), g.small(), g.small())
+			return f("%s.Tiled(%v).StoreAt(%s, %s, %s*16)\n", to.name, s, g.load(g.input(to.typ, largeArray).name, to.typ, s, exactValues), g.small(), g.small())
 		})
 	}
 	return code + g.observeFrom(first)
@@ -134,10 +137,10 @@ func (p *productLoop) operand(from *variable, s shape, axis int, across string) 
 			form{8 + when(g.tuned, 8), text(plain)},
 			form{8 + when(g.tuned, 8), text(f("%s.Tiled(%v).Load(%s, %s).T()", from.name, s.turned(), at[1], at[0]))},
 			form{3, func() string {
-				return f("%s.Tiled(%v)%s.LoadAt((%s)*%d+%s, (%s)*%d+%s)", from.name, s, g.pad(from.typ, true), at[0], s[0], g.small(), at[1], s[1], g.offset())
+				return f("%s.Tiled(%v)%s.LoadAt((%s)*%d+%s, (%s)*%d+%s)", from.name, s, g.pad(from.typ, exactValues), at[0], s[0], g.small(), at[1], s[1], g.offset())
 			}},
 			form{2, func() string { return g.masked(from.typ, s, plain) }},
-			form{when(from.typ.isElement(), 1), func() string { return f("%s.Maximum(%s)", plain, g.tile(from.typ, g.thinner(s), true, 1)) }},
+			form{when(from.typ.isElement(), 1), func() string { return f("%s.Maximum(%s)", plain, g.tile(from.typ, g.thinner(s), exactValues, 1)) }},
 		)
 	})
 }

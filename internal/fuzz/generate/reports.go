@@ -15,8 +15,8 @@ func (g *generator) print() string {
 	if g.place == inThread {
 		return f("if %s {\nfmt.Printf(\"%%v %%d\\n\", %s, t.ID())\n}\n", g.alone(), g.value(t, 1))
 	}
-	if g.tiles > 0 && g.oneIn(2) {
-		return f("if %s {\nfmt.Printf(\"%%v\\n\", %s)\n}\n", g.alone(), g.tile("int32", shape{2, 8}, false, 1))
+	if g.tileWeight > 0 && g.oneIn(2) {
+		return f("if %s {\nfmt.Printf(\"%%v\\n\", %s)\n}\n", g.alone(), g.tile("int32", shape{2, 8}, anyValues, 1))
 	}
 	return f("fmt.Printf(\"%%v %%d\\n\", %s, block)\n", g.value(t, 1))
 }
@@ -25,7 +25,7 @@ func (g *generator) print() string {
 func (g *generator) risk() string {
 	g.risky = false
 	x := pick(g, g.offset, func() string { return g.value("int", 2) })()
-	view := func() string { return g.derived(g.view("int32", false), 1, false) }
+	view := func() string { return g.derived(g.view("int32", anyValues), 1, forReading) }
 	code := g.choose(
 		form{4, func() string { return f("h += int(%s.At(%s, %s))", view(), g.small(), x) }},
 		form{2, func() string { return f("h += %s.Slice(1, %s, %s).Len()", view(), g.small(), x) }},

@@ -9,16 +9,16 @@ func (g *generator) rowProgram() (code string) {
 		s[0] = pick(g, 1, 2, 4)
 	}
 	declare := func(s shape, exact bool, value string) string {
-		v, declaration := g.declare(variable{class: tileClass, typ: t, shape: s, small: exact}, value)
+		v, declaration := g.declare(variable{class: tileClass, typ: t, shape: s, exact: exact}, value)
 		code += declaration
 		return v.name
 	}
 	load := func() string {
-		from := g.input(t, true)
+		from := g.input(t, largeArray)
 		if g.oneIn(4) {
-			from = g.output(t, true, true)
+			from = g.output(t, exactValues, largeArray)
 		}
-		return declare(s, true, f("%s.Tiled(%v)%s.LoadAt(0, %s)", from.name, s, g.pad(t, true), pick(g, text("0"), text("0"), g.offset)()))
+		return declare(s, exactValues, f("%s.Tiled(%v)%s.LoadAt(0, %s)", from.name, s, g.pad(t, exactValues), pick(g, text("0"), text("0"), g.offset)()))
 	}
 	x := load()
 	for range 1 + g.IntN(2) {
@@ -30,10 +30,10 @@ func (g *generator) rowProgram() (code string) {
 				form{1, text(f("%s.Maximum(tile.As[%s](tile.Map(tile.Iota(1, %v), func(i int) int { return i%%5 - 2 })))", x, t, s))},
 			)
 		})
-		reduced := declare(s.with(1, 1), false, f("%s.%s(1)", y, pick(g, "Sum", "Sum", "Max", "Min")))
+		reduced := declare(s.with(1, 1), anyValues, f("%s.%s(1)", y, pick(g, "Sum", "Sum", "Max", "Min")))
 		result := f("%s.%s(%s)", pick(g, x, y), pick(g, "Add", "Sub", "Minimum"), reduced)
 		code += g.optional(func() string {
-			return f("%s.Tiled(%v).StoreAt(%s, 0, %s)\n", g.output(t, false, true).name, s, result, pick(g, "0", "0", "8", "-3"))
+			return f("%s.Tiled(%v).StoreAt(%s, 0, %s)\n", g.output(t, anyValues, largeArray).name, s, result, pick(g, "0", "0", "8", "-3"))
 		})
 		code += g.sometimes(2, text(f("h = h*31 + %s\n", digest(t, reduced+".Max(0).Item()"))))
 	}

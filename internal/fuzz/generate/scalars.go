@@ -1,8 +1,6 @@
 package generate
 
-import (
-	"github.com/gotile/gotile/internal/fuzz/kit"
-)
+import "github.com/gotile/gotile/internal/fuzz/kit"
 
 // value makes an expression of type t, at most depth operators deep. It has no
 // effects, cannot fault, and is not a Go constant.
@@ -17,11 +15,12 @@ func (g *generator) value(t typ, depth int) string {
 			form{1, func() string { return f("kit.Pick(%s, %s, %s)", g.value("bool", depth-1), sub(), sub()) }},
 			form{when(t == g.favourites[0] || t == g.favourites[1], 4), func() string { return g.element(t) }},
 			form{when(t.isInteger(), 1), func() string { from := g.elementType(); return convert(t, "int", digest(from, g.element(from))) }},
-			form{when(depth > 1 && g.depth < 2, 1), func() string { return g.pureFunction("", t, nil) + "()" }},
+			form{when(depth > 1 && g.depth < 2, 1), func() string { return g.pureFunction("", t, nil, func() string { return g.value(t, 2) }) + "()" }},
 		)
 	})
 }
 
+// leaf makes a variable, a field or a constant.
 func (g *generator) leaf(t typ) string {
 	v := g.find(scalarClass, func(v *variable) bool { return v.typ == t })
 	other := g.find(scalarClass, func(v *variable) bool { return v.typ.isNumber() })
@@ -38,6 +37,7 @@ func (g *generator) leaf(t typ) string {
 	return g.operation(t, 0)
 }
 
+// convert converts x in the way that has one right result.
 func convert(to, from typ, x string) string {
 	switch {
 	case to == from:
@@ -206,7 +206,7 @@ func (g *generator) offset() string {
 			form{2, func() string { return f("(%s %% 3 * %d)", g.small(), pick(g, 2, 4, 8, 8, 16)) }},
 			form{2, func() string { return f("(%s*%d %s %s)", g.small(), pick(g, 2, 3, 4), pick(g, "+", "-"), g.small()) }},
 			form{1, func() string { return f("(%s - %d)", g.small(), pick(g, 1, 4, 8)) }},
-			form{1, func() string { return f("(%s.Dim(%d) / 2)", g.view(g.elementType(), false).name, g.IntN(2)) }},
+			form{1, func() string { return f("(%s.Dim(%d) / 2)", g.view(g.elementType(), anyValues).name, g.IntN(2)) }},
 		)
 	})
 }
@@ -224,21 +224,17 @@ func (g *generator) exact(t typ, depth int) string {
 	return g.value(t, depth)
 }
 
-// pureFunction makes a function literal whose body has no effects. bind brings its parameters into scope.
-func (g *generator) pureFunction(parameters string, t typ, bind func()) string {
-	return g.pureFunctionOf(parameters, t, bind, func() string { return g.value(t, 2) })
-}
-
-func (g *generator) pureFunctionOf(parameters string, t typ, bind func(), result func() string) string {
+// pureFunction makes a function literal whose body has no effects, and may use the given variables.
+func (g *generator) pureFunction(parameters string, t typ, variables []variable, result func() string) string {
 	var last string
 	body := g.nested(func() (code string) {
 		g.function(inPure)
 		g.depth++
-		if bind != nil {
-			bind()
+		for _, v := range variables {
+			g.bind(v)
 		}
 		g.leave = func() string { return "return " + result() + "\n" }
-		if g.depth < 3 && (bind == nil || g.oneIn(3)) {
+		if g.depth < 3 && (variables == nil || g.oneIn(3)) {
 			code = g.optional(g.declareScalar) + g.statements(2)
 		}
 		last = g.leave()

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 )
 
 // A place is a level of the language.
@@ -43,14 +42,22 @@ type variable struct {
 	typ      typ
 	shape    shape
 	mutable  bool   // it may be assigned; of a view, its elements
-	small    bool   // an int near zero, or a tile or view whose sums and products are exact
+	small    bool   // an int near zero, fit to be an index or a count of trips
+	exact    bool   // a tile or view whose floats are small integers, so that their sums and products are exact
 	buffer   string // of a view or a cell; different buffers do not overlap
-	key      Node
-	large    bool // a view with room for the tiles of a product
-	declared bool // Go wants it used
+	key      Node   // ranks it in find
+	large    bool   // a view with room for the tiles of a product
+	declared bool   // Go wants it used
 }
 
-// nested runs body in a copy of the scope.
+// Names for the arguments that say what kind of tile or view is wanted.
+const (
+	exactValues, anyValues = true, false
+	largeArray, usualArray = true, false
+	forWriting, forReading = true, false
+)
+
+// nested runs body in a copy of the scope, and then uses the variables that it left unused.
 func (g *generator) nested(body func() string) string {
 	defer func(outer scope) { g.scope = outer }(g.scope)
 	g.vars, g.loops = slices.Clip(g.vars), slices.Clip(g.loops)
@@ -69,6 +76,7 @@ func (g *generator) function(p place) {
 	g.place, g.frozen, g.loops, g.leave = p, len(g.vars), nil, nil
 }
 
+// name returns a new identifier.
 func (g *generator) name(prefix string) string {
 	g.names++
 	return fmt.Sprint(prefix, g.names)
@@ -109,51 +117,3 @@ func (g *generator) readable(v *variable) bool { return g.target == nil || v.buf
 func (g *generator) assignable(v *variable) bool {
 	return v.mutable && slices.Index(g.vars, v) >= g.frozen
 }
-
-// A typ is a Go type of plain data.
-type typ string
-
-const (
-	pair typ = "kit.Pair"
-	quad typ = "[4]int32"
-	f16  typ = "tile.F16"
-	bf16 typ = "tile.BF16"
-	tf32 typ = "tile.TF32"
-	e4m3 typ = "tile.E4M3"
-	e5m2 typ = "tile.E5M2"
-)
-
-var (
-	integers = []typ{"int", "int", "int", "int", "int32", "int32", "int8", "int16", "int64", "uint", "uint8", "uint16", "uint32", "uint64"}
-	scalars  = slices.Concat(integers, []typ{"float32", "float32", "float64", "bool", pair, quad})
-	elements = []typ{"int32", "int32", "int32", "float32", "float32", "int", "uint8", "int16", "float64", f16, bf16, "bool", pair}
-)
-
-// elementType keeps a kernel to few types, so that its accesses often meet in one array.
-func (g *generator) elementType() typ {
-	return pick(g, g.favourites[0], g.favourites[0], g.favourites[1])
-}
-
-func (t typ) isInteger() bool { return strings.Contains(string(t), "int") && t != quad }
-func (t typ) isSigned() bool  { return strings.HasPrefix(string(t), "int") }
-func (t typ) isFloat() bool   { return strings.HasPrefix(string(t), "float") }
-func (t typ) isNarrow() bool  { return strings.HasPrefix(string(t), "tile.") }
-func (t typ) rounds() bool    { return t.isFloat() || t.isNarrow() }
-func (t typ) isNumber() bool  { return t.isInteger() || t.rounds() }
-func (t typ) isElement() bool { return slices.Contains(elements, t) }
-
-// bits is the width of an integer or float.
-func (t typ) bits() int {
-	n := 64
-	fmt.Sscan(strings.TrimLeft(string(t), "uintfloa"), &n)
-	return n
-}
-
-// title is t as part of an identifier.
-func (t typ) title() string {
-	name := string(t)[strings.IndexByte(string(t), '.')+1:]
-	return strings.ToUpper(name[:1]) + name[1:]
-}
-
-// f formats code, indexing its operands as %[1]v where it needs one twice.
-var f = fmt.Sprintf

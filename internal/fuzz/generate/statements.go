@@ -27,9 +27,9 @@ func (g *generator) statement() string {
 		form{when(effects, 3), g.atomic},
 		form{when(effects && g.oneIn(3), 1), g.print},
 		form{when(effects && g.risky, 30), g.risk},
-		form{when(block, g.tiles), g.tileStatement},
-		form{when(block && room, g.threads), g.threadCode},
-		form{when(block && g.threads > 0, 3), g.declareShared},
+		form{when(block, g.tileWeight), g.tileStatement},
+		form{when(block && room, g.threadWeight), g.threadCode},
+		form{when(block && g.threadWeight > 0, 3), g.declareShared},
 	)
 }
 
@@ -52,7 +52,7 @@ func (g *generator) observeFrom(first int) (code string) {
 			switch {
 			case g.oneIn(6) || v.class == scalarClass && !g.readable(v):
 			case v.class == tileClass:
-				return g.store(v.typ, v.shape, v.small, v.name)
+				return g.store(v.typ, v.shape, v.exact, v.name)
 			case v.class == scalarClass && v.typ != pair:
 				return f("h = h*31 + %s\n", digest(v.typ, v.name))
 			}
@@ -100,9 +100,6 @@ func (g *generator) assign() string {
 		}},
 		form{when(v.typ.isFloat(), 4), func() string { return f("%s += %s\n", v.name, g.value(v.typ, 2)) }},
 		form{when(twin != nil, 3), func() string {
-			if twin == nil {
-				return ""
-			}
 			return f("%s, %s = %s, %s\n", v.name, twin.name, twin.name, pick(g, text(v.name), func() string { return g.value(v.typ, 1) })())
 		}},
 		form{when(v.typ == quad, 12), func() string { return f("%s[%s] += %s\n", v.name, g.index("4"), g.value("int32", 2)) }},
@@ -119,6 +116,7 @@ func (g *generator) assign() string {
 	)
 }
 
+// rarely makes a condition that is mostly false.
 func (g *generator) rarely() string {
 	return f("%s && %s", g.value("bool", 1), g.value("bool", 1))
 }
@@ -157,77 +155,4 @@ func (g *generator) closure() (code string) {
 		code += g.optional(func() string { return f("%s(%s)\n", fn.name, g.value(fn.typ, 1)) })
 	}
 	return code
-}
-
-// A loop is a for statement that is being generated.
-type loop struct {
-	label    string
-	variable *variable
-	labelled bool
-}
-
-// loop makes a loop of a few trips, in any of Go's forms. Its variable is in scope for body.
-func (g *generator) loop(body func() string) string {
-	l := &loop{label: g.name("loop")}
-	i := variable{name: g.name("i"), typ: "int", small: true, declared: true}
-	step := pick(g, 1, 1, 2, 3, 4, 8)
-	var before, first string
-	header := g.choose(
-		form{5, func() string { return f("%s := range %s", i.name, g.small()) }},
-		form{2, func() string { return f("%s := range %d", i.name, 1+g.IntN(4)) }},
-		form{5, func() string {
-			return f("%[1]s := %[2]s; %[1]s %[3]s %[4]s+%[5]d; %[1]s += %[5]d", i.name, g.small(), pick(g, "<", "<="), g.small(), step)
-		}},
-		form{3, func() string {
-			return f("%[1]s := %[2]s; %[1]s %[3]s %[4]s-%[5]d; %[1]s -= %[5]d", i.name, g.small(), pick(g, ">", ">="), g.small(), step)
-		}},
-		form{1, func() string {
-			return f("%[1]s := %[2]s; %[1]s < 9; %[1]s += %[3]s + 1", i.name, g.small(), g.smallParameter())
-		}},
-		form{1, func() string { return f("%[1]s := 1; %[1]s < %[2]s+6; %[1]s *= 2", i.name, g.small()) }},
-		form{2, func() string { // across the end of 32 bits
-			i.small = false
-			base := pick(g, 1<<31-4, -1<<31-4, 1<<32-4)
-			return f("%[1]s := %[2]s + %[3]d; %[1]s < %[4]d; %[1]s += %[5]d", i.name, g.small(), base, base+8, step)
-		}},
-		form{2, func() string { // around the end of its type
-			i.typ, i.small = pick[typ](g, "int8", "uint8", "int16", "int32", "uint32"), false
-			top := uint64(1)<<(i.typ.bits()-when(i.typ.isSigned(), 1)) - 1
-			start := f("(%s(%s) + %d)", i.typ, g.smallParameter(), top-7)
-			return f("%[1]s := %[2]s; %[1]s != %[2]s+%[3]d; %[1]s += %[4]d", i.name, start, step*(1+g.IntN(5)), step)
-		}},
-		form{2, func() string {
-			next := g.name("next")
-			before, first = f("%s := %s\n", next, g.small()), f("%s := %s\n%[2]s += %d\n", i.name, next, step)
-			if g.oneIn(2) {
-				return f("%s < %s+3", next, g.small())
-			}
-			first += f("if %s > %s {\nbreak\n}\n", i.name, g.small())
-			return ""
-		}},
-		form{2, func() string { return f("%s := range kit.Steps(%s, %s+2, %d)", i.name, g.small(), g.small(), step) }},
-		form{1, func() string { i.small = false; return f("_, %s := range %s", i.name, g.list()) }},
-		form{1, func() string {
-			i.typ, i.small = "int32", false
-			return f("_, %s := range %s", i.name, g.value(quad, 0))
-		}},
-	)
-	code := g.nested(func() string {
-		g.loops = append(g.loops, l)
-		l.variable = g.bind(i)
-		return body()
-	})
-	if l.labelled {
-		before += l.label + ":\n"
-	}
-	return f("%sfor %s {\n%s%s}\n", before, header, first, code)
-}
-
-func (g *generator) jump() string {
-	jump := pick(g, "break", "continue", "continue")
-	if l := pick(g, g.loops...); g.oneIn(2) && l.label != "" {
-		l.labelled = true
-		jump += " " + l.label
-	}
-	return f("if %s {\n%s\n}\n", pick(g, g.rarely, func() string { return g.value("bool", 1) })(), jump)
 }

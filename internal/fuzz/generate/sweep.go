@@ -4,7 +4,7 @@ package generate
 // At and Set on neighbouring elements. Such loops are unrolled, and their accesses widened.
 func (g *generator) sweep() string {
 	t, width := g.elementType(), pick(g, 1, 1, 2, 4, 4, 8)
-	to, from := g.output(t, false, false).name, g.input(t, false).name
+	to, from := g.output(t, anyValues, usualArray).name, g.input(t, usualArray).name
 	code := f("h := 0\nif t.ID() >= %[1]s.Dim(0) || %[2]s.Len() == 0 {\nreturn\n}\n", to, from)
 	code += f("to := %s.Index(0, t.ID())\n", to)
 	code += f("from := %s\n", pick(g, f("%[1]s.Index(0, t.ID()%%%[1]s.Dim(0))", from), f("%s.Index(0, 0)", from), "to", f("kit.Cut(to, 0, %s, 99)", g.small())))

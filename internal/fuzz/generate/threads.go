@@ -47,9 +47,10 @@ func (g *generator) threadSums() string {
 	}).name
 }
 
+// phase makes code in which the threads write one view, each its own cell.
 func (g *generator) phase() string {
 	return g.nested(func() string {
-		target := *g.destination(g.elementType(), g.oneIn(2), false)
+		target := *g.destination(g.elementType(), g.oneIn(2), usualArray)
 		if shared := g.find(viewClass, func(v *variable) bool { return v.mutable }); shared != nil && g.oneIn(2) {
 			target = *shared
 		}
@@ -59,10 +60,11 @@ func (g *generator) phase() string {
 	})
 }
 
+// storeOwnCell writes the thread's cell of the current target.
 func (g *generator) storeOwnCell() string {
 	v := g.target
 	cell := f("t.ID()/%[1]d, t.ID()%%%[1]d", v.shape[1])
-	value := g.valueFor(v)
+	value := g.scalarFor(v.typ, v.exact)
 	if v.typ.isInteger() && g.oneIn(2) {
 		value += f(" + kit.Get(%s, %s)", v.name, cell)
 	}

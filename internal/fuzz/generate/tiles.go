@@ -1,17 +1,6 @@
 package generate
 
-// A shape is the extents of a tile or matrix.
-type shape [2]int
-
-func (s shape) String() string { return f("%d, %d", s[0], s[1]) }
-func (s shape) size() int      { return s[0] * s[1] }
-func (s shape) turned() shape  { return shape{s[1], s[0]} }
-
-func (s shape) with(axis, extent int) shape {
-	s[axis] = extent
-	return s
-}
-
+// shape picks a tile's shape, often one that is in use.
 func (g *generator) shape() shape {
 	if v := g.find(tileClass, func(v *variable) bool { return v.shape.size() <= 1024 }); v != nil && g.oneIn(2) {
 		return v.shape
@@ -19,68 +8,11 @@ func (g *generator) shape() shape {
 	return shape{pick(g, 1, 2, 4, 8, 8, 16, 16, 32), pick(g, 1, 2, 4, 8, 16, 16, 32, 64)}
 }
 
-func (g *generator) tileStatement() string {
-	v := g.find(tileClass, g.assignable)
-	t, s := g.elementType(), g.shape()
-	return g.choose(
-		form{5, func() string {
-			exact := !t.rounds() || g.oneIn(3)
-			_, code := g.declare(variable{class: tileClass, typ: t, shape: s, mutable: true, small: exact}, g.tile(t, s, exact, 3))
-			return code
-		}},
-		form{when(v != nil, 7), func() string {
-			value := g.tile(v.typ, v.shape, v.small, 2)
-			if v.typ.isNumber() && g.oneIn(2) {
-				value = f("%s.%s(%s)", v.name, pick(g, g.exactOps(v.typ, v.small)...), value)
-			}
-			return f("%s = %s\n", v.name, value)
-		}},
-		form{5, g.storeTile},
-		form{3, func() string { // in place, so that threads read what others write
-			v := g.destination(t, false, false)
-			x := g.load(g.derived(v, 1, false), t, s.turned(), false) + ".T()"
-			return f("%s.Tiled(%v).StoreAt(%s, %s, %s)\n", v.name, s, x, g.small(), g.small())
-		}},
-		form{1, func() string {
-			_, code := g.declare(variable{typ: t, mutable: true}, g.tile(t, shape{1, 1}, false, 3)+".Item()")
-			return code
-		}},
-		form{1, func() string {
-			t = pick[typ](g, "int32", "int", "float32", "float64")
-			if g.oneIn(2) {
-				return f("%s.Tiled(%v).AtomicAdd(%s, %s, %s)\n", g.counters("Add", t), s, g.tile(t, s, true, 2), g.small(), g.small())
-			}
-			return f("%s.ScatterAdd(%s, %s)\n", g.counters("Add", t), g.tile(t, s, true, 2), g.indices(s))
-		}},
-	)
-}
-
-func (g *generator) storeTile() string {
-	t, s, exact := g.elementType(), g.shape(), g.oneIn(4)
-	return g.store(t, s, exact, g.tile(t, s, exact, 3))
-}
-
-func (g *generator) store(t typ, s shape, exact bool, x string) string {
-	to := g.derived(g.destination(t, exact, s.size() > 2048 || s[0] > 32), 1, true)
-	return g.choose(
-		form{6 + when(g.tuned, 12), text(f("%s.Tiled(%v).Store(%s, 0, 0)\n", to, s, x))},
-		form{3, func() string { return f("%s.Tiled(%v).Store(%s, %s&1, %s&1)\n", to, s, x, g.small(), g.small()) }},
-		form{3, func() string { return f("%s.Tiled(%v).StoreAt(%s, %s, %s)\n", to, s, x, g.small(), g.offset()) }},
-		form{1, func() string { // the indices of each axis differ
-			line := func(axis int) string {
-				return f("tile.Map(tile.Iota(%d, %v), func(i int) int { return (i^%d)*%d + %s })",
-					axis, s.with(1-axis, 1), g.IntN(4), pick(g, 1, 1, 2, -1), g.small())
-			}
-			return f("%s.Scatter(%s, %s, %s)\n", to, x, line(0), line(1))
-		}},
-	)
-}
-
 // indices makes two index tiles that broadcast to s, and lie mostly inside an array.
 func (g *generator) indices(s shape) string {
 	line := func(axis int) string {
 		if g.oneIn(4) {
-			return f("tile.Map(%s, func(i int) int { return i %% 19 })", g.tile("int", s, false, 1))
+			return f("tile.Map(%s, func(i int) int { return i %% 19 })", g.tile("int", s, anyValues, 1))
 		}
 		arithmetic := pick(g, "i + %s", "(i + %s) %% 13", "(i - %s) / 4", "i%%4 + %s", "i*2 - %s", "%s - i", "i ^ %s")
 		return f("tile.Map(tile.Iota(%d, %v), func(i int) int { return %s })", axis, s.with(1-axis, 1), f(arithmetic, g.offset()))
@@ -88,6 +20,7 @@ func (g *generator) indices(s shape) string {
 	return line(0) + ", " + line(1)
 }
 
+// load makes a load of a tile from the view from.
 func (g *generator) load(from string, t typ, s shape, exact bool) string {
 	tiled := f("%s.Tiled(%v)", from, s) + g.pad(t, exact)
 	return g.choose(
@@ -99,10 +32,6 @@ func (g *generator) load(from string, t typ, s shape, exact bool) string {
 
 func (g *generator) pad(t typ, exact bool) string {
 	return g.sometimes(4, func() string { return f(".Pad(%s)", g.scalarFor(t, exact)) })
-}
-
-func (g *generator) scalarFor(t typ, exact bool) string {
-	return g.valueFor(&variable{typ: t, small: exact})
 }
 
 // exactOps are the elementwise methods that give the same on all devices, and keep exact tiles exact.
@@ -120,12 +49,12 @@ func (g *generator) exactOps(t typ, exact bool) []string {
 func (g *generator) tile(t typ, s shape, exact bool, depth int) string {
 	exact = exact && t.rounds()
 	leaf := func() string {
-		v := g.find(tileClass, func(v *variable) bool { return v.typ == t && v.shape == s && (v.small || !exact) })
+		v := g.find(tileClass, func(v *variable) bool { return v.typ == t && v.shape == s && (v.exact || !exact) })
 		other := g.find(tileClass, func(v *variable) bool { return v.typ.isNumber() && v.shape.size() == s.size() })
 		return g.choose(
 			form{when(v != nil, 20), func() string { return v.name }},
 			form{when(other != nil && t.isNumber() && !exact, 8), func() string { return f("tile.As[%s](%s).Reshape(%v)", t, other.name, s) }},
-			form{10, func() string { return g.load(g.derived(g.view(t, exact), 2, false), t, s, exact) }},
+			form{10, func() string { return g.load(g.derived(g.view(t, exact), 2, forReading), t, s, exact) }},
 			form{1, func() string { return f("tile.Full(%s, %v)", g.scalarFor(t, exact), s) }},
 			form{when(t.isNumber() && !exact, 2), func() string { return f("tile.As[%s](tile.Iota(%d, %v))", t, g.IntN(2), s) }},
 		)
@@ -148,15 +77,12 @@ func (g *generator) thinner(s shape) shape {
 	return pick(g, s, s, s.with(0, 1), s.with(1, 1))
 }
 
+// elementwise makes a tile by arithmetic, a Map or a Gather.
 func (g *generator) elementwise(t typ, s shape, exact bool, depth int) string {
 	x := func(s shape) string { return g.tile(t, s, exact, depth) }
 	from, a, b := pick(g, t, t, "int32", "float32", "int"), g.name("e"), g.name("e")
 	function := func(parameters string, names ...variable) string {
-		return g.pureFunctionOf(parameters, t, func() {
-			for _, v := range names {
-				g.bind(v)
-			}
-		}, func() string {
+		return g.pureFunction(parameters, t, names, func() string {
 			first := names[0]
 			if t.isInteger() && first.typ.isNumber() && !g.oneIn(4) {
 				return f("%s %s %s", convert(t, first.typ, first.name), pick(g, "+", "^", "-"), g.value(t, 2))
@@ -168,21 +94,21 @@ func (g *generator) elementwise(t typ, s shape, exact bool, depth int) string {
 		form{when(t.isNumber(), 8), func() string { return f("%s.%s(%s)", x(s), pick(g, g.exactOps(t, exact)...), x(g.thinner(s))) }},
 		form{when(t.isInteger(), 1), func() string { return f("%s.Scale(%s)", x(s), g.value(t, 1)) }},
 		form{when(t.rounds() && !exact, 2), func() string {
-			return f("%s.%s(%s)", g.tile(t, s, true, depth), pick(g, "Mul", "Div"), g.tile(t, g.thinner(s), true, depth))
+			return f("%s.%s(%s)", g.tile(t, s, exactValues, depth), pick(g, "Mul", "Div"), g.tile(t, g.thinner(s), exactValues, depth))
 		}},
 		form{when(t.isFloat() && !exact, 3), func() string { // exact, so it may fuse
-			product := f("%s.Mul(%s)", g.tile(t, s, true, 0), g.tile(t, s, true, 0))
+			product := f("%s.Mul(%s)", g.tile(t, s, exactValues, 0), g.tile(t, s, exactValues, 0))
 			return f(pick(g, "%s.Add(%s)", "%s.Sub(%s)", "%[2]s.Sub(%[1]s)"), product, x(s))
 		}},
 		form{when(t.isNumber() && !exact, 3), func() string {
 			from := pick(g, "int32", "float32", "int", "uint8", "float64", f16, bf16)
-			return f("tile.As[%s](%s)", t, g.tile(from, s, false, depth))
+			return f("tile.As[%s](%s)", t, g.tile(from, s, anyValues, depth))
 		}},
 		form{2, func() string {
-			return f("tile.Where(%s, %s, %s)", g.tile("bool", g.thinner(s), false, depth), x(s), x(g.thinner(s)))
+			return f("tile.Where(%s, %s, %s)", g.tile("bool", g.thinner(s), anyValues, depth), x(s), x(g.thinner(s)))
 		}},
 		form{3, func() string {
-			return f("tile.Map(%s, %s)", g.tile(from, s, false, depth), function(f("%s %s", a, from), variable{name: a, typ: from}))
+			return f("tile.Map(%s, %s)", g.tile(from, s, anyValues, depth), function(f("%s %s", a, from), variable{name: a, typ: from}))
 		}},
 		form{2, func() string {
 			return f("tile.Map2(%s, %s, %s)", x(g.thinner(s)), x(s), function(f("%s, %s %s", a, b, t), variable{name: a, typ: t}, variable{name: b, typ: t}))
@@ -193,7 +119,7 @@ func (g *generator) elementwise(t typ, s shape, exact bool, depth int) string {
 		}},
 		form{1, func() string { return g.masked(t, s, x(s)) }},
 		form{2, func() string {
-			return f("%s.Gather(%s, %s)", g.derived(g.view(t, exact), 1, false), g.scalarFor(t, exact), g.indices(s))
+			return f("%s.Gather(%s, %s)", g.derived(g.view(t, exact), 1, forReading), g.scalarFor(t, exact), g.indices(s))
 		}},
 	)
 }
@@ -208,6 +134,7 @@ func (g *generator) masked(t typ, s shape, x string) string {
 		x, t, step(), s[1], pick(g, ">", ">=", "<"), g.small(), pick(g, s[0], s[1], 23), pick(g, "+at[0]", "+at[0]", "", "-1"))
 }
 
+// rearranged makes a tile from the elements of others.
 func (g *generator) rearranged(t typ, s shape, exact bool, depth int) string {
 	x := func(s shape) string { return g.tile(t, s, exact, depth) }
 	axis := g.IntN(2)
@@ -230,6 +157,7 @@ func (g *generator) rearranged(t typ, s shape, exact bool, depth int) string {
 	)
 }
 
+// alongAxis makes a tile by a reduction, scan or sort.
 func (g *generator) alongAxis(t typ, s shape, exact bool, depth int) string {
 	axis := g.IntN(2)
 	if s[1-axis] == 1 {
@@ -251,12 +179,12 @@ func (g *generator) alongAxis(t typ, s shape, exact bool, depth int) string {
 		form{when(t.isFloat(), 1), text("max(l, r)")},
 	))
 	return g.choose(
-		form{when(t.isNumber() && !exact, 4), func() string { return f("%s.Sum(%d)%s", g.tile(t, long, true, depth), axis, reduced) }},
+		form{when(t.isNumber() && !exact, 4), func() string { return f("%s.Sum(%d)%s", g.tile(t, long, exactValues, depth), axis, reduced) }},
 		form{when(t.isNumber(), 3), func() string {
 			return f("%s.%s(%d)%s", g.tile(t, long, exact, depth), pick(g, "Max", "Min"), axis, reduced)
 		}},
 		form{when(t == "int", 6), func() string {
-			return f("%s.%s(%d)%s", g.tile(pick(g, "int32", "float32", f16), long, false, depth), pick(g, "ArgMax", "ArgMin"), axis, reduced)
+			return f("%s.%s(%d)%s", g.tile(pick(g, "int32", "float32", f16), long, anyValues, depth), pick(g, "ArgMax", "ArgMin"), axis, reduced)
 		}},
 		form{2, func() string { return f("%s.Reduce(%d, %s)%s", g.tile(t, long, exact, depth), axis, fold, reduced) }},
 		form{when(s.size() <= 2048, 2), func() string { // along registers, lanes and warps

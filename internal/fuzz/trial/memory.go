@@ -101,15 +101,16 @@ func (m *memory) Upload(data any, shape ...int) any {
 var uploaders = map[reflect.Type]func(m *memory, data any, shape []int) any{}
 
 func init() {
-	for _, support := range []func(){
+	for _, register := range []func(){
 		support[bool], support[int], support[int8], support[uint8], support[int16], support[int32], support[uint32],
 		support[uint64], support[float32], support[float64], support[kit.Pair],
 		support[tile.F16], support[tile.BF16], support[tile.TF32], support[tile.E4M3], support[tile.E5M2],
 	} {
-		support()
+		register()
 	}
 }
 
+// support lets Upload take a []T.
 func support[T any]() {
 	uploaders[reflect.TypeFor[[]T]()] = func(m *memory, data any, shape []int) any {
 		at, n := len(m.image), len(data.([]T))

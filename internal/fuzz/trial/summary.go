@@ -10,8 +10,8 @@ import (
 	"github.com/gotile/gotile/internal/compiler"
 )
 
-// Opcodes lists the instructions in PTX text, with all their modifiers.
-func Opcodes(ptx string) (opcodes []string) {
+// opcodesOf lists the instructions in PTX text, with all their modifiers.
+func opcodesOf(ptx string) (opcodes []string) {
 	for line := range strings.Lines(ptx) {
 		words := strings.Fields(line)
 		if len(words) > 1 && words[0][0] == '@' {
@@ -33,7 +33,8 @@ type Summary struct {
 
 // Add counts one more.
 func (s *Summary) Add(v Verdict) {
-	if s.Kernels++; s.Passes == nil {
+	s.Kernels++
+	if s.Passes == nil {
 		s.Passes, s.Opcodes = map[string]int{}, map[string]int{}
 	}
 	if v.Faults {
@@ -67,5 +68,3 @@ func (s *Summary) Print(w io.Writer, opcodes bool) {
 	fmt.Fprintf(w, "\n%d kernels, %d failed; %d on tensor cores, %d fault on purpose, %d distinct opcodes\n",
 		s.Kernels, len(s.Failures), s.OnTensorCores, s.Faulting, len(s.Opcodes))
 }
-
-func (v Verdict) String() string { return fmt.Sprintf("%s: %s: %s", v.Name, v.Problem, v.Detail) }

@@ -1,4 +1,6 @@
 // Package trial runs generated kernels natively and on a device, and compares the outcomes.
+//
+// Try judges one kernel. Main is a program that judges many, in worker processes.
 package trial
 
 import (
@@ -36,6 +38,8 @@ type Verdict struct {
 	Opcodes []string // in its PTX
 }
 
+func (v Verdict) String() string { return fmt.Sprintf("%s: %s: %s", v.Name, v.Problem, v.Detail) }
+
 // A Problem is a way in which a kernel fails.
 type Problem string
 
@@ -57,9 +61,9 @@ type Variant struct {
 	Options compiler.Options
 }
 
-// Variants are the three runs of a kernel on a device with two targets: as users
+// variantsOf returns the three runs of a kernel on a device with two targets: as users
 // get it, with one pass switched off, and with facts asserted. The name decides which.
-func Variants(name string, targets [2]*gotile.Device) []Variant {
+func variantsOf(name string, targets [2]*gotile.Device) []Variant {
 	hash := func(s string) []byte { return new(sha256.Sum256([]byte(strings.Split(name, "_")[0] + s)))[:] }
 	// The pass with the least hash stays the same when others are added.
 	pass := slices.MinFunc(compiler.OptionalPasses(), func(a, b string) int { return bytes.Compare(hash(a), hash(b)) })
@@ -82,7 +86,7 @@ func Try(c kit.Case, oracle *gotile.Device, variants []Variant) Verdict {
 	for _, variant := range variants {
 		o := variant.Options
 		o.Changed = func(pass string) { v.Passes = append(v.Passes, pass) }
-		o.Emitted = func(p *abi.Program) { v.Opcodes = append(v.Opcodes, Opcodes(p.PTX)...) }
+		o.Emitted = func(p *abi.Program) { v.Opcodes = append(v.Opcodes, opcodesOf(p.PTX)...) }
 		(*engine.Device)(variant.Device).SetOptions(o)
 		got := run(c, variant.Device)
 		if v.Problem, v.Detail = got.against(want); v.Problem != "" {
