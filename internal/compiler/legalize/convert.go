@@ -14,6 +14,8 @@ func (l legalizer) convert(to ir.Kind, x *ir.Value) *ir.Value {
 		return x
 	case from == ir.Bool:
 		return l.Select(x, l.Int(to, 1), l.Int(to, 0))
+	case l.shortened[x] && to.Size() >= 4:
+		return l.Convert(to, l.widen(x))
 	case to.IsNarrow():
 		return l.toNarrow(to, l.roundToOdd(x))
 	case from.IsNarrow():

@@ -3,7 +3,7 @@
 //
 // A first pass (combine.go) finds the instructions that do the work of several Ops.
 // Then expand, repeated until nothing changes, replaces what PTX lacks: arithmetic
-// on 8 and 16 bits, most conversions (convert.go), and Pack and Unpack (pack.go).
+// on 8 and 16 bits (promote.go), most conversions (convert.go), and Pack and Unpack (pack.go).
 package legalize
 
 import (
@@ -16,8 +16,9 @@ import (
 
 type legalizer struct {
 	*ir.Builder
-	hopper bool         // the target converts to and from fp8 and tf32
-	known  *facts.Facts // for combine, if the Func converts an integer
+	hopper    bool               // the target converts to and from fp8 and tf32
+	known     *facts.Facts       // for combine, if the Func converts an integer
+	shortened map[*ir.Value]bool // the results of Converts from 32 bits that lose nothing
 }
 
 // Run legalizes f for f.Recipe.Target. Nothing may fold f's Ops afterwards.
@@ -29,9 +30,10 @@ func Run(f *ir.Func) {
 			break
 		}
 	}
+	shortened := map[*ir.Value]bool{}
 	pass := func(step func(legalizer, *ir.Op) *ir.Value) bool {
 		return f.RewriteArithmetic(func(b *ir.Builder, op *ir.Op) *ir.Value {
-			return step(legalizer{b, f.Recipe.Target != "sm_80", known}, op)
+			return step(legalizer{b, f.Recipe.Target != "sm_80", known, shortened}, op)
 		})
 	}
 	pass(legalizer.combine)
@@ -74,33 +76,6 @@ func (l legalizer) expand(op *ir.Op) *ir.Value {
 		return l.Select(l.Compute("setp.nan.f64 $0, $1, $2;", ir.Bool, op.Args...), l.Float(k, math.NaN()), extreme)
 	}
 	return nil
-}
-
-// promote computes in 32 bits, as the hardware would anyway.
-func (l legalizer) promote(op *ir.Op) *ir.Value {
-	args := make([]*ir.Value, len(op.Args))
-	for i, v := range op.Args {
-		args[i] = l.widen(v)
-	}
-	if op.Code.IsComparison() {
-		return l.Binary(op.Code, args[0], args[1])
-	}
-	return l.Convert(op.Result().Kind(), l.Value(op.Code, nil, args[0].Type, args...))
-}
-
-func (l legalizer) widen(x *ir.Value) *ir.Value {
-	if k := x.Kind(); k.Size() < 4 {
-		return l.Convert(word(k), x)
-	}
-	return x
-}
-
-// word returns the 32-bit integer that is signed if k is.
-func word(k ir.Kind) ir.Kind {
-	if k.IsSigned() {
-		return ir.I32
-	}
-	return ir.U32
 }
 
 // integer expands arithmetic on 32 or 64 bits.

@@ -68,6 +68,10 @@ func TestInstructions(t *testing.T) {
 		{"convert", func(b *ir.Builder, x *ir.Value) *ir.Value { return b.Convert(ir.F32, x) }},
 		// It wraps around to nearly 2⁶⁴.
 		{"convert and add convert", func(b *ir.Builder, x *ir.Value) *ir.Value { return b.Convert(ir.F32, nibble(b, ir.U64, x)) }},
+		{"convert shr and", func(b *ir.Builder, x *ir.Value) *ir.Value {
+			second := b.Value(ir.Unpack, 1, ir.Scalar(ir.U8), b.Convert(ir.U32, x))
+			return b.Convert(ir.U32, b.Shr(second, 4))
+		}},
 		{"mul.wide.s32", func(b *ir.Builder, x *ir.Value) *ir.Value { return b.Mul(b.Convert(ir.I64, x), b.Int(ir.I64, 12)) }},
 		{"bitcast cvt.rn.bf16x2.f32", func(b *ir.Builder, x *ir.Value) *ir.Value {
 			half := b.Convert(ir.BF16, b.Bitcast(ir.F32, x))

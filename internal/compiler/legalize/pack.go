@@ -56,6 +56,9 @@ func (l legalizer) pack(parts []*ir.Value) *ir.Value {
 }
 
 func (l legalizer) unpack(k ir.Kind, word *ir.Value, i int) *ir.Value {
+	if k == ir.U8 {
+		return l.shorten(k, l.And(l.Shr(word, 8*i), l.u32(0xff)))
+	}
 	if k.Size() == 1 {
 		return l.fromBits(k, l.Shr(word, 8*i))
 	}
