@@ -21,27 +21,33 @@ var Cases []kit.Case
 
 func TestRegressions(t *testing.T) {
 	oracle := gotiletest.Open(t, "cpu")
-	var variants []trial.Variant
+	var devices []*gotile.Device
 	for _, name := range gotiletest.Devices() {
-		if name == "cpu" {
-			continue
-		}
-		dev := gotiletest.Open(t, name)
-		variants = append(variants, trial.Variant{Device: dev}, trial.Variant{Device: dev, Options: compiler.Options{AssertFacts: true}})
-		if dev.Info().Target != "sm_90a" {
-			continue
-		}
-		for _, pass := range compiler.OptionalPasses() {
-			variants = append(variants, trial.Variant{Device: dev, Options: compiler.Options{Disable: []string{pass}, Verify: true}})
+		if name != "cpu" {
+			devices = append(devices, gotiletest.Open(t, name))
 		}
 	}
-	if len(variants) == 0 {
+	if len(devices) == 0 {
 		t.Skip("cpu is the only device")
 	}
 	for _, c := range Cases {
 		t.Run(trial.Name(c), func(t *testing.T) {
-			if v := trial.Try(c, oracle, variants); v.Problem != "" {
-				t.Error(v)
+			for _, dev := range devices {
+				try := func(o compiler.Options) (changedBy []string) {
+					v := trial.Try(c, oracle, []trial.Variant{{Device: dev, Options: o}})
+					if v.Problem != "" {
+						t.Error(v)
+					}
+					return v.Passes
+				}
+				passes := try(compiler.Options{})
+				try(compiler.Options{AssertFacts: true})
+				if dev.Info().Target != "sm_90a" {
+					continue
+				}
+				for _, pass := range passes {
+					try(compiler.Options{Disable: []string{pass}, Verify: true})
+				}
 			}
 		})
 	}
