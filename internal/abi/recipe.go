@@ -2,7 +2,7 @@
 //
 // A kernel's entry has these parameters, in order:
 //
-//	.param .align 8 .b8 header[32]    a Header
+//	.param .align 8 .b8 header[40]    a Header
 //	.param .align 8 .b8 args[n]       the argument record (package signature); n is at least 8
 //	.param .align 64 .b8 map0[128]    one for each of Recipe.TensorMaps, or, where the array lies in a list,
 //	.param .u64 map1                  the 64-byte-aligned address of a table of maps, indexed by ordinal
@@ -47,14 +47,18 @@ type TensorMap struct {
 	Axes    []int // the array's axes, innermost first; Axes[0] has stride 1
 	Box     []int // extents of one copy, in the order of Axes
 	Swizzle int   // in bytes: 0, 32, 64 or 128
+	// RoundsToTF32 makes loads round each float32 element to tf32.
+	RoundsToTF32 bool
 }
 
 // Header is the first parameter of every kernel.
 type Header struct {
 	Counts [3]uint32 // blocks along each axis; their product is below 2³¹
 	Launch uint32    // tells this launch from others that share its Status; never 0
-	Status uint64    // device address of a Status
-	Prints uint64    // device address of the print buffer; needed only if the recipe has Prints
+	// Inverses are MaxUint32/Counts[0] and MaxUint32/(Counts[0]*Counts[1]), so that no thread divides.
+	Inverses [2]uint32
+	Status   uint64 // device address of a Status
+	Prints   uint64 // device address of the print buffer; needed only if the recipe has Prints
 }
 
 // AlignUp rounds an offset or a size up to a multiple of align, which is a power of two.

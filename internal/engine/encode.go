@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"unsafe"
 
@@ -34,7 +35,8 @@ func (l *launch) tableBytes() int {
 	return bytes
 }
 
-// encode prepares l for stream s, under the given id and with its table at the given address.
+// encode prepares l, whose grid is not empty, for stream s, under the given id
+// and with its table at the given address.
 func (e *encoder) encode(s *Stream, l *launch, id uint32, table uint64) error {
 	if len(l.recipe.Prints) > 0 && s.prints.Address == 0 {
 		prints, err := s.alloc(8*(abi.PrintWords+1), true)
@@ -43,9 +45,10 @@ func (e *encoder) encode(s *Stream, l *launch, id uint32, table uint64) error {
 		}
 		s.prints = prints
 	}
-	e.header = abi.Header{Launch: id, Status: s.status.Address, Prints: s.prints.Address}
-	for axis, count := range l.counts {
-		e.header.Counts[axis] = uint32(count)
+	x, y, z := uint32(l.counts[0]), uint32(l.counts[1]), uint32(l.counts[2])
+	e.header = abi.Header{
+		Counts: [3]uint32{x, y, z}, Inverses: [2]uint32{math.MaxUint32 / x, math.MaxUint32 / (x * y)},
+		Launch: id, Status: s.status.Address, Prints: s.prints.Address,
 	}
 	e.record, e.table = l.args.AppendRecords(e.record[:0], e.table[:0], table)
 	e.table = append(e.table, make([]byte, abi.AlignUp(len(e.table), device.TensorMapBytes)-len(e.table))...)
@@ -101,7 +104,7 @@ func (t *tensorMaps) encode(loader device.Loader, m *abi.TensorMap, l *signature
 	if slices.Contains(v.Dims[:v.Axes], 0) {
 		return unusedMap[:], nil
 	}
-	want := device.TensorMap{Address: v.Buffer.Address + uint64(v.Offset), ElemSize: l.ElemSize, Rank: len(m.Axes), Swizzle: m.Swizzle}
+	want := device.TensorMap{Address: v.Buffer.Address + uint64(v.Offset), ElemSize: l.ElemSize, Rank: len(m.Axes), Swizzle: m.Swizzle, RoundsToTF32: m.RoundsToTF32}
 	for i, axis := range m.Axes {
 		want.Dims[i], want.Strides[i], want.Box[i] = uint64(v.Dims[axis]), uint64(v.Strides[axis]*l.ElemSize), uint32(m.Box[i])
 	}

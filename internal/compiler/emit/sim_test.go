@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"testing"
+	"unsafe"
 
 	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/compiler/legalize"
@@ -36,7 +37,7 @@ func compile(t *testing.T, f *ir.Func) func(*irtest.Memory) {
 		defer device.Unmap(data)
 		_, err := binary.Encode(data, binary.LittleEndian, m[:])
 		check(err)
-		check(module.(device.HostModule).Run(1, [][]byte{make([]byte, 32), binary.LittleEndian.AppendUint64(nil, device.AddressOf(data))}))
+		check(module.(device.HostModule).Run(1, [][]byte{make([]byte, unsafe.Sizeof(abi.Header{})), binary.LittleEndian.AppendUint64(nil, device.AddressOf(data))}))
 		_, err = binary.Decode(data, binary.LittleEndian, m[:])
 		check(err)
 	}

@@ -18,20 +18,26 @@ var encodings = sync.Pool{New: func() any {
 	return &encoding{steps: [5]uint32{1, 1, 1, 1, 1}, out: device.Aligned(device.TensorMapBytes)}
 }}
 
+// Values of CUtensorMapDataType.
+const typeUint8, typeUint16, typeUint32, typeUint64, typeTF32 = 0, 1, 2, 4, 11
+
 func (d *Device) EncodeTensorMap(dst []byte, m *device.TensorMap) error {
 	const noInterleave, promote128, promote256, fillZero = 0, 2, 3, 0
 	promotion := uintptr(promote128) // how much L2 fetches at once
 	if (m.Address|m.Strides[1])%256 == 0 {
 		promotion = promote256
 	}
-	unsigned := [...]uintptr{1: 0, 2: 1, 4: 2, 8: 4}[m.ElemSize]
+	dataType := [...]uintptr{1: typeUint8, 2: typeUint16, 4: typeUint32, 8: typeUint64}[m.ElemSize]
+	if m.RoundsToTF32 {
+		dataType = typeTF32
+	}
 	swizzle := [...]uintptr{0: 0, 1: 1, 2: 2, 4: 3}[m.Swizzle/32]
 	e := encodings.Get().(*encoding)
 	defer encodings.Put(e)
 	e.TensorMap = *m
 	v := d.enter()
 	defer v.leave()
-	err := v.call(cuTensorMapEncodeTiled, uintptr(unsafe.Pointer(&e.out[0])), unsigned, uintptr(e.Rank), uintptr(e.Address),
+	err := v.call(cuTensorMapEncodeTiled, uintptr(unsafe.Pointer(&e.out[0])), dataType, uintptr(e.Rank), uintptr(e.Address),
 		uintptr(unsafe.Pointer(&e.Dims)), uintptr(unsafe.Pointer(&e.Strides[1])), uintptr(unsafe.Pointer(&e.Box)), uintptr(unsafe.Pointer(&e.steps)),
 		noInterleave, swizzle, promotion, fillZero)
 	copy(dst, e.out)
