@@ -56,22 +56,29 @@ type floatBounds[T tile.Float] struct {
 	Cells, X tile.Array[T]
 }
 
+// Run updates the first two cells in place, and the other two in shared memory.
 func (k floatBounds[T]) Run(b tile.Block) {
+	sh := tile.Shared[T](b, 2)
+	put1(sh, k.Cells.Tiled(2).Load(1))
 	b.Threads(k.X.Len(), func(t tile.Thread) {
-		tile.AtomicMax(k.Cells.Ptr(0), k.X.At(t.ID()))
-		tile.AtomicMin(k.Cells.Ptr(1), k.X.At(t.ID()))
+		x := k.X.At(t.ID())
+		tile.AtomicMax(k.Cells.Ptr(0), x)
+		tile.AtomicMin(k.Cells.Ptr(1), x)
+		tile.AtomicMax(sh.Ptr(0), x)
+		tile.AtomicMin(sh.Ptr(1), x)
 	})
+	k.Cells.Tiled(2).Store(sh.Tiled(2).Load(0), 1)
 }
 
 func addF25[T float32 | float64](s *suite, name string) {
 	s.add("F25/"+name, func(r *rig) {
 		try := func(top, bottom T, x ...T) {
-			k := floatBounds[T]{Cells: of(r, top, bottom), X: of(r, x...)}
+			k := floatBounds[T]{Cells: of(r, top, bottom, top, bottom), X: of(r, x...)}
 			r.run(k)
 			for _, v := range x {
 				top, bottom = max(top, v), min(bottom, v)
 			}
-			want(r, k.Cells, top, bottom)
+			want(r, k.Cells, top, bottom, top, bottom)
 		}
 		try(-100, -100, -7, -2, -30)
 		try(-2, -1, T(minusZero))

@@ -32,10 +32,29 @@ func (k farStores) Run(b tile.Block) {
 			}
 			return v
 		}), k.I/4, k.J/16)
+	case "views":
+		p := k.X.Step(0, -1).Slice(0, k.X.Dim(0)-1-k.I, k.X.Dim(0)).T().Index(0, k.J).Ptr(0)
+		*p += k.V
 	case "gather":
 		i, j := tile.Full(k.I, 1), tile.Full(k.J, 1)
 		k.X.Scatter(k.X.Gather(0, i, j).Add(tile.Full(k.V, 1)), i, j)
 	}
+}
+
+// farProduct multiplies a far tile by itself, so that asynchronous copies must reach it.
+type farProduct struct {
+	one
+	X          tile.Array[uint8]
+	Row, Trips int
+	Out        tile.Array[int32]
+}
+
+func (k farProduct) Run(tile.Block) {
+	xs, acc := k.X.Tiled(64, 64), tile.Zeros[int32](64, 64)
+	for s := range k.Trips {
+		acc = tile.MMA(xs.Load(k.Row, s), xs.Load(k.Row, s).T(), acc)
+	}
+	put2(k.Out, acc)
 }
 
 // TestPast32Bits is F10. The host's untouched pages take no memory, but the collector
@@ -46,12 +65,15 @@ func TestPast32Bits(t *testing.T) {
 	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
 		r := &rig{T: t, dev: dev}
 		x := scratch[uint8](r, 65540, 65536)
-		for i, way := range []string{"block", "threads", "tile", "gather"} {
+		for i, way := range []string{"block", "threads", "tile", "views", "gather"} {
 			r.run(farStores{Way: way, X: x, I: 65539, J: 5, V: 9})
 			r.run(farStores{Way: way, X: x, I: 32768, J: 0, V: 7})
 			for offset, v := range map[int]int{4295163909: 9, 2147483648: 7, 196613: 0} {
 				want(r, x.Reshape(x.Len()).Slice(0, offset-1, offset+2), 0, uint8(v*(i+1)), 0)
 			}
 		}
+		k := farProduct{X: x, Row: 65536 / 64, Trips: 2, Out: scratch[int32](r, 64, 64)}
+		r.run(k)
+		want(r, k.Out.Index(0, 3).Slice(0, 2, 5), 0, 45*45, 0)
 	})
 }

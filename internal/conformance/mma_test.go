@@ -168,33 +168,43 @@ func mmaSuite() (s suite) {
 	return s
 }
 
+// addF23 tries each way to store the operands with two counts of warps.
 func addF23[T, Acc tile.Number](s *suite, name string) {
-	for i, n := range []int{1, 4, 8} {
-		s.add(fmt.Sprintf("F23/%s/%d_warps", name, n), func(r *rig) {
-			stored := func(transposed bool, rows, columns int, f func(i, j int) int) tile.Array[T] {
-				if transposed {
-					return generate(r, func(i int) T { return tile.Convert[T](f(i%rows, i/rows)) }, columns, rows).T()
-				}
-				return generate(r, func(i int) T { return tile.Convert[T](f(i/columns, i%columns)) }, rows, columns)
-			}
-			for _, c := range [][2]mnk{{{1, 1, 1}, {6, 6, 36}}, {{16, 8, 16}, {10, 10, 30238}}, {{17, 9, 33}, {-3, -4, 2754}}, {{64, 24, 40}, {15, 0, 89795}}} {
-				size := c[0]
-				k := gemm[T, T, Acc]{one: warps(n), Tile: mnk{64, 16, 32},
-					A: stored(i == 1, size[0], size[2], func(i, k int) int { return (i+2*k)%5 - 2 }),
-					B: stored(i == 2, size[2], size[1], func(k, j int) int { return (3*k+j)%7 - 3 }),
-					C: zeros[Acc](r, size[0], size[1])}
+	for _, c := range []struct {
+		orders string
+		warps  int
+	}{{"rr", 1}, {"cr", 4}, {"rc", 8}, {"cc", 1}, {"rr", 4}, {"cr", 8}, {"rc", 1}, {"cc", 4}} {
+		s.add(fmt.Sprintf("F23/%s/%s/%d_warps", name, c.orders, c.warps), func(r *rig) {
+			for _, known := range [][2]mnk{{{1, 1, 1}, {6, 6, 36}}, {{16, 8, 16}, {10, 10, 30238}}, {{17, 9, 33}, {-3, -4, 2754}}, {{64, 24, 40}, {15, 0, 89795}}} {
+				m, n, depth := known[0][0], known[0][1], known[0][2]
+				k := gemm[T, T, Acc]{one: warps(c.warps), Tile: mnk{64, 16, 32},
+					A: matrixOf[T](r, c.orders[0], m, depth, func(i, k int) int { return (i+2*k)%5 - 2 }),
+					B: matrixOf[T](r, c.orders[1], depth, n, func(k, j int) int { return (3*k+j)%7 - 3 }),
+					C: zeros[Acc](r, m, n)}
 				r.run(k)
-				out := gotiletest.ToSlice(r, k.C)
-				got := mnk{tile.Convert[int](out[0]), tile.Convert[int](out[len(out)-1])}
-				for _, v := range out {
-					got[2] += tile.Convert[int](v) * tile.Convert[int](v)
-				}
-				if got != c[1] {
-					r.Errorf("size %v: first, last and sum of squares are %v, want %v", size, got, c[1])
+				if got := summary(gotiletest.ToSlice(r, k.C)); got != known[1] {
+					r.Errorf("size %v: first, last and sum of squares are %v, want %v", known[0], got, known[1])
 				}
 			}
 		})
 	}
+}
+
+// matrixOf is like matrix, with f(i, j) for its elements.
+func matrixOf[T tile.Number](r *rig, order byte, rows, columns int, f func(i, j int) int) tile.Array[T] {
+	if order == 'r' {
+		return generate(r, func(i int) T { return tile.Convert[T](f(i/columns, i%columns)) }, rows, columns)
+	}
+	return matrixOf[T](r, 'r', columns, rows, func(j, i int) int { return f(i, j) }).T()
+}
+
+// summary returns the first element, the last, and the sum of squares.
+func summary[T tile.Number](x []T) [3]int {
+	squares := 0
+	for _, v := range x {
+		squares += tile.Convert[int](v) * tile.Convert[int](v)
+	}
+	return [3]int{tile.Convert[int](x[0]), tile.Convert[int](x[len(x)-1]), squares}
 }
 
 // product stores x·yᵀ, which has at most 64 columns.

@@ -35,6 +35,12 @@ func numberSuite() (s suite) {
 		want(r, converted[int8](r, x), -2, 127, -128, 127, -128, 0)
 		want(r, converted[uint8](r, x), 0, 255, 0, 255, 0, 0)
 	})
+	s.add("F28_F29/constants", func(r *rig) {
+		f := math.Float32frombits
+		x := [...]float32{f(0x3F808000), f(0x3F808001), f(0x3F818000), f(0x7F800001), 2.125, math.Nextafter32(2.125, 3), 2.375,
+			0x1p-10, 0x3p-10, 460, 1000, -2.9, 300.5, -300.5, 3e9, float32(-inf)}
+		r.run(convertConstants{X: x, Out: zeros[everyType](r, len(x))})
+	})
 	addNarrow[tile.F16, uint16](&s, "f16", 1<<16)
 	addNarrow[tile.BF16, uint16](&s, "bf16", 1<<16)
 	addNarrow[tile.E4M3, uint8](&s, "e4m3", 1<<8)
@@ -89,7 +95,29 @@ func (k extremes[T]) Run(tile.Block) {
 	k.Out.Set(tile.Convert[T](wideBottom), 5)
 }
 
+// manyExtremes takes the extremes of whole tiles, of which narrow floats go in pairs, and along either axis.
+type manyExtremes[T tile.Float] struct {
+	one
+	X, Y, Out tile.Array[T]
+	Arg       tile.Array[int]
+}
+
+func (k manyExtremes[T]) Run(tile.Block) {
+	x, y := k.X.Tiled(16, 32).Load(0, 0), k.Y.Tiled(16, 32).Load(0, 0)
+	for i, v := range [...]tile.Tile[T]{x.Maximum(y), x.Minimum(y), x.Max(0), x.Min(1)} {
+		put2(k.Out.Index(0, i), v)
+	}
+	put2(k.Arg.Index(0, 0), y.ArgMax(1))
+	put2(k.Arg.Index(0, 1), y.ArgMin(0))
+}
+
 func addExtremes[T tile.Float](s *suite, name string) {
+	s.add("F26_F27/"+name+"/tiles", func(r *rig) {
+		for _, values := range [][]float64{{0, minusZero}, {-inf, inf, 1, minusZero, nan}} {
+			draw := func(int) T { return tile.Convert[T](values[min(r.rand.IntN(len(values)), r.rand.IntN(len(values)))]) }
+			r.run(manyExtremes[T]{X: generate(r, draw, 16, 32), Y: generate(r, draw, 16, 32), Out: zeros[T](r, 4, 16, 32), Arg: zeros[int](r, 2, 16, 32)})
+		}
+	})
 	for _, n := range []int{8, 512} {
 		s.add(fmt.Sprintf("F26_F27/%s/%d", name, n), func(r *rig) {
 			for _, c := range []struct {
@@ -175,15 +203,32 @@ type convertAll[T tile.Number] struct {
 }
 
 func (k convertAll[T]) Run(b tile.Block) {
-	b.Threads(k.X.Len(), func(t tile.Thread) {
-		x := k.X.At(t.ID())
-		k.Out.Set(everyType{
-			tile.Convert[int8](x), tile.Convert[uint8](x), tile.Convert[int16](x), tile.Convert[uint16](x),
-			tile.Convert[int32](x), tile.Convert[uint32](x), tile.Convert[int64](x), tile.Convert[uint64](x),
-			tile.Convert[float32](x), tile.Convert[float64](x), tile.Convert[tile.F16](x), tile.Convert[tile.BF16](x),
-			tile.Convert[tile.TF32](x), tile.Convert[tile.E4M3](x), tile.Convert[tile.E5M2](x),
-		}, t.ID())
-	})
+	b.Threads(k.X.Len(), func(t tile.Thread) { k.Out.Set(inEveryType(k.X.At(t.ID())), t.ID()) })
+}
+
+func inEveryType[T tile.Number](x T) everyType {
+	return everyType{
+		tile.Convert[int8](x), tile.Convert[uint8](x), tile.Convert[int16](x), tile.Convert[uint16](x),
+		tile.Convert[int32](x), tile.Convert[uint32](x), tile.Convert[int64](x), tile.Convert[uint64](x),
+		tile.Convert[float32](x), tile.Convert[float64](x), tile.Convert[tile.F16](x), tile.Convert[tile.BF16](x),
+		tile.Convert[tile.TF32](x), tile.Convert[tile.E4M3](x), tile.Convert[tile.E5M2](x),
+	}
+}
+
+// convertConstants leaves the conversions to the compiler.
+type convertConstants struct {
+	one
+	X   [16]float32 `tile:"const"`
+	Out tile.Array[everyType]
+}
+
+func (k convertConstants) Run(tile.Block) { k.fold(0) }
+
+func (k convertConstants) fold(i int) {
+	if i < len(k.X) {
+		k.Out.Set(inEveryType(k.X[i]), i)
+		k.fold(i + 1)
+	}
 }
 
 // addConversions converts values that lie a hair off a tie, where rounding twice would show.

@@ -13,7 +13,7 @@ func TestPipelines(t *testing.T) { pipelineSuite().test(t) }
 func pipelineSuite() (s suite) {
 	half := func(v int) f16 { return tile.Convert[f16](v) }
 	for depth := 1; depth <= 4; depth++ {
-		s.add(fmt.Sprintf("F17/depth_%d", depth), func(r *rig) {
+		s.add(fmt.Sprintf("F17/depth_%d/sum", depth), func(r *rig) {
 			x := generate(r, func(i int) float32 {
 				if i >= 70 {
 					return float32(nan)
@@ -26,9 +26,21 @@ func pipelineSuite() (s suite) {
 		})
 		for _, n := range []int{16, 64} {
 			name := fmt.Sprintf("/depth_%d/%d", depth, n)
+			s.add("F17"+name, func(r *rig) {
+				x := generate(r, func(i int) f16 {
+					if i%128 >= 70 {
+						return tile.Convert[f16](nan)
+					}
+					return half(i%128 + 1)
+				}, n, 128)
+				k := paddedProduct{stages(depth), n, x.Slice(1, 0, 70), filled(r, half(1), n, 96), zeros[float32](r, 2, n, n)}
+				r.run(k)
+				wantAll(r, k.Out.Index(0, 0), 2667)
+				wantAll(r, k.Out.Index(0, 1), 70*71/2)
+			})
 			s.add("F18"+name, func(r *rig) {
 				for trips := range 6 {
-					k := trips18{stages(depth), n, filled(r, half(1), trips, n, n),
+					k := fewTrips{stages(depth), n, filled(r, half(1), trips, n, n),
 						generate(r, func(i int) f16 { return half(i/(n*n) + 1) }, trips, n, n), random[float32](r, n, n)}
 					r.run(k)
 					wantAll(r, k.Out, float32(n*trips*(trips+1)/2))
@@ -75,14 +87,33 @@ func (k paddedSum) Run(tile.Block) {
 	put1(k.Out, sum.Sum(0))
 }
 
-type trips18 struct {
+// paddedProduct sums rows by a product, which gets them a pipeline: padded with 7, and with zeros as TMA can.
+type paddedProduct struct {
+	one
+	N       int `tile:"const"`
+	X, Ones tile.Array[f16]
+	Out     tile.Array[float32]
+}
+
+func (k paddedProduct) Run(tile.Block) {
+	xs, sevens, plain := k.X.Tiled(k.N, 32), tile.Zeros[float32](k.N, k.N), tile.Zeros[float32](k.N, k.N)
+	for i := range xs.Count(1) {
+		ones := k.Ones.Tiled(k.N, 32).Load(0, i).T()
+		sevens = tile.MMA(xs.Pad(tile.Convert[f16](7)).Load(0, i), ones, sevens)
+		plain = tile.MMA(xs.Load(0, i), ones, plain)
+	}
+	put2(k.Out.Index(0, 0), sevens)
+	put2(k.Out.Index(0, 1), plain)
+}
+
+type fewTrips struct {
 	one
 	N    int `tile:"const"`
 	X, Y tile.Array[f16]
 	Out  tile.Array[float32]
 }
 
-func (k trips18) Run(tile.Block) {
+func (k fewTrips) Run(tile.Block) {
 	acc := tile.Zeros[float32](k.N, k.N)
 	for i := range k.X.Dim(0) {
 		acc = tile.MMA(square(k.X, i, k.N), square(k.Y, i, k.N), acc)

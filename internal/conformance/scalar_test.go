@@ -1,9 +1,7 @@
 package conformance
 
 import (
-	"iter"
 	"math"
-	"math/bits"
 	"testing"
 
 	"github.com/gotile/gotile/tile"
@@ -39,6 +37,7 @@ func (k scalars[F]) Run(b tile.Block) {
 	}
 }
 
+// fold goes through Fixed by recursion, so that each input is a constant.
 func (k scalars[F]) fold(i int) {
 	if i < len(k.Fixed) {
 		k.Out.Set(k.F.eval(k.Fixed[i]), i)
@@ -52,7 +51,8 @@ func addFormula[F formula](s *suite, name string, draw func(r *rig) row, example
 		s.add(name+"/"+place, func(r *rig) {
 			in := make([]row, 64)
 			for i := range in {
-				if in[i] = draw(r); i < len(examples) {
+				in[i] = draw(r)
+				if i < len(examples) {
 					in[i] = examples[i][0]
 				}
 			}
@@ -86,8 +86,10 @@ func edges(r *rig) (in row) {
 }
 
 func scalarSuite() (s suite) {
-	addFormula[stepped](&s, "F1", between(-30, 30),
-		[2]row{{20, -1, -3}, {7, 77}}, [2]row{{20, 20, -3}, {}}, [2]row{{5, 9, -2}, {}}, [2]row{{3, 40, 7}, {6, 123}})
+	loops := [][2]row{{{20, -1, -3}, {7, 77}}, {{20, 20, -3}, {}}, {{5, 9, -2}, {}}, {{3, 40, 7}, {6, 123}}}
+	addFormula[stepped[int]](&s, "F1/int", between(-30, 30), loops...)
+	addFormula[stepped[int32]](&s, "F1/int32", between(-30, 30), loops...)
+	addFormula[stepped[int8]](&s, "F1/int8", between(-30, 30), loops...)
 	addFormula[rotation](&s, "F2", between(0, 20),
 		[2]row{{0}, {2, 5, -1}}, [2]row{{1}, {5, 7, 2}}, [2]row{{2}, {7, 12, 5}}, [2]row{{10}, {343, 555, 212}})
 	addFormula[labels](&s, "F3", between(0, 17), [2]row{{0, 4}, {}}, [2]row{{11, 4}, {52, 52}}, [2]row{{99, 4}, {147, 147}})
@@ -103,10 +105,21 @@ func scalarSuite() (s suite) {
 	addFormula[constantDivisors[int32]](&s, "F7/constant_int32", edges, [2]row{{-7}, {-3*100 - 1, -7, -1 * 100, 0}})
 	addFormula[constantDivisors[uint8]](&s, "F7/constant_uint8", edges)
 	addFormula[constantDivisors[int]](&s, "F7/constant_int", edges)
-	addFormula[shifts](&s, "F8", edges, [2]row{{31}, {math.MinInt32, -1, 1}},
+	addFormula[negativeDivisors[int32]](&s, "F7/negative_int32", edges,
+		[2]row{{7}, {-3, 1, -7, 0}}, [2]row{{-7}, {3, -1, 7, 0}}, [2]row{{math.MinInt32}, {1 << 30, 0, math.MinInt32, 214748364}})
+	addFormula[negativeDivisors[int]](&s, "F7/negative_int", edges)
+	addFormula[shifts](&s, "F8/int32", edges, [2]row{{31}, {math.MinInt32, -1, 1}},
 		[2]row{{32}, {0, -1}}, [2]row{{33}, {0, -1}}, [2]row{{256}, {0, -1}}, [2]row{{1 << 32}, {0, -1}})
-	addFormula[wrapping](&s, "F9", edges, [2]row{{math.MaxInt32, 100, 200}, {math.MinInt32, 0, -28, 72}})
-	addFormula[stepped](&s, "F11", func(r *rig) row {
+	addFormula[shiftsOf[int8, uint8]](&s, "F8/int8", edges, [2]row{{-8, 8}, {0, -1, 0, -1}})
+	addFormula[shiftsOf[uint16, uint32]](&s, "F8/uint16", edges, [2]row{{0x8001, 15}, {0x8000, 1, 0x8000, 1}})
+	addFormula[shiftsOf[int, uint16]](&s, "F8/int", edges, [2]row{{-8, 64}, {0, -1, 0, -1}})
+	addFormula[wrappingOf[int8]](&s, "F9/int8", edges, [2]row{{-128, 127}, {0, -64, 0, 1}})
+	addFormula[wrappingOf[int16]](&s, "F9/int16", edges)
+	addFormula[wrappingOf[uint16]](&s, "F9/uint16", edges)
+	addFormula[wrappingOf[uint32]](&s, "F9/uint32", edges)
+	addFormula[wrappingOf[int]](&s, "F9/int", edges)
+	addFormula[wrapping](&s, "F9/mixed", edges, [2]row{{math.MaxInt32, 100, 200}, {math.MinInt32, 0, -28, 72}})
+	addFormula[stepped[int]](&s, "F11", func(r *rig) row {
 		lo := []int{1 << 31, 1 << 32, -1 << 31}[r.rand.IntN(3)] - r.rand.IntN(9)
 		return row{lo, lo + r.rand.IntN(20), 1 + r.rand.IntN(3)}
 	}, [2]row{{2147483646, 2147483651, 1}, {5, 10737418240}})
@@ -116,246 +129,41 @@ func scalarSuite() (s suite) {
 	addFormula[switches](&s, "switches", between(-2, 6))
 	addFormula[bitCounts](&s, "bits", edges)
 	addFormula[philox](&s, "random", edges, [2]row{{}, {0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}})
-	addFormula[assembly](&s, "ptx", edges, [2]row{{1, 0xff}, {1 << 31, 8}})
-	return s
-}
-
-type stepped struct{}
-
-func (stepped) eval(in row) row {
-	a, b, step := in[0], in[1], in[2]
-	trips, s := 0, 0
-	if step < 0 {
-		for i := a; i > b; i += step {
-			trips, s = trips+1, s+i
-		}
-	} else if step > 0 {
-		for i := a; i < b; i += step {
-			trips, s = trips+1, s+i
-		}
-	}
-	return row{trips, s}
-}
-
-type rotation struct{}
-
-func (rotation) eval(in row) row {
-	a, b, c := 2, 5, -1
-	for range in[0] {
-		a, b, c = b, a+b, a
-	}
-	return row{a, b, c}
-}
-
-type labels struct{}
-
-func (l labels) eval(in row) row { return row{l.sum(4, in[0]), l.sum(in[1], in[0])} }
-
-func (labels) sum(n, stop int) (s int) {
-outer:
-	for i := range n {
-		for j := range n {
-			if j > i {
-				continue outer
-			}
-			if j == 1 {
-				continue
-			}
-			if 4*i+j >= stop {
-				break outer
-			}
-			s += 10*i + j
-		}
+	addAssembly(&s)
+	for _, place := range []string{"block", "threads"} {
+		s.add("local_or_array/"+place, func(r *rig) {
+			k := eitherPointer{Place: place, X: counting[int32](r, 0, 40), Out: zeros[[2]int32](r, 40)}
+			r.run(k)
+			want(r, k.X.Slice(0, 0, 4), 0, 6, 2, 8)
+			want(r, k.Out.Slice(0, 0, 2), [2]int32{105, 105}, [2]int32{100, 6})
+		})
 	}
 	return s
 }
 
-type search struct{ n, last int }
-
-func (s *search) see(v int) {
-	if v%2 == 0 {
-		s.last = v
-	}
-	s.n++
+// eitherPointer writes through a pointer that is to a local or into an array, as the data decide.
+type eitherPointer struct {
+	one
+	Place string `tile:"const"`
+	X     tile.Array[int32]
+	Out   tile.Array[[2]int32]
 }
 
-func firstAbove(x [5]int, k int) int {
-	for i, v := range x {
-		if v > k {
-			return i
+func (k eitherPointer) Run(b tile.Block) {
+	step := func(i int) {
+		local := int32(100)
+		p := &local
+		if k.X.At(i)%2 != 0 {
+			p = k.X.Ptr(i)
 		}
+		*p += 5
+		k.Out.Set([2]int32{local, *p}, i)
 	}
-	return -1
-}
-
-func (search) eval(in row) row {
-	x := [5]int{3, 8, 5, 12, 7 + in[1]}
-	var s search
-	for _, v := range x {
-		s.see(v)
+	if k.Place == "threads" {
+		b.Threads(k.X.Len(), func(t tile.Thread) { step(t.ID()) })
+		return
 	}
-	return row{firstAbove(x, in[0]), s.n, s.last}
-}
-
-type division[T tile.Integer] struct{}
-
-func (division[T]) eval(in row) row {
-	x, y := T(in[0]), T(in[1])
-	return row{int(x / y), int(x % y), int(x >> 1)}
-}
-
-type constantDivisors[T tile.Integer] struct{}
-
-func (constantDivisors[T]) eval(in row) row {
-	x := T(in[0])
-	//lint:ignore SA4028 the compiler must get it right too
-	return row{int(x/2)*100 + int(x%2), int(x/8)*100 + int(x%8), int(x/7)*100 + int(x%7), int(x/1 - x%1 - x + x/100)}
-}
-
-type shifts struct{}
-
-func (shifts) eval(in row) row {
-	k := uint64(in[0])
-	return row{int(int32(1) << k), int(int32(-8) >> k), int(uint32(0x80000000) >> k), in[1]<<k ^ in[2]>>k ^ int(int8(in[3])>>uint8(k))}
-}
-
-type wrapping struct{}
-
-func (wrapping) eval(in row) (out row) {
-	a, b, c := int32(in[0]), int8(in[1]), uint8(in[2])
-	if a+1 > a {
-		out[1] = 1
+	for i := range k.X.Len() {
+		step(i)
 	}
-	out[0], out[2], out[3] = int(a+1), int((b+b)/2), int((c+c)>>1)
-	return out
-}
-
-type closures struct{}
-
-func counter(n int) func(int) int { return func(by int) int { n += by; return n } }
-
-func power(x, n int) int {
-	if n == 0 {
-		return 1
-	}
-	return x * power(x, n-1)
-}
-
-func (closures) eval(in row) (out row) {
-	up, down := counter(in[0]), counter(in[1])
-	for i := 0; i < in[2]; i++ {
-		skip := func() { i++ }
-		if up(i)%3 == 0 {
-			skip()
-		}
-		down(-i)
-	}
-	out[0], out[1] = up(0), down(0)
-	out[2] = power(in[3], 5)
-	return out
-}
-
-type iterators struct{}
-
-func multiples(step, below int) iter.Seq2[int, int] {
-	return func(yield func(int, int) bool) {
-		for i := 0; i*step < below; i++ {
-			if !yield(i, i*step) {
-				return
-			}
-		}
-	}
-}
-
-func (iterators) eval(in row) (out row) {
-outer:
-	for i, x := range multiples(in[0]+1, 30) {
-		for _, y := range multiples(3, x) {
-			switch {
-			case y == in[1]:
-				continue outer
-			case x+y == 4*in[2]:
-				break outer
-			case x*y == 6*in[3]+6:
-				return row{-1, x, y}
-			}
-			out[i%4] += y
-		}
-	}
-	return out
-}
-
-type pointers struct{}
-
-func (pointers) eval(in row) (out row) {
-	var cells [5]struct{ a, b int16 }
-	for _, v := range in {
-		p := &cells[v%5]
-		p.a, p.b = p.b+int16(v), p.a-1
-	}
-	saved := cells
-	cells[in[0]%5].b = 99
-	for i := range out {
-		out[i] = int(cells[i].b)*1000 + int(saved[i+1].a)
-	}
-	if saved == cells {
-		out[0] = -1
-	}
-	return out
-}
-
-type switches struct{}
-
-func (switches) eval(in row) (out row) {
-	for i, v := range in {
-		switch v {
-		case 0, 1:
-			out[i]++
-			fallthrough
-		default:
-			out[i] += 10
-			if v < 0 {
-				break
-			}
-			out[i] += 100
-		case in[0] + 1:
-			continue
-		}
-		if v != 0 && 12/v > 3 || v == 5 {
-			out[i] = -out[i]
-		}
-	}
-	return out
-}
-
-type bitCounts struct{}
-
-func (bitCounts) eval(in row) row {
-	x, y := uint64(in[0]), uint64(in[1])
-	hi, lo := bits.Mul64(x, y)
-	sum, carry := bits.Add64(x, y, 1)
-	return row{
-		bits.OnesCount64(x) + 100*bits.LeadingZeros32(uint32(x)) + 10000*bits.TrailingZeros16(uint16(y<<8)) + 1000000*bits.Len8(uint8(y)),
-		int(hi ^ lo), int(sum + carry<<7),
-		int(bits.RotateLeft64(x, in[2]) ^ bits.Reverse64(y) ^ uint64(bits.ReverseBytes32(uint32(x)))),
-	}
-}
-
-type philox struct{}
-
-func (philox) eval(in row) row {
-	v := tile.Random(uint64(in[0]), uint64(in[1]))
-	return row{int(v[0]), int(v[1]), int(v[2]), int(v[3])}
-}
-
-type assembly struct{}
-
-//gotile:ptx "brev.b32 $0, $1;"
-func reverse(x uint32) uint32 { return bits.Reverse32(x) }
-
-//gotile:ptx "popc.b64 $0, $1;"
-func population(x uint64) uint32 { return uint32(bits.OnesCount64(x)) }
-
-func (assembly) eval(in row) row {
-	return row{int(reverse(uint32(in[0]))), int(population(uint64(in[1])))}
 }

@@ -22,7 +22,8 @@ func threadSuite() (s suite) {
 		for _, way := range []string{"F22", "early_return", "tree", "branches", "shuffle", "ballot", "warp_loops"} {
 			s.add(fmt.Sprintf("%s/%d", way, n), func(r *rig) {
 				k := cooperate{Way: way, N: n, X: random[int32](r, n), Out: zeros[int32](r, n)}
-				if r.run(k); way == "F22" && n == 64 {
+				r.run(k)
+				if way == "F22" && n == 64 {
 					want(r, k.Out.Slice(0, 0, 2), 202, 404)
 					want(r, k.Out.Slice(0, 63, 64), 400)
 				}

@@ -46,9 +46,17 @@ func tileSuite() (s suite) {
 	s.add("F2", func(r *rig) {
 		for n, abc := range [][3]int32{{2, 5, -1}, {5, 7, 2}, {7, 12, 5}, 10: {343, 555, 212}} {
 			k := tileRotation{N: n, Out: zeros[int32](r, 3, 256)}
-			if r.run(k); abc != [3]int32{} {
+			r.run(k)
+			if abc != [3]int32{} {
 				wantEach(r, k.Out, func(i int) int32 { return abc[i/256] })
 			}
+		}
+	})
+	s.add("F1_F3", func(r *rig) {
+		for _, c := range [][2]row{{{20, -1, -3, 0}, {77, 0, 0}}, {{20, 20, -3, 11}, {0, 52, 52}}, {{5, 9, -2, 99}, {0, 147, 147}}, {{3, 40, 7, 11}, {123, 52, 52}}} {
+			k := tileLoops{In: c[0], Four: 4, Out: zeros[int](r, 3, 256)}
+			r.run(k)
+			wantEach(r, k.Out, func(i int) int { return c[1][i/256] * (i % 256) })
 		}
 	})
 	s.add("control_flow", func(r *rig) { r.run(tileControl{X: random[int32](r, 9*16, 32), Out: random[int32](r, 9*16, 32)}) })
@@ -220,45 +228,6 @@ func (k extremeRanks) Run(tile.Block) {
 	x := k.X.Tiled(2, 2, 2, 2, 4, 2, 2, 2).Load(origin[:k.X.Rank()]...).Add(point).Permute(7, 0, 6, 1, 5, 2, 4, 3)
 	k.Out.Tiled(2, 2, 2, 2, 2, 2, 4, 2).Store(x.Sub(x.Max(6)), origin[:]...)
 	k.Point.Tiled().Store(point.Scale(k.Point.At()))
-}
-
-type tileRotation struct {
-	one
-	N   int
-	Out tile.Array[int32]
-}
-
-func (k tileRotation) Run(tile.Block) {
-	a, b, c := tile.Full[int32](2, 256), tile.Full[int32](5, 256), tile.Full[int32](-1, 256)
-	for range k.N {
-		a, b, c = b, a.Add(b), a
-	}
-	for i, x := range [...]tile.Tile[int32]{a, b, c} {
-		put1(k.Out.Index(0, i), x)
-	}
-}
-
-// tileControl carries tiles through branches and exits that depend on tiles.
-type tileControl struct{ X, Out tile.Array[int32] }
-
-func (k tileControl) Grid() tile.Grid { return k.X.Tiled(16, 32).Grid() }
-
-func (k tileControl) Run(b tile.Block) {
-	state := struct{ x, top tile.Tile[int32] }{k.X.Tiled(16, 32).Load(b.ID(0), 0), tile.Zeros[int32](16, 1)}
-	for i := 0; i < b.ID(0); i++ {
-		switch state.x.Sum(0).Sum(1).Item() & 7 {
-		case 0:
-			return
-		case 1, 2:
-			state.x = state.x.T().Reshape(16, 32).Scale(3)
-			continue
-		case 3:
-			i++
-			state.top = state.x.Max(1)
-		}
-		state.x = state.x.Add(state.top).Add(k.X.Tiled(16, 32).Load(i, 0))
-	}
-	k.Out.Tiled(16, 32).Store(state.x, b.ID(0), 0)
 }
 
 type affine struct{ a, b int32 }

@@ -3,6 +3,7 @@ package conformance
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/gotile/gotile/tile"
@@ -11,21 +12,10 @@ import (
 func TestViews(t *testing.T) { viewSuite().test(t) }
 
 func viewSuite() (s suite) {
-	s.add("F5", func(r *rig) {
-		k := quotients{X: counting[int32](r, 100, 16), Out: zeros[int](r, 4, 8)}
-		for k.Shift = -9; k.Shift <= 0; k.Shift += 3 {
-			k.Out = zeros[int](r, 4, 8)
-			r.run(k)
-		}
-		want(r, k.Out, -2, -1, -1, -1, -1, -1, -1, -1, 0, -3, -2, -1, 0, 1, 2, 3,
-			100, 101, 101, 101, 101, 101, 101, 101, 100, -1, -1, -1, 100, 101, 102, 103)
-	})
-	s.add("F6", func(r *rig) {
-		k := gathers{X: counting[float32](r, 100, 13), Line: zeros[float32](r, 8), Square: zeros[float32](r, 8, 4)}
-		r.run(k)
-		want(r, k.Line, 108, 109, 110, 111, 112, 100, 101, 102)
-		wantEach(r, k.Square, func(i int) float32 { return float32(100 + i/4%4 + i%4) })
-	})
+	for _, place := range []string{"tile", "threads"} {
+		s.add("F5/"+place, func(r *rig) { testQuotients(r, place) })
+		s.add("F6/"+place, func(r *rig) { testGathers(r, place) })
+	}
 	s.add("F12", func(r *rig) {
 		buf := counting[float32](r, 0, 24)
 		wantRowSums(r, buf.Reshape(6, 4).T().Slice(0, 0, 2).Slice(1, 0, 3), 12, 15)
@@ -74,12 +64,17 @@ func viewSuite() (s suite) {
 		r.run(k)
 		want(r, k.Out, -3, -30, -5184, -25)
 		want(r, copied, -3, -9, -4, -8, -6, 9, 9, 9)
+		for n := range 9 {
+			r.run(padded{X: counting[float32](r, -9, 8).Slice(0, 0, n), Copy: filled[float32](r, 9, 8).Slice(0, 0, n), Out: zeros[float32](r, 4)})
+		}
 	})
 	for _, n := range []int{1, 4, 8} {
 		s.add(fmt.Sprintf("F21/%d_warps", n), func(r *rig) {
-			k := ownStores{warps(n), filled(r, -1, 1024), zeros[int](r, 1024)}
-			r.run(k)
-			wantEach(r, k.Out, func(i int) int { return 1023 - i })
+			for _, way := range []string{"gather", "view", "threads", "atomic"} {
+				k := ownStores{warps(n), way, filled(r, -1, 1024), zeros[int](r, 1024)}
+				r.run(k)
+				wantEach(r, k.Out, func(i int) int { return 1023 - i })
+			}
 		})
 	}
 	addWindows[uint8](&s, "uint8")
@@ -115,47 +110,33 @@ func viewSuite() (s suite) {
 	return s
 }
 
-type quotients struct {
-	one
-	X     tile.Array[int32]
-	Out   tile.Array[int]
-	Shift int
-}
-
-func (k quotients) Run(tile.Block) {
-	q := tile.Map(tile.Iota(0, 8), func(i int) int { return (i + 8*k.Shift - 16) / 8 })
-	m := tile.Map(tile.Iota(0, 8), func(i int) int { return (i + k.Shift - 4) % 4 })
-	put1(k.Out.Index(0, 0), q)
-	put1(k.Out.Index(0, 1), m)
-	put1(k.Out.Index(0, 2), tile.As[int](k.X.Gather(-1, q.Add(tile.Full(2, 8)))))
-	put1(k.Out.Index(0, 3), tile.As[int](k.X.Gather(-1, m)))
-}
-
-type gathers struct {
-	one
-	X, Line, Square tile.Array[float32]
-}
-
-func (k gathers) Run(tile.Block) {
-	put1(k.Line, k.X.Gather(0, tile.Map(tile.Iota(0, 8), func(i int) int { return (8 + i) % 13 })))
-	put2(k.Square, k.X.Gather(0, tile.Map2(tile.Iota(0, 8, 1), tile.Iota(1, 1, 4), func(r, c int) int { return r%4 + c })))
-}
-
+// rowSums adds each row up as a tile, and then in a thread, four elements a trip.
 type rowSums[T tile.Number] struct {
 	one
 	X   tile.Array[T]
 	Out tile.Array[float32]
 }
 
-func (k rowSums[T]) Run(tile.Block) {
-	put1(k.Out, tile.As[float32](k.X.Tiled(4, 64).Load(0, 0)).Sum(1).Reshape(4))
+func (k rowSums[T]) Run(b tile.Block) {
+	put1(k.Out.Index(0, 0), tile.As[float32](k.X.Tiled(4, 64).Load(0, 0)).Sum(1).Reshape(4))
+	b.Threads(k.X.Dim(0), func(t tile.Thread) {
+		at := func(j int) float32 { return tile.Convert[float32](k.X.At(t.ID(), j)) }
+		sum, j := float32(0), 0
+		for ; j+4 <= k.X.Dim(1); j += 4 {
+			sum += at(j) + at(j+1) + at(j+2) + at(j+3)
+		}
+		for ; j < k.X.Dim(1); j++ {
+			sum += at(j)
+		}
+		k.Out.Set(sum, 1, t.ID())
+	})
 }
 
 func wantRowSums[T tile.Number](r *rig, x tile.Array[T], sums ...float32) {
 	r.Helper()
-	k := rowSums[T]{X: x, Out: filled[float32](r, -1, x.Dim(0))}
+	k := rowSums[T]{X: x, Out: filled[float32](r, -1, 2, x.Dim(0))}
 	r.run(k)
-	want(r, k.Out, sums...)
+	want(r, k.Out, slices.Repeat(sums, 2)...)
 }
 
 type scale struct {
@@ -204,15 +185,28 @@ func (k padded) Run(tile.Block) {
 	put1(k.Copy, x.Load(0))
 }
 
+// ownStores reads back what other threads of its block have written.
 type ownStores struct {
 	one
+	Way          string `tile:"const"`
 	Scratch, Out tile.Array[int]
 }
 
-func (k ownStores) Run(tile.Block) {
+func (k ownStores) Run(b tile.Block) {
 	i := tile.Iota(0, 1024)
-	put1(k.Scratch, i)
-	put1(k.Out, k.Scratch.Gather(-2, tile.Full(1023, 1).Sub(i)))
+	if k.Way == "atomic" {
+		k.Scratch.Tiled(1024).AtomicAdd(i.Add(tile.Full(1, 1)), 0)
+	} else {
+		put1(k.Scratch, i)
+	}
+	switch k.Way {
+	case "gather":
+		put1(k.Out, k.Scratch.Gather(-2, tile.Full(1023, 1).Sub(i)))
+	case "threads":
+		b.Threads(1024, func(t tile.Thread) { k.Out.Set(k.Scratch.At(1023-t.ID()), t.ID()) })
+	default:
+		put1(k.Out, k.Scratch.Step(0, -1).Tiled(1024).Load(0))
+	}
 }
 
 // window copies a tile between two views, either of which it may overhang on any side.
