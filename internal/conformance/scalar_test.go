@@ -151,13 +151,14 @@ type eitherPointer struct {
 
 func (k eitherPointer) Run(b tile.Block) {
 	step := func(i int) {
-		local := int32(100)
-		p := &local
+		var local [64]int32 // too many for registers
+		local[i] = 100
+		p := &local[i]
 		if k.X.At(i)%2 != 0 {
 			p = k.X.Ptr(i)
 		}
 		*p += 5
-		k.Out.Set([2]int32{local, *p}, i)
+		k.Out.Set([2]int32{local[i], *p}, i)
 	}
 	if k.Place == "threads" {
 		b.Threads(k.X.Len(), func(t tile.Thread) { step(t.ID()) })

@@ -118,12 +118,15 @@ func (p *parser) variable() Var {
 			v.Len = p.count()
 		}
 		p.expect("]")
+		if p.accept("=") {
+			v.Init = p.vector()
+		}
 	}
 	return v
 }
 
 func isSpace(token string) bool {
-	return token == ".param" || token == ".shared" || token == ".local"
+	return token == ".param" || token == ".shared" || token == ".local" || token == ".global"
 }
 
 func (p *parser) block(end string) *Block {

@@ -107,6 +107,9 @@ func (v Var) String() string {
 	case v.Len > 0:
 		s += "[" + strconv.Itoa(v.Len) + "]"
 	}
+	if len(v.Init) > 0 {
+		s += " = " + Vector(v.Init).String()
+	}
 	return s
 }
 

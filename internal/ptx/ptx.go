@@ -2,8 +2,7 @@
 // a Module and prints it; sim parses that text again.
 //
 // It knows the syntax only, and only as much as kernels here use: there are no
-// functions, and no variables in global memory. What an opcode means is the
-// business of whoever runs it.
+// functions, for one. What an opcode means is the business of whoever runs it.
 package ptx
 
 // Module is one PTX text. Addresses have 64 bits.
@@ -32,11 +31,12 @@ type Directive struct {
 // Var declares memory or a parameter, as in ".extern .shared .align 1024 .b8 sm[]".
 type Var struct {
 	Extern bool   // an array without a length
-	Space  string // "param", "shared" or "local"
+	Space  string // "param", "shared", "local" or "global"
 	Align  int    // 0 for the type's own
 	Type   string // "b8"
 	Name   string
-	Len    int // 0 for a scalar
+	Len    int       // 0 for a scalar
+	Init   []Operand // an array's first elements
 }
 
 // Regs declares the register Name or, if Count > 0, Name0 up to Name<Count-1>.

@@ -11,7 +11,7 @@ const sample = `.version 8.0
 
 .file 1 "a %22b%22%0A%C3%A9.go"
 .extern .shared .align 1024 .b8 sm[];
-.shared .u32 table[2];
+.global .align 4 .u32 table[2] = {1, 2};
 
 .visible .entry k(
 	.param .align 8 .b8 header[32],

@@ -59,7 +59,7 @@ func (op *atomicOp) run(w *warp, lane int) {
 	w.touch(&a, at, nil)
 	var olds [longestVector]uint64
 	for i := range op.olds {
-		data, b, c := at.data[i*op.size:][:op.size], w.at(op.bs[i])[lane], w.at(op.cs[i])[lane]
+		data, b, c := at.data()[i*op.size:][:op.size], w.at(op.bs[i])[lane], w.at(op.cs[i])[lane]
 		if at.owner != nil {
 			olds[i] = read(data)
 			write(data, op.inShared(olds[i], b, c))

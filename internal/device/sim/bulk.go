@@ -68,9 +68,12 @@ func (d *decoder) bulkLoad(s shape, to *address, rest []ptx.Operand) {
 		reading := writing
 		reading.Kind = race.Read | race.Async
 		t.chunks(w, lane, to.space, start, func(shared, global place) {
-			w.touch(&reading, global, nil)
 			w.touch(&writing, shared, nil)
-			clear(shared.data[copy(shared.data, global.data):])
+			clear(shared.data())
+			if global.size > 0 {
+				w.touch(&reading, global, nil)
+				copy(shared.data(), global.data())
+			}
 		})
 		delete(m.owner.visitors, w.order.Now(0).Agent) // the owner's wait stands for this visit
 		m.transact(w, lane, -t.rows*t.rowBytes)
@@ -107,10 +110,10 @@ func (d *decoder) bulkStore(s shape, from *address) {
 		w.cta.launch.noteProgress()
 		t := s(w, lane, true)
 		t.chunks(w, lane, from.space, from.of(w, lane), func(shared, global place) {
-			if global.data != nil {
+			if global.size > 0 {
 				w.touch(&reading, shared, nil)
 				w.touch(&writing, global, nil)
-				copy(global.data, shared.data)
+				copy(global.data(), shared.data())
 			}
 		})
 	})

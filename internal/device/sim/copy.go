@@ -123,12 +123,12 @@ func (d *decoder) copyToShared(onlyWhole bool) {
 		if n > 0 && w.holds(ignore)>>lane&1 == 0 {
 			source := w.locate(globalSpace, from.of(w, lane), lane, n, size)
 			w.touch(&a, source, nil)
-			copy(buffer[:], source.data)
+			copy(buffer[:], source.data())
 		}
 		at := w.find(to, lane, size)
 		a.Kind = race.Write
 		w.touch(&a, at, buffer[:size])
-		copy(at.data, buffer[:])
+		copy(at.data(), buffer[:])
 	})
 }
 

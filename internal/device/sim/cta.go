@@ -3,7 +3,6 @@ package sim
 import (
 	"fmt"
 
-	"github.com/gotile/gotile/internal/device/sim/alu"
 	"github.com/gotile/gotile/internal/device/sim/race"
 )
 
@@ -45,7 +44,7 @@ type cta struct {
 	warps    []*warp
 	running  int // warps
 
-	shared    []byte
+	shared    region
 	shadow    race.Shadow
 	barriers  [16]barrier
 	mbarriers []*mbarrier
@@ -65,13 +64,11 @@ type mark struct {
 func (l *launch) newCluster() *cluster {
 	c := new(cluster)
 	for rank := range l.clusterSize {
-		t := &cta{launch: l, cluster: c, rank: rank, shared: make([]byte, l.sharedBytes), visitors: map[race.Agent]mark{}}
+		t := &cta{launch: l, cluster: c, rank: rank, visitors: map[race.Agent]mark{}}
+		t.shared = region{base: sharedStart, bytes: make([]byte, l.sharedBytes), space: sharedSpace, owner: t}
 		t.shadow.Blank = true
 		for index := range (l.threads + warpSize - 1) / warpSize {
-			t.warps = append(t.warps, &warp{
-				cta: t, index: index, registers: make([]alu.Vec, l.slots), predicates: make([]uint32, l.predicates),
-				local: make([]byte, warpSize*l.localBytes), operands: make([]operandState, l.operands),
-			})
+			t.warps = append(t.warps, newWarp(t, index))
 		}
 		t.groups = make([]warpgroup, len(t.warps)/warpgroupSize)
 		c.ctas = append(c.ctas, t)

@@ -68,12 +68,14 @@ func (l *launch) fingerprint() uint64 {
 	h.SetSeed(fingerprintSeed)
 	for _, c := range l.clusters {
 		for _, t := range c.ctas {
-			h.Write(t.shared)
+			h.Write(t.shared.bytes)
 			for _, w := range t.warps {
 				h.Write(bytesOf(w.registers))
 				h.Write(bytesOf(w.predicates))
 				h.Write(bytesOf(w.paths))
-				h.Write(w.local)
+				for _, local := range w.local {
+					h.Write(local.bytes)
+				}
 			}
 		}
 	}

@@ -59,11 +59,11 @@ func (m *matrix) load(w *warp, a *race.Access, l layout, rows [][32]float64, fir
 		switch {
 		case decodes && m.transposed:
 			for j := range 8 {
-				rows[row+j][k] = m.values[read(at.data[2*j:][:2])]
+				rows[row+j][k] = m.values[read(at.data()[2*j:][:2])]
 			}
 		case decodes:
 			for j := range 4 {
-				m.unpack(&rows[row], 4*k+j, read(at.data[4*j:][:4]))
+				m.unpack(&rows[row], 4*k+j, read(at.data()[4*j:][:4]))
 			}
 		}
 	}

@@ -1,18 +1,14 @@
 package sim
 
-import (
-	"fmt"
-
-	"github.com/gotile/gotile/internal/device"
-)
+import "fmt"
 
 // launch is one run of a program.
 type launch struct {
 	*program
 	ctas     int
-	param    []byte
+	param    region
 	clusters []*cluster // the resident ones
-	regions  [4]region  // the allocations used last
+	recent   [8]*region // the allocations used last
 	product  *product   // room for the operands of a matrix product
 	ticks    int        // the time, for %clock and its like
 
@@ -30,12 +26,12 @@ func (p *program) Run(ctas int, params [][]byte) (err error) {
 	if len(params) != len(p.params) {
 		return fmt.Errorf("sim: the kernel takes %d parameters, not %d", len(p.params), len(params))
 	}
-	l := &launch{program: p, ctas: ctas, param: device.Aligned(p.paramBytes)}
+	l := &launch{program: p, ctas: ctas, param: region{bytes: make([]byte, p.paramBytes), space: paramSpace}}
 	for i, param := range p.params {
 		if len(params[i]) != param.bytes {
 			return fmt.Errorf("sim: parameter %d has %d bytes, not %d", i, param.bytes, len(params[i]))
 		}
-		copy(l.param[param.offset:], params[i])
+		copy(l.param.bytes[param.offset:], params[i])
 	}
 	for range min(ctas, p.Resident()) / p.clusterSize {
 		l.clusters = append(l.clusters, l.newCluster())

@@ -70,7 +70,7 @@ func (move *matrixMove) load(w *warp) {
 		for r := range matrices[m] {
 			a, at := w.access(race.Read, lanesOfRow(r)), move.row(w, m, r)
 			w.touch(&a, at, nil)
-			matrices[m][r] = [chunkBytes]byte(at.data)
+			matrices[m][r] = [chunkBytes]byte(at.data())
 		}
 	}
 	for m, register := range move.registers {
@@ -91,7 +91,7 @@ func (move *matrixMove) store(w *warp) {
 		for r := range matrix {
 			a, at := w.access(race.Write, lanesOfRow(r)), move.row(w, m, r)
 			w.touch(&a, at, matrix[r][:])
-			copy(at.data, matrix[r][:])
+			copy(at.data(), matrix[r][:])
 		}
 	}
 }

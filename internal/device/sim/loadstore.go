@@ -61,7 +61,7 @@ func (d *decoder) load() {
 				group = from.sameAsFirst(w, rest)
 			}
 			rest &^= group
-			if w.shadow(&at) != nil {
+			if w.shadow(at) != nil {
 				a := w.access(kind, group)
 				w.touch(&a, at, nil)
 			}
@@ -70,7 +70,7 @@ func (d *decoder) load() {
 				readElement = atomicRead
 			}
 			for i, dst := range dsts {
-				w.fill(dst, group, width.Extend(readElement(at.data[i*size:][:size])))
+				w.fill(dst, group, width.Extend(readElement(at.data()[i*size:][:size])))
 			}
 		}
 		order.after(w, lanes)
@@ -104,9 +104,9 @@ func (d *decoder) store() {
 				w.touch(&a, at, stored)
 			}
 			if order.strong && at.space == globalSpace {
-				atomicWrite(at.data, stored, size)
+				atomicWrite(at.data(), stored, size)
 			} else {
-				copy(at.data, stored)
+				copy(at.data(), stored)
 			}
 		}
 	}
@@ -135,8 +135,8 @@ func (d *decoder) storeAsync() {
 		}
 		a := m.copyAccess(w, lane)
 		w.touch(&a, at, nil)
-		w.gather(at.data, sources, lane, t.Bits/8)
+		w.gather(at.data(), sources, lane, t.Bits/8)
 		w.order.Release(1<<lane, &m.arrivals)
-		m.transact(w, lane, -len(at.data))
+		m.transact(w, lane, -at.size)
 	})
 }

@@ -45,8 +45,8 @@ func (w *warp) mbarrierAt(at place, lanes uint32) *mbarrier {
 	}
 	a := w.access(race.Read|race.Atomic, lanes)
 	w.touch(&a, at, nil)
-	index, all := read(at.data)-mbarrierTag, at.owner.mbarriers
-	if index >= uint64(len(all)) || all[index].address != at.address {
+	index, all := read(at.data())-mbarrierTag, at.owner.mbarriers
+	if index >= uint64(len(all)) || all[index].address != at.address() {
 		w.fail(lanes, Illegal, "the %v hold no initialised mbarrier", at)
 	}
 	return all[index]
@@ -135,14 +135,14 @@ func (d *decoder) mbarrierInit(s space) {
 		if n < 1 || n > mbarrierLimit {
 			w.fail(1<<lane, Illegal, "an mbarrier cannot count %d arrivals", n)
 		}
-		write(at.data, mbarrierTag+uint64(len(w.cta.mbarriers)))
-		w.cta.mbarriers = append(w.cta.mbarriers, &mbarrier{owner: w.cta, address: at.address, expected: n, pending: n})
+		write(at.data(), mbarrierTag+uint64(len(w.cta.mbarriers)))
+		w.cta.mbarriers = append(w.cta.mbarriers, &mbarrier{owner: w.cta, address: at.address(), expected: n, pending: n})
 	})
 }
 
 func (d *decoder) mbarrierInvalidate(s space) {
 	target := d.address(d.args(1)[0], s)
-	d.byLane(func(w *warp, lane int) { write(w.claimMbarrier(target, lane).data, poison) })
+	d.byLane(func(w *warp, lane int) { write(w.claimMbarrier(target, lane).data(), poison) })
 }
 
 // claimMbarrier checks that a lane may write the memory of an mbarrier.

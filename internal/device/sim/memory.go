@@ -8,41 +8,59 @@ import (
 	"github.com/gotile/gotile/internal/device/sim/race"
 )
 
-// place is bytes of memory that an access has been found to fit in.
-type place struct {
-	data    []byte
-	address uint64
-	owner   *cta // of shared memory
-	space   space
+// region is one piece of memory: an allocation, the parameters, the shared
+// memory of a CTA or the local memory of a thread.
+type region struct {
+	base  uint64 // its address in its space
+	bytes []byte
+	space space
+	owner *cta // of shared memory
 }
+
+func (r *region) holds(address uint64) bool { return address-r.base < uint64(len(r.bytes)) }
+
+// place is the part of a region that an access has been found to fit in.
+// It is kept small enough for Go to hold it in registers.
+type place struct {
+	*region
+	offset, size int
+}
+
+func (p place) data() []byte    { return p.bytes[p.offset:][:p.size] }
+func (p place) address() uint64 { return p.base + uint64(p.offset) }
 
 func (p place) String() string {
 	if p.owner != nil {
-		return fmt.Sprintf("%d bytes at shared address %d", len(p.data), p.address)
+		return fmt.Sprintf("%d bytes at shared address %d", p.size, p.address())
 	}
-	return fmt.Sprintf("%d bytes at %#x", len(p.data), p.address)
+	return fmt.Sprintf("%d bytes at %#x", p.size, p.address())
 }
 
-func (p place) part(offset, bytes int) place {
-	p.data, p.address = p.data[offset:offset+bytes], p.address+uint64(offset)
-	return p
-}
+func (p place) part(offset, size int) place { return place{p.region, p.offset + offset, size} }
 
-// region is an allocation of global memory.
-type region struct {
-	base uint64
-	data []byte
-}
-
-func (l *launch) region(address uint64) region {
-	for _, r := range &l.regions {
-		if address-r.base < uint64(len(r.data)) {
+// allocation returns the region of global memory that holds an address, or nil.
+func (l *launch) allocation(address uint64) *region {
+	for _, r := range &l.recent {
+		if r != nil && r.holds(address) {
 			return r
 		}
 	}
-	copy(l.regions[1:], l.regions[:])
-	l.regions[0].base, l.regions[0].data = device.Resolve(address)
-	return l.regions[0]
+	r := l.resolve(address)
+	copy(l.recent[1:], l.recent[:])
+	l.recent[0] = r
+	return r
+}
+
+func (l *launch) resolve(address uint64) *region {
+	for _, table := range l.tables {
+		if table.holds(address) {
+			return table
+		}
+	}
+	if base, data := device.Resolve(address); data != nil {
+		return &region{base: base, bytes: data}
+	}
+	return nil
 }
 
 // find locates a lane's operand, which must be aligned to its size.
@@ -56,44 +74,36 @@ func (w *warp) locate(s space, address uint64, lane, bytes, align int) place {
 	if window := space(address >> windowShift); s == genericSpace && window <= paramSpace {
 		s, address = window, address-window.window()
 	}
-	var within region
-	var owner *cta
+	var within *region
 	switch s {
 	case globalSpace:
-		within = l.region(address)
+		within = l.allocation(address)
 	case sharedSpace, clusterSpace:
-		owner = w.cta
-		if rank := address >> rankShift; rank != uint64(owner.rank) {
+		owner := w.cta
+		if address>>rankShift != uint64(owner.rank) {
 			owner = w.visit(s, address, lane)
 		}
-		address &= 1<<rankShift - 1
-		within = region{sharedStart, owner.shared}
+		address, within = address&(1<<rankShift-1), &owner.shared
 	case localSpace:
-		within.data = w.local[lane*l.localBytes:][:l.localBytes]
+		within = &w.local[lane]
 	case paramSpace:
-		within.data = l.param
+		within = &l.param
+	}
+	if within == nil {
+		w.fail(1<<lane, OutOfBounds, "%d bytes at %#x are in no allocation", bytes, address)
 	}
 	offset := address - within.base
-	if size := uint64(len(within.data)); offset > size || uint64(bytes) > size-offset {
-		w.failBounds(s, address, lane, bytes, within)
+	if size := uint64(len(within.bytes)); offset > size || uint64(bytes) > size-offset {
+		w.fail(1<<lane, OutOfBounds, "%d bytes at offset %d of %s of %d bytes", bytes, int64(offset), regionNames[within.space], size)
 	}
-	at := place{within.data[offset:][:bytes], address, owner, s}
+	at := place{within, int(offset), bytes}
 	if address&uint64(align-1) != 0 {
 		w.fail(1<<lane, Misaligned, "%v must start on a multiple of %d", at, align)
 	}
 	return at
 }
 
-func (w *warp) failBounds(s space, address uint64, lane, bytes int, within region) {
-	if s == genericSpace || s == globalSpace && within.data == nil {
-		w.fail(1<<lane, OutOfBounds, "%d bytes at %#x are in no allocation", bytes, address)
-	}
-	name := [...]string{
-		globalSpace: "an allocation", localSpace: "local memory", paramSpace: "the parameters",
-		sharedSpace: "shared memory", clusterSpace: "shared memory",
-	}[s]
-	w.fail(1<<lane, OutOfBounds, "%d bytes at offset %d of %s of %d bytes", bytes, int64(address-within.base), name, len(within.data))
-}
+var regionNames = [...]string{globalSpace: "an allocation", localSpace: "local memory", paramSpace: "the parameters", sharedSpace: "shared memory"}
 
 // visit returns the other CTA whose shared memory holds address.
 func (w *warp) visit(s space, address uint64, lane int) *cta {
@@ -115,7 +125,7 @@ func (w *warp) access(kind race.Kind, lanes uint32) race.Access {
 }
 
 // shadow returns nil if races on the place are not looked for.
-func (w *warp) shadow(at *place) *race.Shadow {
+func (w *warp) shadow(at place) *race.Shadow {
 	switch {
 	case at.owner != nil:
 		return &at.owner.shadow
@@ -130,10 +140,10 @@ func (w *warp) touch(a *race.Access, at place, stored []byte) {
 	if a.Kind&race.Write != 0 && at.space == paramSpace {
 		w.fail(a.Lanes, Illegal, "%v are read-only", at)
 	}
-	shadow := w.shadow(&at)
-	for done := 0; shadow != nil && done < len(at.data); done += 16 {
-		part := at.part(done, min(16, len(at.data)-done))
-		if c := shadow.Touch(a, part.address, part.data, stored); c != nil {
+	shadow := w.shadow(at)
+	for done := 0; shadow != nil && done < at.size; done += race.GranuleBytes {
+		part := at.part(done, min(race.GranuleBytes, at.size-done))
+		if c := shadow.Touch(a, part.address(), part.data(), stored); c != nil {
 			w.failConflict(a.Lanes, part, c)
 		}
 	}

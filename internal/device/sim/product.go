@@ -100,19 +100,20 @@ func (p *product) multiply(w *warp, acc *accumulator, n, k int, scale float64, k
 	}
 }
 
+// add adds the sums for one block of 8 columns to its registers.
 func (acc *accumulator) add(w *warp, block int, sums *[4][warpSize]float64, keep uint32) {
 	var results [4]alu.Vec // since the registers read and written may overlap in any way
-	count := acc.Bits / 8
+	count, isSingle := acc.Bits/8, acc.Format == alu.F32.Format
 	for i := range count {
 		out := &results[i]
 		for lane, old := range w.at(acc.from[count*block+i]) {
-			old &= -uint64(keep >> lane & 1)
+			old &= -uint64(keep >> uint(lane) & 1)
 			switch {
+			case isSingle:
+				out[lane] = uint64(math.Float32bits(float32(float64(math.Float32frombits(uint32(old))) + sums[i][lane])))
 			case acc.Bits == 16:
 				f := acc.Format
 				out[lane] = f.Nearest(f.Value(old)+sums[2*i][lane]) | f.Nearest(f.Value(old>>16)+sums[2*i+1][lane])<<16
-			case acc.Kind == alu.Float:
-				out[lane] = uint64(math.Float32bits(float32(float64(math.Float32frombits(uint32(old))) + sums[i][lane])))
 			case acc.saturates:
 				out[lane] = alu.Clamp32(int64(int32(old)) + int64(sums[i][lane]))
 			default:

@@ -28,6 +28,7 @@ type program struct {
 
 	params                              []extent
 	paramBytes, sharedBytes, localBytes int
+	tables                              []*region // its variables in global memory
 }
 
 type extent struct{ offset, bytes int }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/device/sim/alu"
 	"github.com/gotile/gotile/internal/ptx"
 )
@@ -96,7 +97,7 @@ func (d *decoder) variable(s *scope, v ptx.Var) {
 	if v.Extern {
 		bytes = 0
 	}
-	alu.Require(size > 0 && (!v.Extern || v.Space == "shared"), "cannot declare %v", v)
+	alu.Require(size > 0 && len(v.Init) <= v.Len && (v.Init == nil || v.Space == "global") && (!v.Extern || v.Space == "shared"), "cannot declare %v", v)
 	reserve := func(used *int, limit int) int {
 		align := cmp.Or(v.Align, size)
 		offset := (*used + align - 1) / align * align
@@ -112,12 +113,25 @@ func (d *decoder) variable(s *scope, v ptx.Var) {
 		address = d.constant(uint64(offset))
 	case "local":
 		address = d.constant(uint64(reserve(&d.localBytes, threadLocalBytes)))
+	case "global":
+		address = d.constant(d.table(v, bytes))
 	case "shared":
 		offset := reserve(&d.sharedBytes, staticSharedBytes)
 		address = d.newRegister(v.Name, alu.Type{}) // which suits any type
 		address.initial = func(w *warp, _ int) int { return w.cta.rank<<rankShift + sharedStart + offset }
 	}
 	s.values[ptx.Name(v.Name)] = address
+}
+
+// table makes the memory of a .global variable, and returns its address.
+func (d *decoder) table(v ptx.Var, bytes int) uint64 {
+	t, data := namedType(v.Type), device.Aligned(bytes)
+	size := t.Bits / 8
+	for i, element := range v.Init {
+		write(data[i*size:][:size], literal(element, t))
+	}
+	d.tables = append(d.tables, &region{base: device.AddressOf(data), bytes: data})
+	return device.AddressOf(data)
 }
 
 func (d *decoder) paramLimit() int {

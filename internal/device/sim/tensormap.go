@@ -72,7 +72,7 @@ func (m *machine) refuseTensorMap(t *device.TensorMap) string {
 func (w *warp) tensorMap(a *address, lane int) *tensorMap {
 	at := w.locate(a.space, a.of(w, lane), lane, device.TensorMapBytes, 64)
 	m := new(tensorMap)
-	if _, err := binary.Decode(at.data, binary.LittleEndian, m); err != nil || m.Mark != tensorMapMark || at.owner != nil || at.space == localSpace {
+	if _, err := binary.Decode(at.data(), binary.LittleEndian, m); err != nil || m.Mark != tensorMapMark || at.owner != nil || at.space == localSpace {
 		w.fail(1<<lane, Illegal, "the %v hold no tensor map", at)
 	}
 	return m

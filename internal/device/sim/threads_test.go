@@ -114,6 +114,10 @@ func TestThreads(t *testing.T) {
 			mad.lo.u32 %r0, %t, 8, %sm; st.shared.v2.u32 [%r0], {-1, -1}; mov.u64 %d0, 0;
 			cp.async.ca.shared.global [%r0], [%d0], 8, 0; cp.async.wait_all;
 			ld.shared.v2.u32 {%r1, %r2}, [%r0]; add.u32 %r9, %r1, %r2; add.u32 %r9, %r9, %t;`, func(t int) int { return t }},
+		"a table": {32, `
+			.global .align 8 .u16 squares[32] = {0, 1, 4, 9, 16};
+			mov.u64 %d0, squares; mad.wide.u32 %d0, %t, 2, %d0; ld.global.nc.u16 %r9, [%d0];`,
+			func(t int) int { return t * t * (1 - min(t/5, 1)) }},
 		"a transposed matrix": {32, `
 			mad.lo.u32 %r0, %t, 0x20002, 0x10000; movmatrix.sync.aligned.m8n8.trans.b16 %r9, %r0;`,
 			func(t int) int { return (t%4*16+t/4)*0x10001 + 8<<16 }},

@@ -82,10 +82,10 @@ func (m *tensorMap) box(origin []int, stores bool) transfer {
 	return t
 }
 
-// chunks visits each 16 bytes of the transfer at a shared address, with as much of it as lies in the tensor.
+// chunks visits each 16 bytes of the transfer at a shared address, with as much of it as
+// lies in the tensor. Where none does, global has a size of 0 and no region.
 func (t *transfer) chunks(w *warp, lane int, s space, start uint64, visit func(shared, global place)) {
 	tile := w.locate(s, start, lane, t.rows*t.rowBytes, t.align)
-	memory := place{data: tile.owner.shared, address: sharedStart, owner: tile.owner, space: tile.space}
 	for i := range t.rows {
 		var row place
 		address, from, to := t.row(i)
@@ -97,7 +97,8 @@ func (t *transfer) chunks(w *warp, lane int, s space, start uint64, visit func(s
 			if from <= offset && offset < to {
 				global = row.part(offset-from, min(chunkBytes, to-offset))
 			}
-			visit(memory.part(swizzle(int(tile.address)+i*t.rowBytes+offset, t.swizzle)-sharedStart, chunkBytes), global)
+			swizzled := swizzle(int(tile.address())+i*t.rowBytes+offset, t.swizzle)
+			visit(place{tile.region, swizzled - sharedStart, chunkBytes}, global)
 		}
 	}
 }

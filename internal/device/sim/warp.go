@@ -36,7 +36,7 @@ type warp struct {
 
 	registers  []alu.Vec
 	predicates []uint32
-	local      []byte
+	local      []region // by lane
 	scratch    alu.Vec
 	operands   []operandState
 
@@ -73,6 +73,18 @@ type warpState struct {
 	productGroups      productGroups
 }
 
+func newWarp(t *cta, index int) *warp {
+	p := t.launch.program
+	w := &warp{
+		cta: t, index: index, registers: make([]alu.Vec, p.slots), predicates: make([]uint32, p.predicates),
+		local: make([]region, warpSize), operands: make([]operandState, p.operands),
+	}
+	for lane := range w.local {
+		w.local[lane] = region{bytes: make([]byte, p.localBytes), space: localSpace}
+	}
+	return w
+}
+
 func (w *warp) thread(lane int) int { return w.index*warpSize + lane }
 
 func (w *warp) start() {
@@ -82,8 +94,10 @@ func (w *warp) start() {
 	w.order.Reset(w.cta.cluster.newAgent(w, ""), live)
 	clear(w.predicates)
 	clear(w.operands)
-	for i := range w.local {
-		w.local[i] = poison & 0xff
+	for _, local := range w.local {
+		for i := range local.bytes {
+			local.bytes[i] = poison & 0xff
+		}
 	}
 	for _, v := range p.inputs {
 		for lane := range warpSize {

@@ -9,7 +9,10 @@ type Shadow struct {
 	recent [256]*page // by the low bits of their numbers
 }
 
-const granuleBytes, pageGranules = 16, 64
+// GranuleBytes is the size, and the alignment, of the runs of memory that are tracked together.
+const GranuleBytes = 16
+
+const pageGranules = 64
 
 type page struct {
 	number   uint64
@@ -17,7 +20,14 @@ type page struct {
 }
 
 // Pages keep the room of their records from launch to launch.
-var sparePages = sync.Pool{New: func() any { return new(page) }}
+var sparePages = sync.Pool{New: func() any {
+	const usualRecords = 4
+	p, room := new(page), make([]record, pageGranules*usualRecords) // in one piece, for the cache's sake
+	for i := range p.granules {
+		p.granules[i].records = room[i*usualRecords:][:0:usualRecords]
+	}
+	return p
+}}
 
 // Clear forgets everything.
 func (s *Shadow) Clear() {
@@ -29,12 +39,12 @@ func (s *Shadow) Clear() {
 }
 
 func (s *Shadow) granule(address uint64) *granule {
-	number := address / (granuleBytes * pageGranules)
+	number := address / (GranuleBytes * pageGranules)
 	recent := &s.recent[number%uint64(len(s.recent))]
 	if *recent == nil || (*recent).number != number {
 		*recent = s.page(number)
 	}
-	return &(*recent).granules[address/granuleBytes%pageGranules]
+	return &(*recent).granules[address/GranuleBytes%pageGranules]
 }
 
 func (s *Shadow) page(number uint64) *page {
@@ -55,10 +65,10 @@ func (s *Shadow) page(number uint64) *page {
 }
 
 // Touch checks and records an access to the bytes old, which lie at address
-// within one aligned run of 16. An ordinary store gives the bytes that it is
+// within one granule. An ordinary store gives the bytes that it is
 // about to write, for stores of the same value do not race.
 func (s *Shadow) Touch(a *Access, address uint64, old, stored []byte) *Conflict {
-	g, offset := s.granule(address), address%granuleBytes
+	g, offset := s.granule(address), address%GranuleBytes
 	bytes := uint16((1<<len(old) - 1) << offset)
 	if s.Blank && a.Kind&Read != 0 && bytes&^g.written != 0 {
 		return &Conflict{Hazard: Unwritten}
