@@ -56,6 +56,7 @@ const (
 	Element
 	Shared // ptr = Shared() {bytes int}: zeroed memory of the block
 	Local  // ptr = Local() {bytes int}: a variable that is indexed at run time, not zeroed
+	Table  // ptr = Table() {bytes string}: global memory that never changes, aligned as a Local is
 	Print  // Print(operands...) {abi.PrintSite}; constant strings have no operand
 
 	// Scalar memory.

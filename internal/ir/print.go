@@ -16,7 +16,7 @@ var codeNames = map[Code]string{
 	Le: "le", Select: "select", FMA: "fma", Round: "round", Convert: "convert", Bitcast: "bitcast",
 	Assume: "assume", Block: "block", If: "if", Loop: "loop", Exit: "exit", Continue: "continue",
 	Abort: "abort", Check: "check", BlockID: "blockid", BlockCount: "blockcount", Arg: "arg",
-	Element: "element", Shared: "shared", Local: "local", Print: "print", Offset: "offset", Load: "load",
+	Element: "element", Shared: "shared", Local: "local", Table: "table", Print: "print", Offset: "offset", Load: "load",
 	Store: "store", Atomic: "atomic", Threads: "threads", Sync: "sync", SyncWarp: "syncwarp",
 	Ballot: "ballot", Shuffle: "shuffle", Splat: "splat", Iota: "iota", Map: "map", Reduce: "reduce",
 	Scan: "scan", Sort: "sort", Reshape: "reshape", Broadcast: "broadcast", Permute: "permute",
@@ -134,6 +134,8 @@ func (p *printer) head(op *Op) {
 		fmt.Fprintf(p, " {%s %v}", attr.array.Name, attr.axes)
 	case abi.FaultSite:
 		fmt.Fprintf(p, " {%q}", attr.Format)
+	case string:
+		fmt.Fprintf(p, " {%d bytes}", len(attr))
 	case Assembly:
 		fmt.Fprintf(p, " {%q %s}", attr.Text, [...]string{Pure: "pure", Reads: "reads", Writes: "writes"}[attr.Effect])
 	default:

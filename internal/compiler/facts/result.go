@@ -72,7 +72,7 @@ func (w *walker) compute(op *ir.Op, k ir.Kind) Fact {
 		return between(1, math.MaxInt32)
 	case ir.Shared:
 		return multipleOf(ir.SharedAlign)
-	case ir.Local:
+	case ir.Local, ir.Table:
 		return multipleOf(ir.LocalAlign)
 	case ir.Arg, ir.Element:
 		if array, _ := op.Attr.(*signature.Layout); k == ir.Ptr && array != nil {

@@ -164,6 +164,12 @@ func loopCases() []loopCase {
 			whole := s
 			k.keep(tile.Zeros[float32](whole.size))
 		}},
+		{"a table of constants", 1, 0, func(k loops) {
+			table := [64]float32{1, 2, 3}
+			for i := range k.N {
+				k.A.Set(table[i%64], i)
+			}
+		}},
 		{"an array in memory", 1, 1, func(k loops) {
 			sums := [64]float32{1}
 			for i := range k.N {

@@ -1,6 +1,7 @@
 package front
 
 import (
+	"encoding/binary"
 	"go/types"
 	"slices"
 
@@ -9,8 +10,9 @@ import (
 
 // Sizes of arrays, in numbers, that stay out of memory.
 const (
-	maxInSelects   = 32  // though it is indexed at run time
-	maxInRegisters = 256 // if unrolling makes its indices constants
+	maxConstantsInSelects = 8   // though it is indexed at run time, if it is a constant
+	maxInSelects          = 32  // the same, if it is not
+	maxInRegisters        = 256 // if unrolling makes its indices constants
 )
 
 // A spill is an array that lives in memory, since it is large and indexed at run
@@ -125,12 +127,20 @@ func (c *compiler) allocate(s *scope, t types.Type) (addr *ir.Value) {
 	return addr
 }
 
-// table returns the address of a copy of a constant array, made once.
+// isTable reports whether x, of type t, is an array of constants that is better loaded than chosen by selects.
+func (c *compiler) isTable(x value, t types.Type) bool {
+	l := c.layoutOf(t)
+	return l.plain && l.size > 0 && l.scalars > maxConstantsInSelects && isConstant(x)
+}
+
+// table returns the address of a copy of a constant array, which all threads share.
 func (c *compiler) table(a *aggregate, t types.Type) *ir.Value {
 	if c.tables[a] == nil {
-		kernel := c.scope.outermost()
-		c.tables[a] = c.allocate(kernel, t)
-		c.atStartOf(kernel, func() { c.storeAt(c.tables[a], t, a) })
+		data, leaves := make([]byte, c.sizeOf(t)), c.flatten(a)
+		c.eachLeaf(t, func(i int, k ir.Kind, offset int) {
+			copy(data[offset:][:k.Size()], binary.LittleEndian.AppendUint64(nil, leaves[i].Bits))
+		})
+		c.atStartOf(c.scope.outermost(), func() { c.tables[a] = c.Value(ir.Table, string(data), ir.Scalar(ir.Ptr)) })
 	}
 	return c.tables[a]
 }

@@ -52,7 +52,7 @@ func (t *tracer) queueSources(x *ir.Value) *ir.Op {
 		t.queueConditions(op)
 	case op.Code == ir.Local:
 		t.pending = append(t.pending, t.spillWrites[x]...)
-	case isComputed(op) || op.Code == ir.Offset || op.Code == ir.Load && rootOfAddress(op.Args[0]).Is(ir.Local):
+	case isComputed(op) || op.Code == ir.Offset || op.Code == ir.Load && isInVariable(op.Args[0]):
 		t.pending = append(t.pending, op.Args...)
 	}
 	return op
@@ -93,7 +93,12 @@ func (t *tracer) queueConditions(op *ir.Op) {
 // An Asm would if it is in a library function, which then runs on the host.
 func isComputed(op *ir.Op) bool { return op.Code.IsArithmetic() || op.Code == ir.Asm }
 
-// rootOfAddress returns the Arg, Element, Shared or Local that addr points into, or where the trail ends.
+func isInVariable(addr *ir.Value) bool {
+	root := rootOfAddress(addr)
+	return root.Is(ir.Local) || root.Is(ir.Table)
+}
+
+// rootOfAddress returns what addr is an offset from.
 func rootOfAddress(addr *ir.Value) *ir.Value {
 	for addr.Is(ir.Offset) || addr.Is(ir.Assume) {
 		addr = addr.Def.Args[0]

@@ -101,7 +101,7 @@ func (c *compiler) pick(x value, t types.Type, path path) value {
 	if s.index.IsConst() {
 		return c.pick(items[s.index.Bits], s.typeIn(t), path[1:])
 	}
-	if c.isLarge(t) && isConstant(x) {
+	if c.isTable(x, t) {
 		return c.loadAt(c.follow(c.table(x.(*aggregate), t), t, path))
 	}
 	c.work(len(items))

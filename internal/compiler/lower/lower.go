@@ -142,6 +142,8 @@ func (l *lowerer) op(op *ir.Op) {
 		l.atomic(op)
 	case ir.Shared:
 		l.sharedArray(op)
+	case ir.Table:
+		l.table(op)
 	case ir.Local:
 		l.define(op, values{l.plus(l.locals, l.localOffsets[op])})
 

@@ -96,6 +96,8 @@ func traceMemory(p *Plan) {
 		case ir.Shared:
 			spread(op.Result(), 1<<(40+shared%20))
 			shared++
+		case ir.Table:
+			spread(op.Result(), listRoot)
 		case ir.Local:
 			spread(op.Result(), localRoot)
 		case ir.Bitcast:

@@ -85,6 +85,20 @@ func data() []Program {
 			w := v
 			return mix(*w.p, int(w.inner.x[7]), int(w.inner.y[a]), int(v.inner.x[b]), bit(w.inner == pair{}))
 		}},
+		{"tables", func(_ *Kernel, a, b int) int {
+			type entry struct {
+				on    bool
+				scale float32
+				code  [2]int8
+				half  tile.F16
+			}
+			var table [11]entry
+			for i := range table {
+				table[i] = entry{i%3 == 0, float32(i) / 4, [2]int8{int8(-i), int8(i * i)}, tile.Convert[tile.F16](-i)}
+			}
+			e := table[a+b%4]
+			return mix(bit(e.on), int(8*e.scale), int(table[b].code[a%2]), int(e.half.Float32()), int("lookup tables"[a+b%6]))
+		}},
 		{"large fields", func(k *Kernel, a, b int) int {
 			wide := k.Wide
 			if a > b {
