@@ -70,6 +70,9 @@ func (c *compiler) mustHaveRank(in *invocation, a *view, n int, noun string) {
 func (c *compiler) elementAddress(in *invocation, first int) *address {
 	a, indices := in.view(self), in.scalars(first)
 	c.mustHaveRank(in, a, len(indices), "index")
+	if elem := in.typeArgs[0]; !c.layoutOf(elem).plain { // an empty struct will do here
+		c.mustBePlain(elem)
+	}
 	at := c.int(0)
 	for axis, i := range indices {
 		c.check(c.below(i, a.dims[axis]), diag.ArrayIndex, i, c.int(axis), a.dims[axis])

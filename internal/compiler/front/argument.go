@@ -1,6 +1,7 @@
 package front
 
 import (
+	"fmt"
 	"go/token"
 	"go/types"
 	"math"
@@ -13,6 +14,9 @@ import (
 // argument returns the part of the kernel value that n describes, which has type t.
 func (c *compiler) argument(n *signature.Node, t types.Type, r record) value {
 	c.work(1)
+	if !c.canBePassed(n, t) {
+		return notPassable(t)
+	}
 	switch n.Kind {
 	case signature.Data:
 		start := len(c.Region.Ops)
@@ -51,6 +55,18 @@ func (c *compiler) argument(n *signature.Node, t types.Type, r record) value {
 		c.failWith(err, n.Name)
 	}
 	return &boxed{dynamic, c.argument(n.Elem, dynamic, r)}
+}
+
+// canBePassed is false for a Tiled, a Tile and the like, which are ordinary structs on the host.
+func (c *compiler) canBePassed(n *signature.Node, t types.Type) bool {
+	if n.Kind == signature.Data {
+		return c.layoutOf(t).plain
+	}
+	return n.Kind == signature.Array || opaqueName(t) == "" || kindOf(t) != ir.Invalid
+}
+
+func notPassable(t types.Type) *conflict {
+	return &conflict{problem: fmt.Sprintf("a %s cannot be passed to a kernel; pass a tile.Array or plain data, and make it in Run", typeName(t))}
 }
 
 func typeOfNode(n *signature.Node) (types.Type, error) {

@@ -55,6 +55,8 @@ func (c *compiler) fromHost(v reflect.Value, t types.Type) value {
 		return c.hostNumber(v, k)
 	case isString(t):
 		return text(v.String())
+	case opaqueName(t) != "":
+		return notPassable(t)
 	}
 	c.mustBeSupported(t)
 	a := &aggregate{make([]value, itemCount(t))}

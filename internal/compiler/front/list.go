@@ -58,7 +58,7 @@ func (c *compiler) readEntry(e *entry) value {
 		node, t, rest = node.Fields[rest[0].index.Bits], rest[0].typeIn(t), rest[1:]
 	}
 	r := record{element: e.records}
-	if node.Kind == signature.Data {
+	if node.Kind == signature.Data && c.canBePassed(node, t) {
 		offset, part := c.distance(t, rest)
 		return c.readData(part, r.plus(c.Builder, c.Add(offset, c.int(node.Offset))))
 	}

@@ -49,7 +49,8 @@ func expectedErrors(t *testing.T) map[string]string {
 
 func TestMistakes(t *testing.T) {
 	expected, seen := expectedErrors(t), map[string]bool{}
-	k := mistakes.Kernel{Vector: array[float32](8), Matrix: array[float32](8, 8), Bytes: array[uint8](8), List: []int{1}, Counter: &mistakes.Counter{}}
+	k := mistakes.Kernel{Vector: array[float32](8), Matrix: array[float32](8, 8), Bytes: array[uint8](8), List: []int{1},
+		Blocks: make([]struct{ B tile.Block }, 1), Counter: &mistakes.Counter{}}
 	for ; mistakes.Group(k.Group) != nil; k.Group++ {
 		for k.Case = range mistakes.Group(k.Group) {
 			for _, e := range diag.Split(refusal(t, k)) {

@@ -125,7 +125,7 @@ func (c *compiler) equal(x, y value, t types.Type) *ir.Value {
 		return c.Eq(scalarOf(x), scalarOf(y))
 	}
 	if opaqueName(t) != "" {
-		c.fail("kernel code cannot compare values of type %s; compare their ranks, extents or elements", typeName(t))
+		return c.equalOpaque(x, y, t)
 	}
 	switch u := t.Underlying().(type) {
 	case *types.Pointer:
@@ -151,4 +151,18 @@ func (c *compiler) equal(x, y value, t types.Type) *ir.Value {
 		return same
 	}
 	return c.Bool(x == y) // strings, or a function and nil
+}
+
+// equalOpaque can tell only whether an Array is the zero value.
+func (c *compiler) equalOpaque(x, y value, t types.Type) *ir.Value {
+	if isUnset(x) {
+		x, y = y, x
+	}
+	if !isUnset(y) || opaqueName(t) != "array" {
+		c.fail("kernel code cannot compare values of type %s; compare their ranks, extents or elements", typeName(t))
+	}
+	if o, ok := x.(*optional); ok {
+		return c.Not(o.isSet)
+	}
+	return c.Bool(isUnset(x))
 }

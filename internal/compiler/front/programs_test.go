@@ -20,6 +20,7 @@ func init() {
 
 func TestProgramsMeanWhatGoSays(t *testing.T) {
 	k := programs.Kernel{Shape: programs.Square{Side: 3}, Rows: [][]int{{1, 2, 3}, {}, {4}}}
+	k.Launch.Grid, k.Launch.After = tile.Blocks(1), 9
 	for i := range k.Wide {
 		k.Wide[i], k.Other[i], k.Table[i] = int16(i*i), int16(-7*i), uint8(11*i)
 	}

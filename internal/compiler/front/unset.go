@@ -13,6 +13,11 @@ type unset struct {
 	fault string // or else the fault of using it
 }
 
+func isUnset(v value) bool {
+	_, ok := v.(unset)
+	return ok
+}
+
 // optional is a view or tile that only some run-time paths have set.
 type optional struct {
 	isSet *ir.Value
@@ -69,7 +74,7 @@ func (c *compiler) mustBeSet(n ast.Node, v value) value {
 func orZero(measure func(c *compiler, receiver value) *ir.Value) intrinsic {
 	return func(c *compiler, in *invocation) value {
 		o := c.asOptional(in.receiver, "")
-		if _, ok := o.value.(unset); ok || o.value == nil {
+		if o.value == nil || isUnset(o.value) {
 			return c.int(0)
 		}
 		return c.Select(o.isSet, measure(c, o.value), c.int(0))

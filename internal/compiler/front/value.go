@@ -105,7 +105,7 @@ func (c *compiler) newZero(t types.Type) value {
 		return unset{fault: diag.UnsetArray}
 	case "tile":
 		return unset{fault: diag.UnsetTile}
-	case "block", "thread", "grid":
+	case "block", "thread":
 		return &aggregate{}
 	}
 	c.mustBeSupported(t)

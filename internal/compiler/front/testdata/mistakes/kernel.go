@@ -23,6 +23,9 @@ type Kernel struct {
 	Bytes   tile.Array[uint8]
 	Missing tile.Array[float32]
 	List    []int
+	Tiles   tile.Tiled[float32]
+	Blocks  []struct{ B tile.Block }
+	Value   tile.Tile[int]
 	Counter interface{ Increment() }
 }
 

@@ -37,6 +37,11 @@ func tiles() []mistake {
 			k.Vector.Scatter(zeros(8), tile.Iota(0, 4))         // ERROR Scatter cannot combine tiles of shapes [[4] [8]]
 			k.Bytes.Tiled(4).AtomicAdd(tile.Zeros[uint8](4), 0) // ERROR of 32 or 64 bits, F16 or BF16, and this is uint8
 			k.Vector.Tiled(4).Grid()                            // ERROR is for host code
+		},
+		func(k Kernel, b tile.Block) {
+			k.Tiles.Load(0)     // ERROR a tile.Tiled[float32] cannot be passed to a kernel
+			k.Value.Sum(0)      // ERROR a tile.Tile[int] cannot be passed to a kernel
+			k.Blocks[0].B.ID(0) // ERROR cannot be passed to a kernel
 			var x tile.Tile[float32]
 			x.Sum(0) // ERROR the tile was never given a value
 			var a tile.Array[float32]

@@ -104,7 +104,7 @@ func data() []Program {
 			if a > b {
 				wide = k.Other
 			}
-			return mix(int(wide[a*5]), int(k.Table[a*b%40]), int(k.Other[39]), bit(wide == k.Wide))
+			return mix(int(wide[a*5]), int(k.Table[a*b%40]), int(k.Other[39]), bit(wide == k.Wide), k.Launch.After)
 		}},
 		{"changed fields", func(k *Kernel, a, b int) int {
 			wide := k.Wide
@@ -124,7 +124,8 @@ func data() []Program {
 				last = k.Memory.Broadcast(i + b)
 				views[i%3] = k.Memory.Slice(0, 0, i%2)
 			}
-			return mix(s, last.Rank(), views[b%3].Len(), views[2].Rank())
+			return mix(s, last.Rank(), views[b%3].Len(), views[2].Rank(),
+				bit(last == tile.Array[Record]{}), bit(k.Missing == tile.Array[int]{}), bit(tile.Array[int]{} == k.Out))
 		}},
 		{"register blocks", func(_ *Kernel, a, b int) (s int) {
 			var acc [6][6]int

@@ -36,6 +36,11 @@ type Kernel struct {
 	Records     []Record
 	Rows        [][]int
 	Shape       Shape
+	Launch      struct {
+		Grid  tile.Grid
+		After int
+	}
+	Missing tile.Array[int]
 }
 
 type Record struct {
@@ -46,7 +51,7 @@ type Record struct {
 
 const Results = 8*8 + 3
 
-func (k Kernel) Grid() tile.Grid { return tile.Blocks(1) }
+func (k Kernel) Grid() tile.Grid { return k.Launch.Grid }
 
 func (k Kernel) Run(b tile.Block) {
 	f := Group(k.Group)[k.Case].Func
