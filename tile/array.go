@@ -12,6 +12,9 @@ import (
 //
 // Views copy nothing, and work on the host too. What is a fault in a kernel is a
 // panic there. In a kernel, axes are constants, and all else may be a run-time value.
+//
+// The zero Array has Rank 0 and Len 0, and no other use. A kernel with an optional
+// argument can test for it with ==.
 type Array[T any] struct {
 	_      [0]*T // so that an array of one type does not convert to an array of another
 	inside view.View

@@ -10,7 +10,8 @@ import (
 )
 
 // Tile is an immutable value of constant shape, held by the whole block. T is any
-// plain data. Each extent is a power of two. Axes and shapes are constants.
+// plain data. Each extent is a power of two, and there are at most 131,072
+// elements. Axes and shapes are constants.
 type Tile[T any] struct {
 	shape    []int
 	elements []T // in row-major order

@@ -6,8 +6,6 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 )
 
-const sharedAlign = 16
-
 func init() { intrinsics["tile.Shared"] = (*compiler).shared }
 
 func (c *compiler) shared(in *invocation) value {
@@ -28,7 +26,7 @@ func (c *compiler) shared(in *invocation) value {
 		a.strides[axis], stride = c.int(stride), stride*extent
 		bytes = min(bytes*min(extent, tooMany), tooMany)
 	}
-	total := c.sharedBytes + (bytes+sharedAlign-1)&^(sharedAlign-1)
+	total := c.sharedBytes + (bytes+ir.SharedAlign-1)&^(ir.SharedAlign-1)
 	if total > ir.MaxSharedBytes {
 		c.fail("a Shared array of shape %v, after %d bytes of others, exceeds the limit of %d bytes for a kernel; make it smaller, or reuse an earlier one", shape, c.sharedBytes, ir.MaxSharedBytes)
 	}

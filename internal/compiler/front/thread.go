@@ -9,6 +9,7 @@ import (
 func init() {
 	ofBlock := func(code ir.Code) intrinsic {
 		return func(c *compiler, in *invocation) value {
+			in.arg(self) // which must not be a zero value
 			axis := in.constant(0, "an axis")
 			if axis < 0 || axis > 2 {
 				c.failAt(in.node(0), "a grid has no axis %d; its axes are 0, 1 and 2", axis)
@@ -47,13 +48,7 @@ func init() {
 }
 
 // threadID returns the id of the Thread that is argument i. A Thread is a tuple of that alone.
-func (in *invocation) threadID(i int) *ir.Value {
-	items := in.c.items(in.arg(i))
-	if len(items) == 0 {
-		in.c.failAt(in.node(i), "this Thread is a zero value; use the one that b.Threads passes to its body")
-	}
-	return scalarOf(items[0])
-}
+func (in *invocation) threadID(i int) *ir.Value { return scalarOf(in.c.items(in.arg(i))[0]) }
 
 func (c *compiler) threads(in *invocation) value {
 	if c.scope.kind == threadCode {

@@ -7,7 +7,12 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 )
 
-// unset is a zero Array, Tiled or Tile.
+const (
+	unsetBlock  = "this Block is a zero value; use the one that is passed to Run"
+	unsetThread = "this Thread is a zero value; use the one that b.Threads passes to its body"
+)
+
+// unset is a zero Array, Tiled, Tile, Block or Thread.
 type unset struct {
 	field string // of the kernel, that was left zero
 	fault string // or else the fault of using it
@@ -18,7 +23,7 @@ func isUnset(v value) bool {
 	return ok
 }
 
-// optional is a view or tile that only some run-time paths have set.
+// optional is a view, a tile or the like that only some run-time paths have set.
 type optional struct {
 	isSet *ir.Value
 	value value
@@ -64,6 +69,8 @@ func (c *compiler) mustBeSet(n ast.Node, v value) value {
 		c.failAt(n, "the tile was never given a value; start from tile.Zeros")
 	case u.fault == diag.UnsetArray:
 		c.failAt(n, "the array was never given a value; assign it a view of one of the kernel's arrays")
+	case u.fault != "":
+		c.failAt(n, "%s", u.fault)
 	default:
 		c.failAt(n, "the kernel's field %s was left zero; set it to an array from gotile.New or gotile.FromSlice", u.field)
 	}

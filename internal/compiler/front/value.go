@@ -13,7 +13,7 @@ import (
 //	*ir.Value   a number or bool
 //	text        a string
 //	null        nil, of any type but a slice
-//	unset       a zero Array, Tiled or Tile
+//	unset       a zero Array, Tiled, Tile, Block or Thread
 //	*conflict   what is left where unlike values meet
 //	a composite, which holds other values
 //
@@ -105,8 +105,10 @@ func (c *compiler) newZero(t types.Type) value {
 		return unset{fault: diag.UnsetArray}
 	case "tile":
 		return unset{fault: diag.UnsetTile}
-	case "block", "thread":
-		return &aggregate{}
+	case "block":
+		return unset{fault: unsetBlock}
+	case "thread":
+		return unset{fault: unsetThread}
 	}
 	c.mustBeSupported(t)
 	switch u := t.Underlying().(type) {

@@ -68,6 +68,7 @@ func threads() []mistake {
 			tile.AtomicAdd(&k.N, 1)                            // ERROR needs a pointer into an array
 			tile.AtomicMax(k.Bytes.Ptr(0), 1)                  // ERROR of 32 or 64 bits, and this is uint8
 			tile.AtomicAdd(k.Vector.Ptr(0), 1, tile.Mode(k.N)) // ERROR a Mode must be a constant
+			tile.Block{}.Count(0)                              // ERROR this Block is a zero value
 			clock()                                            // ERROR call it in a Threads body
 			tile.Shared[int](b, k.N)                           // ERROR an extent of a Shared array must be a constant
 			tile.Shared[int](b, 4, -k.Vector.Rank())           // ERROR must not be negative
