@@ -1,6 +1,9 @@
 package sim
 
 import (
+	"math"
+	"slices"
+
 	"github.com/gotile/gotile/internal/device/sim/alu"
 	"github.com/gotile/gotile/internal/device/sim/race"
 	"github.com/gotile/gotile/internal/ptx"
@@ -74,6 +77,9 @@ func (d *decoder) bulkLoad(s shape, to *address, rest []ptx.Operand) {
 				w.touch(&reading, global, nil)
 				copy(shared.data(), global.data())
 			}
+			if t.roundsToTF32 {
+				roundToTF32(shared.data())
+			}
 		})
 		delete(m.owner.visitors, w.order.Now(0).Agent) // the owner's wait stands for this visit
 		m.transact(w, lane, -t.rows*t.rowBytes)
@@ -93,6 +99,16 @@ func (d *decoder) bulkLoad(s shape, to *address, rest []ptx.Operand) {
 			deliver(w, lane, &t, there(to), there(signal))
 		}
 	})
+}
+
+// roundToTF32 rounds each float32 to nearest even, and leaves a NaN as it is.
+func roundToTF32(data []byte) {
+	tf32 := alu.Types["tf32"].Format
+	for element := range slices.Chunk(data, 4) {
+		if x := alu.F32.Format.Value(read(element)); !math.IsNaN(x) {
+			write(element, tf32.Nearest(x))
+		}
+	}
 }
 
 // bulkStore reads and writes as two engines, since a thread can wait for the reading alone.

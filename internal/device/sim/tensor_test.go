@@ -265,6 +265,18 @@ func TestTensorLoadsSwizzleAndPad(t *testing.T) {
 	}
 }
 
+func TestTensorLoadsRoundToTF32(t *testing.T) {
+	pairs := [][2]uint32{
+		{0x3f800fff, 0x3f800000}, {0x3f801000, 0x3f800000}, {0x3f801001, 0x3f802000}, {0xbf803000, 0xbf804000},
+		{0x7f7fffff, 0x7f800000}, {0xff800000, 0xff800000}, {0x7f800001, 0x7f800001}, {0x00003000, 0x00004000},
+	}
+	m := matrixMap(0, 4, 32, 1, 32, 1, 0)
+	m.RoundsToTF32 = true
+	p := boxLoad(m, "{0, 0}", 128)
+	p.in = bytesOf(table(32, func(i int) uint32 { return pairs[i%len(pairs)][0] }))
+	expect(t, p, table(32, func(i int) uint32 { return pairs[i%len(pairs)][1] }))
+}
+
 func TestTensorLoadsOfEveryRank(t *testing.T) {
 	for rank := 1; rank <= 5; rank++ {
 		m := device.TensorMap{ElemSize: 4, Rank: rank, Dims: [5]uint64{40, 3, 2, 3, 2}, Strides: [5]uint64{4, 160, 480, 960, 2880}, Box: [5]uint32{32, 2, 2, 2, 2}}
