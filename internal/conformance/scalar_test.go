@@ -154,7 +154,7 @@ func (k eitherPointer) Run(b tile.Block) {
 		var local [64]int32 // too many for registers
 		local[i] = 100
 		p := &local[i]
-		for range k.X.At(i) % 2 {
+		if k.X.At(i)%2 != 0 {
 			p = k.X.Ptr(i)
 		}
 		*p += 5

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"math"
 	"slices"
 
 	"github.com/gotile/gotile/internal/device/sim/alu"
@@ -101,13 +100,11 @@ func (d *decoder) bulkLoad(s shape, to *address, rest []ptx.Operand) {
 	})
 }
 
-// roundToTF32 rounds each float32 to nearest even, and leaves a NaN as it is.
+// roundToTF32 rounds each float32 to nearest even. A NaN stays one, wherever its payload lay.
 func roundToTF32(data []byte) {
 	tf32 := alu.Types["tf32"].Format
 	for element := range slices.Chunk(data, 4) {
-		if x := alu.F32.Format.Value(read(element)); !math.IsNaN(x) {
-			write(element, tf32.Nearest(x))
-		}
+		write(element, tf32.Nearest(alu.F32.Format.Value(read(element))))
 	}
 }
 

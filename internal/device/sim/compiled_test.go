@@ -3,6 +3,7 @@ package sim_test
 import (
 	"embed"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -95,6 +96,63 @@ func TestFindsWhatIsTakenFromCompiledCode(t *testing.T) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		})
+	}
+}
+
+//gotile:ptx "vabsdiff4.u32.u32.u32 $0, $1, $2, 0;"
+func distance(a, b uint32) uint32 { return max(a, b) - min(a, b) }
+
+// mistake has what users get wrong, and cpu does not show.
+type mistake struct {
+	Kind string `tile:"const"`
+	X    tile.Array[uint32]
+}
+
+func (mistake) Grid() tile.Grid     { return tile.Blocks(1) }
+func (k mistake) Hints() tile.Hints { return tile.Hints{Unchecked: k.Kind == "unchecked"} }
+
+func (k mistake) Run(b tile.Block) {
+	s := tile.Shared[uint32](b, 64)
+	b.Threads(64, func(t tile.Thread) {
+		i := t.ID()
+		switch k.Kind {
+		case "shared":
+			s.Set(k.X.At(i)+1, i)
+			k.X.Set(s.At(63-i), i) // shared
+		case "global":
+			k.X.Set(uint32(i), i/2) // global
+		case "unchecked":
+			k.X.Set(1, i+1) // unchecked
+		case "instruction":
+			k.X.Set(distance(k.X.At(i), 7), i) // instruction
+		case "spin":
+			for tile.AtomicLoad(s.Ptr(0)) == 0 { // spin
+			}
+		}
+	})
+}
+
+func TestNamesTheLineOfAMistake(t *testing.T) {
+	t.Setenv("GOTILE_SIM_GLOBAL_RACES", "1")
+	text, err := source.ReadFile("compiled_test.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for kind, want := range map[string]string{
+		"shared": "race", "global": "race", "spin": "deadlock",
+		"unchecked": "out-of-bounds", "instruction": "does not know the instruction vabsdiff4",
+	} {
+		before, _, _ := strings.Cut(string(text), "// "+kind+"\n")
+		line := fmt.Sprint("compiled_test.go:", 1+strings.Count(before, "\n"))
+		dev := gotiletest.Open(t, "sim")
+		k := mistake{kind, gotiletest.New[uint32](t, dev, 64)}
+		if err := dev.Run(k); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), line) {
+			t.Errorf("%s: got %v, want %q at %s", kind, err, want, line)
+		}
+		k.Kind = "none"
+		if err := dev.Run(k); err != nil {
+			t.Errorf("after %s: %v", kind, err)
+		}
 	}
 }
 

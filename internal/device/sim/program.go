@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -29,6 +30,7 @@ type program struct {
 	params                              []extent
 	paramBytes, sharedBytes, localBytes int
 	tables                              []*region // its variables in global memory
+	blankLocal                          []byte    // what local memory starts as
 }
 
 type extent struct{ offset, bytes int }
@@ -81,6 +83,7 @@ func (m *machine) Load(p *abi.Program) (_ device.Module, err error) {
 	d.declare(module, entry)
 	d.sharedBytes += p.SharedBytes
 	alu.Require(d.sharedBytes <= m.sharedBytes, "the kernel needs %d bytes of shared memory, and %s has %d", d.sharedBytes, m.target, m.sharedBytes)
+	d.blankLocal = bytes.Repeat([]byte{poison & 0xff}, d.localBytes)
 	d.decodeAll()
 	d.allocate()
 	d.guardOperands()

@@ -268,7 +268,7 @@ func TestTensorLoadsSwizzleAndPad(t *testing.T) {
 func TestTensorLoadsRoundToTF32(t *testing.T) {
 	pairs := [][2]uint32{
 		{0x3f800fff, 0x3f800000}, {0x3f801000, 0x3f800000}, {0x3f801001, 0x3f802000}, {0xbf803000, 0xbf804000},
-		{0x7f7fffff, 0x7f800000}, {0xff800000, 0xff800000}, {0x7f800001, 0x7f800001}, {0x00003000, 0x00004000},
+		{0x7f7fffff, 0x7f800000}, {0xff800000, 0xff800000}, {0x7f800001, 0x7fffe000}, {0x00003000, 0x00004000},
 	}
 	m := matrixMap(0, 4, 32, 1, 32, 1, 0)
 	m.RoundsToTF32 = true

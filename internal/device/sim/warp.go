@@ -95,9 +95,7 @@ func (w *warp) start() {
 	clear(w.predicates)
 	clear(w.operands)
 	for _, local := range w.local {
-		for i := range local.bytes {
-			local.bytes[i] = poison & 0xff
-		}
+		copy(local.bytes, p.blankLocal)
 	}
 	for _, v := range p.inputs {
 		for lane := range warpSize {
