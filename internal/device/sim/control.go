@@ -1,8 +1,6 @@
 package sim
 
-import (
-	"github.com/gotile/gotile/internal/device/sim/alu"
-)
+import "github.com/gotile/gotile/internal/device/sim/alu"
 
 // This file decodes the instructions that steer a thread, and compute nothing.
 

@@ -1,8 +1,6 @@
 package sim
 
-import (
-	"github.com/gotile/gotile/internal/device/sim/race"
-)
+import "github.com/gotile/gotile/internal/device/sim/race"
 
 // matrix is an operand of wgmma in shared memory.
 type matrix struct {

@@ -41,12 +41,16 @@ func (f *Finding) Error() string {
 
 // fail ends the launch with a finding about the first of lanes at the current instruction.
 func (w *warp) fail(lanes uint32, check Check, format string, args ...any) {
+	panic(w.finding(lanes, check, fmt.Sprintf(format, args...)))
+}
+
+func (w *warp) finding(lanes uint32, check Check, detail string) *Finding {
 	p := w.cta.launch.program
-	panic(&Finding{
-		Check: check, Detail: fmt.Sprintf(format, args...),
+	return &Finding{
+		Check: check, Detail: detail,
 		Pos: p.position(w.pc), Instruction: p.text(w.pc), Line: p.code[w.pc].source.Line,
 		CTA: w.cta.id, Thread: w.thread(first(lanes)),
-	})
+	}
 }
 
 func (w *warp) failConflict(lanes uint32, at place, c *race.Conflict) {

@@ -1,6 +1,9 @@
 package sim
 
-import "fmt"
+import (
+	"fmt"
+	"runtime/debug"
+)
 
 // launch is one run of a program.
 type launch struct {
@@ -8,6 +11,7 @@ type launch struct {
 	ctas     int
 	param    region
 	clusters []*cluster // the resident ones
+	turn     *warp      // the one that runs
 	recent   [8]*region // the allocations used last
 	product  *product   // room for the operands of a matrix product
 	ticks    int        // the time, for %clock and its like
@@ -36,11 +40,14 @@ func (p *program) Run(ctas int, params [][]byte) (err error) {
 	for range min(ctas, p.Resident()) / p.clusterSize {
 		l.clusters = append(l.clusters, l.newCluster())
 	}
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
 		case *Finding:
 			err = r
+		case interface{ Addr() uintptr }: // another library's memory is not what it was said to be
+			err = l.turn.finding(l.turn.live, Illegal, fmt.Sprintf("the memory at %#x is read-only or not mapped", r.Addr()))
 		default:
 			panic(r)
 		}

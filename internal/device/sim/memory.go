@@ -17,7 +17,10 @@ type region struct {
 	owner *cta // of shared memory
 }
 
-func (r *region) holds(address uint64) bool { return address-r.base < uint64(len(r.bytes)) }
+func (r *region) holds(address uint64, bytes int) bool {
+	offset, size := address-r.base, uint64(len(r.bytes))
+	return offset <= size && uint64(bytes) <= size-offset
+}
 
 // place is the part of a region that an access has been found to fit in.
 // It is kept small enough for Go to hold it in registers.
@@ -38,10 +41,11 @@ func (p place) String() string {
 
 func (p place) part(offset, size int) place { return place{p.region, p.offset + offset, size} }
 
-// allocation returns the region of global memory that holds an address, or nil.
-func (l *launch) allocation(address uint64) *region {
+// allocation returns the region of global memory that holds an address, or nil. Other
+// libraries' memory may overlap, so a recent region will do only if it holds all the bytes.
+func (l *launch) allocation(address uint64, bytes int) *region {
 	for _, r := range &l.recent {
-		if r != nil && r.holds(address) {
+		if r != nil && r.holds(address, bytes) {
 			return r
 		}
 	}
@@ -53,7 +57,7 @@ func (l *launch) allocation(address uint64) *region {
 
 func (l *launch) resolve(address uint64) *region {
 	for _, table := range l.tables {
-		if table.holds(address) {
+		if table.holds(address, 1) {
 			return table
 		}
 	}
@@ -77,7 +81,7 @@ func (w *warp) locate(s space, address uint64, lane, bytes, align int) place {
 	var within *region
 	switch s {
 	case globalSpace:
-		within = l.allocation(address)
+		within = l.allocation(address, bytes)
 	case sharedSpace, clusterSpace:
 		owner := w.cta
 		if address>>rankShift != uint64(owner.rank) {
@@ -93,8 +97,8 @@ func (w *warp) locate(s space, address uint64, lane, bytes, align int) place {
 		w.fail(1<<lane, OutOfBounds, "%d bytes at %#x are in no allocation", bytes, address)
 	}
 	offset := address - within.base
-	if size := uint64(len(within.bytes)); offset > size || uint64(bytes) > size-offset {
-		w.fail(1<<lane, OutOfBounds, "%d bytes at offset %d of %s of %d bytes", bytes, int64(offset), regionNames[within.space], size)
+	if !within.holds(address, bytes) {
+		w.fail(1<<lane, OutOfBounds, "%d bytes at offset %d of %s of %d bytes", bytes, int64(offset), regionNames[within.space], len(within.bytes))
 	}
 	at := place{within, int(offset), bytes}
 	if address&uint64(align-1) != 0 {

@@ -1,8 +1,6 @@
 package sim
 
-import (
-	"github.com/gotile/gotile/internal/device/sim/alu"
-)
+import "github.com/gotile/gotile/internal/device/sim/alu"
 
 // This file reads and writes a warp's registers, as instructions run.
 

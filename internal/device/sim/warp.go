@@ -115,6 +115,7 @@ const tripsPerTurn, pollsPerRest = 64, 128
 // takeTurn runs the warp for a while, and reports whether it got anywhere.
 func (w *warp) takeTurn() (moved bool) {
 	l := w.cta.launch
+	l.turn = w
 	if events := w.cta.cluster.events; events != w.events || l.impatient {
 		w.events, w.blocked = events, 0
 	}
