@@ -25,9 +25,11 @@ type gpu struct {
 	context uintptr
 	pool    uintptr // 0 where the system has no stream-ordered allocator
 
-	mu        sync.Mutex
-	lanes     []*lane // idle ones
-	mailboxes [][]byte
+	staging staging
+
+	mu           sync.Mutex
+	spareStreams []uintptr
+	mailboxes    [][]byte
 }
 
 var gpus struct {

@@ -50,7 +50,7 @@ func (g *gpu) AllocShared(bytes int) (device.Memory, error) {
 	if err := g.call(cuMemAlloc, uintptr(unsafe.Pointer(&m.Address)), uintptr(abi.AlignUp(max(bytes, 1), block))); err != nil {
 		return m, err
 	}
-	err := g.onLane(func(l *lane) error { return cuMemsetD8Async.call(uintptr(m.Address), 0, padded(bytes), l.stream) })
+	err := g.onSpareStream(func(stream uintptr) error { return cuMemsetD8Async.call(uintptr(m.Address), 0, padded(bytes), stream) })
 	if err != nil {
 		g.Release(m)
 	}
