@@ -19,8 +19,8 @@
 //	errors.go   how errors are worded and placed
 //
 // Each exported call keeps its Device open with enter and leave. Locks are taken
-// in this order: Graph.mu, Stream.syncing, Stream.mu, allocation.releasing, and
-// last allocation.mu or Device.mu.
+// in this order: Graph.mu, Stream.syncing, Stream.mu, allocation.releasing,
+// Device.mu.
 package engine
 
 import (

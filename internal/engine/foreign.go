@@ -44,12 +44,8 @@ func (d *Device) Wrap(elem reflect.Type, first unsafe.Pointer, shape, strides []
 // Expose returns the address of v's first element, for another library.
 func Expose(v *view.View) (p unsafe.Pointer, err error) {
 	err = holding(v.Buffer, func(a *allocation) error {
-		a.mu.Lock()
-		known := a.exposed
-		a.exposed = true
-		a.mu.Unlock()
 		p = pointerTo(a.memory.Address + uint64(v.Offset))
-		if known {
+		if a.exposed.Swap(true) {
 			return nil
 		}
 		return prefixed(a.device.allocs.Wait()) // the other library cannot wait for the allocation itself

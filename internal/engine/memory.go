@@ -23,14 +23,13 @@ type allocation struct {
 	serial uint64    // a stream must wait for this much of Device.allocs; 0 if ready at once
 	peers  []*Device // the other devices that can reach it
 
+	holds     atomic.Int64
 	freed     atomic.Bool // it takes no new holds
 	releasing sync.Mutex
 	released  atomic.Bool // its memory has gone back
 
-	mu      sync.Mutex
-	holds   int
-	users   []device.Stream
-	exposed bool // others know its address, so that work on any stream may use it
+	users   atomic.Pointer[[]device.Stream] // replaced, never changed, so that a launch takes no lock
+	exposed atomic.Bool                     // others know its address, so that work on any stream may use it
 }
 
 var (
@@ -52,11 +51,13 @@ func allocationOf(b *view.Buffer) *allocation {
 
 // adopt makes a Buffer of memory.
 func (d *Device) adopt(m device.Memory, peers []*Device) *view.Buffer {
-	a := &allocation{device: d, memory: m, peers: peers, exposed: m.Origin == device.Foreign || m.Origin == device.Imported}
+	a := &allocation{device: d, memory: m, peers: peers}
+	a.exposed.Store(m.Origin == device.Foreign || m.Origin == device.Imported)
 	b := &view.Buffer{Address: m.Address, Bytes: m.Bytes, Owner: a}
 	a.buffer = weak.Make(b)
 	if m.Origin == device.Pooled {
-		a.serial, a.users = d.allocated.Add(1), []device.Stream{d.allocs}
+		a.serial = d.allocated.Add(1)
+		a.addUser(d.allocs)
 	}
 	d.bytes.Add(counted(m))
 	d.mu.Lock()
@@ -112,24 +113,17 @@ func (a *allocation) usableOn(d *Device) error {
 
 // hold keeps the memory until drop, for work on user, if that is not nil.
 func (a *allocation) hold(user device.Stream) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.freed.Load() {
+	if a.holds.Add(1); a.freed.Load() {
+		a.drop()
 		return errFreed
-	}
-	a.holds++
-	if user != nil && !slices.Contains(a.users, user) {
-		a.users = append(slices.DeleteFunc(slices.Clone(a.users), device.Stream.Closed), user)
+	} else if user != nil {
+		a.addUser(user)
 	}
 	return nil
 }
 
 func (a *allocation) drop() error {
-	a.mu.Lock()
-	a.holds--
-	last := a.holds == 0 && a.freed.Load()
-	a.mu.Unlock()
-	if last {
+	if a.holds.Add(-1) == 0 && a.freed.Load() {
 		return a.release()
 	}
 	return nil
@@ -137,24 +131,38 @@ func (a *allocation) drop() error {
 
 // free releases a now, or else at its last drop. It may be called again.
 func (a *allocation) free() error {
-	a.mu.Lock()
 	a.freed.Store(true)
-	a.holds++
-	a.mu.Unlock()
-	return a.drop()
+	return a.release()
+}
+
+// addUser also forgets the users that have been closed.
+func (a *allocation) addUser(s device.Stream) {
+	for {
+		old := a.users.Load()
+		if old != nil && slices.Contains(*old, s) {
+			return
+		}
+		users := []device.Stream{s}
+		if old != nil {
+			users = slices.DeleteFunc(append(users, *old...), device.Stream.Closed)
+		}
+		if a.users.CompareAndSwap(old, &users) {
+			return
+		}
+	}
 }
 
 // streams returns those on which work may use a.
-func (a *allocation) streams() []device.Stream {
-	a.mu.Lock()
-	users, exposed := slices.Clip(a.users), a.exposed
-	a.mu.Unlock()
-	if exposed {
+func (a *allocation) streams() (streams []device.Stream) {
+	if users := a.users.Load(); users != nil {
+		streams = slices.Clip(*users)
+	}
+	if a.exposed.Load() {
 		for _, s := range a.device.openStreams() {
-			users = append(users, s.queue)
+			streams = append(streams, s.queue)
 		}
 	}
-	return users
+	return streams
 }
 
 // settle waits for the work queued so far that may use a.
@@ -165,11 +173,14 @@ func (a *allocation) settle() (err error) {
 	return err
 }
 
-// release gives the memory back, once. While a stream that used it is being captured, nothing
+// release gives a freed a's memory back, once. While a stream that used it is being captured, nothing
 // can wait for that stream; a then stays until it is collected, memory runs out or the device closes.
 func (a *allocation) release() (err error) {
 	a.releasing.Lock()
 	defer a.releasing.Unlock()
+	if a.holds.Load() > 0 {
+		return nil // the last drop comes here again
+	}
 	streams := a.streams()
 	if slices.ContainsFunc(streams, device.Stream.Capturing) || a.released.Swap(true) {
 		return nil

@@ -9,7 +9,9 @@ import (
 	"unsafe"
 
 	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/tile"
 )
+
 
 // The walk goes by column: it visits each node once, with that part of every
 // list element at hand. So one place checks that the elements agree, and finds
@@ -40,16 +42,24 @@ func (a *Arguments) walkKernel(describing bool) (*Signature, error) {
 		end += a.records[i].count * a.records[i].size
 	}
 	a.group()
-	h := a.hints
-	for _, n := range [...]int{h.Warps, h.Stages, h.Occupancy, h.Cluster[0], h.Cluster[1], h.Cluster[2], flag(h.Unchecked)} {
-		a.Key = binary.AppendUvarint(a.Key, uint64(n))
-	}
+	a.Key = appendHints(a.Key, a.hints)
 	if !describing {
 		return nil, nil
 	}
-	s := &Signature{Root: root, Size: size, Hints: h}
+	s := &Signature{Root: root, Size: size, Hints: a.hints}
 	s.adopt(root, a.arrays)
 	return s, nil
+}
+
+// appendHints ends a key. Most kernels have no hints, which take no room.
+func appendHints(key []byte, h tile.Hints) []byte {
+	if h == (tile.Hints{}) {
+		return key
+	}
+	for _, n := range [...]int{h.Warps, h.Stages, h.Occupancy, h.Cluster[0], h.Cluster[1], h.Cluster[2], flag(h.Unchecked)} {
+		key = binary.AppendUvarint(key, uint64(n))
+	}
+	return key
 }
 
 // adopt lists the array nodes below n, and gives them their groups.
