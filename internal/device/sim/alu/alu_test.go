@@ -74,6 +74,7 @@ func TestKnownValues(t *testing.T) {
 		{"fns.b32", []uint64{0xaaaaaaaa, 2, 2, 5}},
 		{"fns.b32", []uint64{0xaaaaaaaa, 2, minus1, 1}},
 		{"fns.b32", []uint64{0xaaaaaaaa, 2, 0, minus1}},
+		{"fns.b32", []uint64{0x20, 31, 1 << 31, 0}},
 		{"slct.u64.f32", []uint64{1, 2, 1 << 31, 1}},
 		{"slct.f32.f32", []uint64{1, 2, nan, 2}},
 		{"cvt.pack.sat.s16.s32", []uint64{1 << 20, minus1, 0x7fffffff}},

@@ -139,9 +139,12 @@ func findNthOne(_ *Opcode, t Type) Op {
 	const none = 1<<32 - 1
 	return ternary(t, func(mask, base, offset uint64) uint64 {
 		at, n, step := int64(uint32(base)), int64(int32(offset)), int64(1)
-		if n == 0 && at < 32 && mask>>at&1 != 0 {
+		switch {
+		case n == 0 && at < 32 && mask>>at&1 != 0:
 			return base
-		} else if n < 0 {
+		case n == -1<<31: // as the hardware has it
+			return 0
+		case n < 0:
 			n, step = -n, -1
 		}
 		for ; n > 0 && 0 <= at && at < 32; at += step {
