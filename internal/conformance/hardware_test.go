@@ -14,6 +14,7 @@ import (
 func corpus() suite {
 	return slices.Concat(
 		atomicSuite(),
+		factorSuite(),
 		faultSuite(),
 		mmaSuite(),
 		numberSuite(),

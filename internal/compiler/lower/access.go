@@ -12,7 +12,7 @@ import (
 
 // tileLoad loads into registers: by vectors where the view allows, else element by element.
 func (l *lowerer) tileLoad(op *ir.Op) {
-	layout, k, pad, opcode := l.plan.Layouts[op.Result()], op.Result().Kind(), l.scalar(op.Args[0]), l.loadOpcode(op.Args[1])
+	layout, k, pad, opcode := l.plan.Layouts[op.Result()], op.Args[0].Kind(), l.scalar(op.Args[0]), l.loadOpcode(op.Args[1])
 	w := l.windowOf(op)
 	run, byVectors := l.vectors(op, w, layout)
 	l.noteAccess(op, layout, run)
@@ -36,14 +36,22 @@ func (l *lowerer) tileLoad(op *ir.Op) {
 		}
 		return words
 	})
-	l.definePacked(op.Result(), slices.Concat(run, layout.Register.Without(run.Mask())), words)
+	l.definePacked(op.Result(), slices.Concat(run, layout.Register.Without(run.Mask())), l.rounded(op, words))
+}
+
+// rounded does to what a TileLoad has read what TMA would have.
+func (l *lowerer) rounded(load *ir.Op, read values) values {
+	if !schedule.Rounds(load) {
+		return read
+	}
+	return each(len(read), func(i int) *ir.Value { return l.Convert(ir.TF32, read[i]) })
 }
 
 // loadElements loads a run one by one.
 func (l *lowerer) loadElements(w window, opcode string, run linear.Map, first uint32, pad *ir.Value) values {
 	return each(run.Size(), func(i int) *ir.Value {
 		address, inside := l.reach(w, first^run.Apply(uint32(i)))
-		return l.unpack(pad.Kind(), l.ld(opcode, pad.Kind(), 1, address, inside, pad))[0]
+		return l.ldOr(opcode, address, inside, pad)
 	})
 }
 

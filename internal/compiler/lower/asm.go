@@ -42,6 +42,11 @@ func (l *lowerer) either(cond *ir.Value, then, otherwise func() values) values {
 	return l.If(cond, then, otherwise)
 }
 
+// branch is either with no results.
+func (l *lowerer) branch(cond *ir.Value, then, otherwise func()) {
+	l.either(cond, func() values { then(); return nil }, func() values { otherwise(); return nil })
+}
+
 // until repeats body until it returns true.
 func (l *lowerer) until(body func() *ir.Value) {
 	loop := l.Op(ir.Loop, nil, nil)
@@ -67,6 +72,11 @@ func (l *lowerer) count(from, to *ir.Value, step int, state values, body func(i 
 		l.Continue(loop, append(values{l.plus(i, step)}, next...)...)
 	})
 	return loop.Results
+}
+
+// repeat is count with no state.
+func (l *lowerer) repeat(from, to *ir.Value, step int, body func(i *ir.Value)) {
+	l.count(from, to, step, nil, func(i *ir.Value, _ values) values { body(i); return nil })
 }
 
 // bank returns mutable registers that start with the given values.

@@ -14,18 +14,11 @@ func (l *lowerer) atomic(op *ir.Op) {
 	}
 	used := len(op.Results) > 0 && len(l.users[op.Result()]) > 0
 	update := func() *ir.Value { return l.update(how, k, l.space(ptr), l.scalar(ptr), used, operands...) }
-	old := l.either(l.isLocal(ptr), func() values {
-		old := l.ldScalar("ld", k, l.scalar(ptr))
-		l.st("st", l.scalar(ptr), l.Bool(true), l.updated(how.Op, old, operands))
-		return values{old}
-	}, func() values {
-		if used {
-			return values{l.once(k, update)}
-		}
+	if used {
+		l.define(op, values{l.once(k, update)})
+	} else {
 		l.when(l.leads(), func() { update() })
-		return values{l.Const(k, 0)}
-	})
-	l.define(op, old)
+	}
 }
 
 // update makes one atomic access, and returns the old value if that is used.
@@ -60,7 +53,7 @@ func (l *lowerer) update(how ir.Atomicity, k ir.Kind, space string, address *ir.
 		guess := l.bank(l.Const(word, 0))
 		l.until(func() *ir.Value {
 			expected := l.read(guess, 0)
-			found := cas(expected, l.Bitcast(word, l.updated(how.Op, l.Bitcast(k, expected), operands)))
+			found := cas(expected, l.Bitcast(word, l.updated(how.Op, l.Bitcast(k, expected), operands[0])))
 			l.set(guess, 0, found)
 			return l.Eq(found, expected)
 		})
@@ -97,19 +90,11 @@ func (l *lowerer) atomicOperation(op ir.AtomicOp, k ir.Kind) string {
 	return ""
 }
 
-// updated returns what an atomic leaves in memory that held old.
-func (l *lowerer) updated(op ir.AtomicOp, old *ir.Value, operands values) *ir.Value {
-	switch op {
-	case ir.AtomicLoad:
-		return old
-	case ir.AtomicStore, ir.AtomicSwap:
-		return operands[0]
-	case ir.AtomicCAS:
-		return l.Select(l.Eq(old, operands[0]), operands[1], old)
-	}
-	code := [...]ir.Code{ir.AtomicAdd: ir.Add, ir.AtomicMax: ir.Max, ir.AtomicMin: ir.Min, ir.AtomicOr: ir.Or, ir.AtomicAnd: ir.And, ir.AtomicXor: ir.Xor}[op]
+// updated returns what an AtomicAdd, AtomicMax or AtomicMin of floats leaves in memory that held old.
+func (l *lowerer) updated(op ir.AtomicOp, old, x *ir.Value) *ir.Value {
+	code := map[ir.AtomicOp]ir.Code{ir.AtomicAdd: ir.Add, ir.AtomicMax: ir.Max, ir.AtomicMin: ir.Min}[op]
 	if k := old.Kind(); k.IsNarrow() {
-		return l.Convert(k, l.Binary(code, l.Convert(ir.F32, old), l.Convert(ir.F32, operands[0])))
+		return l.Convert(k, l.Binary(code, l.Convert(ir.F32, old), l.Convert(ir.F32, x)))
 	}
-	return l.Binary(code, old, operands[0])
+	return l.Binary(code, old, x)
 }

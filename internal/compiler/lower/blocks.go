@@ -2,7 +2,6 @@ package lower
 
 import (
 	"math"
-	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
 )
@@ -84,17 +83,15 @@ func (l *lowerer) divide(x *ir.Value, d divider) (quotient, rest *ir.Value) {
 // order returns a function from a turn to coordinates in a grid of nx by ny by any.
 // Unless group is 0, axis 0 is cut into bands, and each band runs through axis 1.
 func (l *lowerer) order(nx, ny, group *ir.Value) func(turn *ir.Value) values {
-	plane := l.divider(l.Mul(nx, ny))
+	row, plane := divider{nx, l.gridInverse(0)}, divider{l.Mul(nx, ny), l.gridInverse(1)}
+	if l.paired() {
+		row, plane = l.divider(row.by), l.divider(plane.by)
+	}
 	if group.IsInt(0) {
-		row := l.divider(nx)
 		return func(turn *ir.Value) values {
-			// Short blocks in a grid of one axis would feel the divisions.
-			inFirstRow := l.And(l.Bool(l.plan.Producer == nil), l.Lt(turn, nx))
-			return slices.Clone(l.either(inFirstRow, func() values { return values{turn, l.u32(0), l.u32(0)} }, func() values {
-				z, rest := l.divide(turn, plane)
-				y, x := l.divide(rest, row)
-				return values{x, y, z}
-			}))
+			z, rest := l.divide(turn, plane)
+			y, x := l.divide(rest, row)
+			return values{x, y, z}
 		}
 	}
 	band, lastRow := l.divider(l.Mul(l.Min(group, nx), ny)), l.divider(l.Max(l.Rem(nx, group), l.u32(1)))

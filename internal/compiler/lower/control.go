@@ -70,7 +70,7 @@ func (l *lowerer) control(op *ir.Op) {
 			}
 		}
 		args = l.carry(op.Args, params)
-		if l.mustPoll(op) {
+		if l.plan.Polls[op] {
 			trips = l.bank(l.u32(0))
 		}
 	}

@@ -2,7 +2,6 @@ package lower
 
 import (
 	"fmt"
-	"slices"
 	"unsafe"
 
 	"github.com/gotile/gotile/internal/abi"
@@ -55,12 +54,6 @@ func (l *lowerer) faultUnless(ok *ir.Value, site int, numbers ...*ir.Value) {
 // pollPeriod is the number of trips between two looks at whether the launch has faulted.
 const pollPeriod = 256
 
-// mustPoll reports whether a loop may be waiting for something that a fault has
-// cancelled. A producer and the body that it feeds cannot leave on their own.
-func (l *lowerer) mustPoll(loop *ir.Op) bool {
-	return l.faults && !isCounted(loop) && !(l.inBlockCode() && l.plan.Producer != nil && l.precedesRings(loop))
-}
-
 // pollForAbort counts a trip in a bank, and now and then leaves the scope if the launch has faulted.
 func (l *lowerer) pollForAbort(trips *ir.Value) {
 	trip := l.plus(l.read(trips, 0), 1)
@@ -71,44 +64,5 @@ func (l *lowerer) pollForAbort(trips *ir.Value) {
 			aborted = l.eval(ir.Writes, ir.Bool, fmt.Sprintf("bar.red.or.pred $0, %d, %d, $1;", bodyBarrier, l.plan.Warps*linear.Lanes), aborted)
 		}
 		l.When(aborted, l.abort)
-	})
-}
-
-// precedesRings reports whether a loop is the producer's, or the body may use a ring during or after it.
-func (l *lowerer) precedesRings(loop *ir.Op) bool {
-	for o := loop.Owner(); o != nil; o = o.Owner() {
-		if o.Code == ir.Loop {
-			loop = o
-		}
-	}
-	passed := false
-	for op := range l.plan.Body.All() {
-		if passed = passed || op == loop; passed && usesRing(op) {
-			return true
-		}
-	}
-	return !passed
-}
-
-// isCounted reports whether a loop steps a parameter and tests it against a bound on each trip.
-func isCounted(loop *ir.Op) bool {
-	body := loop.Regions[0]
-	stepped := slices.Clone(body.Params)
-	for op := range body.All() {
-		if op.Code == ir.Continue && op.Target == loop {
-			for i, next := range op.Args {
-				if !(next.Is(ir.Add) || next.Is(ir.Sub)) || !slices.Contains(next.Def.Args, body.Params[i]) {
-					stepped[i] = nil
-				}
-			}
-		}
-	}
-	return slices.ContainsFunc(body.Ops, func(op *ir.Op) bool {
-		if op.Code != ir.If || !slices.ContainsFunc(op.Regions, func(r *ir.Region) bool { return r.Last().Target != op }) {
-			return false
-		}
-		test := op.Args[0]
-		return (test.Is(ir.Lt) || test.Is(ir.Le)) &&
-			slices.ContainsFunc(test.Def.Args, func(v *ir.Value) bool { return slices.Contains(stepped, v) })
 	})
 }

@@ -17,13 +17,12 @@ func (l *lowerer) indexed(op *ir.Op) {
 	order := slices.Concat(run, layout.Register.Without(run.Mask()))
 	runs := slices.Collect(slices.Chunk(images(order), run.Size()))
 	address := func(index uint32) *ir.Value { return l.offset(l.scalar(ptr), offsets.at(index)) }
-	byRuns := l.Bool(len(run) > 0)
+	aligned, whole := l.Bool(len(run) > 0), l.Bool(true)
 	for _, indices := range runs {
-		byRuns = l.And(byRuns, l.divides(len(indices)*k.Size(), address(indices[0])))
-		for _, index := range indices[1:] {
-			byRuns = l.And(byRuns, l.Eq(masks.at(index), masks.at(indices[0])))
-		}
+		aligned = l.And(aligned, l.divides(len(indices)*k.Size(), address(indices[0])))
+		whole = l.And(whole, l.alike(masks.along(run, indices[0])))
 	}
+	byRuns := l.And(aligned, whole)
 	// access calls move on each n elements of each run.
 	access := func(n int, move func(first uint32, part linear.Map) values) func() values {
 		return func() (words values) {
@@ -56,4 +55,20 @@ func (l *lowerer) indexed(op *ir.Op) {
 		return nil
 	}
 	l.when(l.owns(layout), func() { l.either(byRuns, access(run.Size(), store), access(1, store)) })
+}
+
+// alike is true only if the masks of a run are equal. It compares them term by term, since
+// the tests of a row then cancel out, and those of the columns are the same for all rows.
+func (l *lowerer) alike(masks values) *ir.Value {
+	if !slices.ContainsFunc(masks, func(mask *ir.Value) bool { return !mask.Is(ir.And) }) {
+		terms := func(side int) values {
+			return each(len(masks), func(i int) *ir.Value { return masks[i].Def.Args[side] })
+		}
+		return l.And(l.alike(terms(0)), l.alike(terms(1)))
+	}
+	equal := l.Bool(true)
+	for _, mask := range masks[1:] {
+		equal = l.And(equal, l.Eq(mask, masks[0]))
+	}
+	return equal
 }

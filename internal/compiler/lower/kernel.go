@@ -33,9 +33,6 @@ func (l *lowerer) kernel() {
 	if p.Recipe.Early {
 		l.do("griddepcontrol.launch_dependents;")
 	}
-	for op := range p.Body.All() {
-		l.faults = l.faults || op.Code == ir.Check || schedule.IsMeeting(op)
-	}
 	if p.Span > 1 {
 		l.openSpan()
 	}
@@ -45,7 +42,7 @@ func (l *lowerer) kernel() {
 	} else {
 		l.initRings()
 		thread := l.thread
-		l.If(l.Le(l.u32(p.Warps), l.warp), func() values { l.producerRole(thread); return nil }, func() values { l.bodyRole(thread); return nil })
+		l.branch(l.Le(l.u32(p.Warps), l.warp), func() { l.producerRole(thread) }, func() { l.bodyRole(thread) })
 	}
 	l.Exit(nil)
 }
@@ -105,6 +102,11 @@ func (l *lowerer) launch() *ir.Value { return l.header(ir.U32, unsafe.Offsetof(a
 func (l *lowerer) blockCount(axis int) *ir.Value {
 	count := l.header(ir.U32, unsafe.Offsetof(abi.Header{}.Counts)+4*uintptr(axis))
 	return l.Assume(count, ir.Fact{Min: 1, Max: math.MaxInt32, Multiple: 1})
+}
+
+// gridInverse is the inverse, as a divider wants it, of the number of blocks on the axes up to the given one.
+func (l *lowerer) gridInverse(axis int) *ir.Value {
+	return l.header(ir.U32, unsafe.Offsetof(abi.Header{}.Inverses)+4*uintptr(axis))
 }
 
 // barrier makes the threads of the body wait for each other.

@@ -34,7 +34,6 @@ type lowerer struct {
 	idle               bool   // the CTA has no block of its own, and only keeps its rings turning
 	opening            bool   // the other CTAs of a span may not have started yet
 	mailboxes          int    // used so far
-	faults             bool   // the kernel has a check
 	sites              map[*ir.Op]int
 }
 

@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/gotile/gotile/internal/compiler/schedule"
 	"github.com/gotile/gotile/internal/ir"
 )
 
@@ -14,7 +15,7 @@ func (l *lowerer) mapTiles(op *ir.Op) {
 		}
 		return tabulate(len(tiles[0]), func(r int) values { return l.call(op, element(tiles, r)) })
 	}
-	if body := op.Regions[0].Ops; len(op.Args) == 1 && l.packed[op.Args[0]] != nil && len(op.Results) == 1 && len(body) == 2 && body[0].Code == ir.Convert {
+	if schedule.IsConversion(op) && l.packed[op.Args[0]] != nil {
 		l.packed[op.Result()] = func() values { return compute()[0] }
 		return
 	}

@@ -39,7 +39,7 @@ func (l *lowerer) load(op *ir.Op) {
 
 func (l *lowerer) store(op *ir.Op) {
 	ptr := op.Args[0]
-	l.st("st"+l.space(ptr), l.scalar(ptr), l.Or(l.leads(), l.isLocal(ptr)), l.scalars(op.Args[1:])...)
+	l.st("st"+l.space(ptr), l.scalar(ptr), l.Or(l.leads(), l.Bool(l.plan.Memory.Local(ptr))), l.scalars(op.Args[1:])...)
 }
 
 // leads reports whether this thread carries out a scalar effect: in block code, only one does.
@@ -48,15 +48,6 @@ func (l *lowerer) leads() *ir.Value {
 		return l.is(l.thread, 0)
 	}
 	return l.Bool(true)
-}
-
-// isLocal reports whether ptr points to a Local, of which each thread has its own.
-func (l *lowerer) isLocal(ptr *ir.Value) *ir.Value {
-	may, must := l.plan.Memory.Local(ptr)
-	if may == must {
-		return l.Bool(may)
-	}
-	return l.eval(ir.Pure, ir.Bool, "isspacep.local $0, $1;", l.scalar(ptr))
 }
 
 // once has the leading thread compute a value, and gives it to all.
@@ -74,9 +65,8 @@ func (l *lowerer) once(k ir.Kind, compute func() *ir.Value) *ir.Value {
 func (l *lowerer) sharedArray(op *ir.Op) {
 	address := l.plus(l.smem, l.plan.Shared.Arrays[op])
 	l.barrier()
-	l.count(l.times(l.thread, 16), l.u32(op.Attr.(int)), 16*l.plan.Warps*linear.Lanes, nil, func(at *ir.Value, _ values) values {
+	l.repeat(l.times(l.thread, 16), l.u32(op.Attr.(int)), 16*l.plan.Warps*linear.Lanes, func(at *ir.Value) {
 		l.st("st.shared", l.Add(address, at), l.Bool(true), slices.Repeat(values{l.u32(0)}, 4)...)
-		return nil
 	})
 	l.barrier()
 	l.define(op, values{address})

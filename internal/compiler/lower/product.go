@@ -57,15 +57,18 @@ func (l *lowerer) product(op *ir.Op) {
 // tensorTypes spells the kinds of the sums and factors of a tensor-core instruction.
 func tensorTypes(a, b factor) (sums, factors string) {
 	factors = "." + a.kind.PTX() + "." + b.kind.PTX()
-	if a.kind.IsInt() {
+	switch {
+	case a.kind.IsInt():
 		return ".s32", factors
+	case a.kind == ir.F64:
+		return ".f64", factors
 	}
 	return ".f32", factors
 }
 
 // instructionRun lists the elements of a factor that a thread gives one tensor-core instruction.
 func instructionRun(f factor, rows linear.Map) linear.Map {
-	word := linear.Log2(4 / f.kind.Size())
+	word := schedule.WordBits(f.kind.Size())
 	return slices.Concat(f.k[:word], rows, f.k[word+2:word+3])
 }
 

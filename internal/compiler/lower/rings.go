@@ -115,8 +115,8 @@ func (l *lowerer) advance(r *schedule.Ring, stage *ir.Value) {
 func (l *lowerer) acquire(r *schedule.Ring) *ir.Value {
 	stage := l.cursor(r, next)
 	l.await(r, l.fullBarrier(r, stage))
-	if l.plan.Hopper && !r.ByTMA() {
-		l.fenceAsync() // threads wrote what wgmma may read
+	if r.ReadByWgmma && !r.ByTMA() {
+		l.fenceAsync()
 	}
 	l.advance(r, stage)
 	return stage
@@ -166,12 +166,3 @@ func (l *lowerer) syncWarp() { l.do("bar.warp.sync 0xffffffff;") }
 
 // fenceAsync orders threads' writes to shared memory before reads by TMA or wgmma.
 func (l *lowerer) fenceAsync() { l.do("fence.proxy.async.shared::cta;") }
-
-// usesRing reports whether op takes or gives back a stage.
-func usesRing(op *ir.Op) bool {
-	switch op.Attr.(type) {
-	case schedule.Acquire, schedule.Release, schedule.ReleaseHeld:
-		return true
-	}
-	return false
-}

@@ -64,8 +64,7 @@ func routeOf(layout linear.Layout, b buffer, size int, matrices bool) route {
 	return route{"", vector, layout.Register.Without(vector.Mask()), layout}
 }
 
-// addresses returns the address for each instruction of a route. Bits that the
-// thread's own part cannot have are added, so that they become displacements.
+// addresses returns the address for each instruction of a route.
 func (l *lowerer) addresses(r route, b buffer) values {
 	own, mask := l.threadPart(r.places, b.offsets), r.places.Threads().Then(b.offsets).Mask()|b.shiftMask
 	if b.shift != nil {
@@ -74,8 +73,14 @@ func (l *lowerer) addresses(r route, b buffer) values {
 	firsts := images(r.rest)
 	return each(len(firsts), func(i int) *ir.Value {
 		offset := b.offsets.Apply(firsts[i] ^ b.first)
-		return l.plus(l.Add(b.base, l.Xor(own, l.u32(int(offset&mask)))), int(offset&^mask))
+		return l.displaced(b.base, own, mask, offset)
 	})
+}
+
+// displaced returns base + (own ^ offset), where own has no bits outside mask.
+// The other bits of offset are added last, so that they become a displacement.
+func (l *lowerer) displaced(base, own *ir.Value, mask, offset uint32) *ir.Value {
+	return l.plus(l.Add(base, l.Xor(own, l.u32(int(offset&mask)))), int(offset&^mask))
 }
 
 // readShared loads a tile. With wholeWarps, all lanes of a warp get here together.

@@ -41,17 +41,15 @@ func (l *lowerer) stagedStore(op *ir.Op, s *schedule.StagedStore) {
 			}
 			l.syncWarp()
 			part := l.Xor(warpPart, l.u32(int(chunk)))
-			l.either(byTMA, func() values {
+			l.branch(byTMA, func() {
 				l.When(first, func() {
 					l.forBoxes(op, s.Map, s.Slabs, s.Chunk, part, func(offset int, at values) {
 						l.do(fmt.Sprintf("cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group [$0, %s], [$1];", len(at), vectorOf(2, len(at))),
 							append(values{tensorMap, l.plus(b.base, offset)}, at...)...)
 					})
 				})
-				return nil
-			}, func() values {
+			}, func() {
 				l.copyOut(op, s, part, b.base)
-				return nil
 			})
 			if s.Map != nil {
 				l.do("cp.async.bulk.commit_group;")
@@ -67,9 +65,9 @@ func (l *lowerer) copyOut(op *ir.Op, s *schedule.StagedStore, part, from *ir.Val
 	w = l.moved(w, linear.Identity(w.shape.Len()), part)
 	copyRuns := func(n int) func() values {
 		return func() values {
-			l.forRuns(s.Slabs, w, s.Chunk, l.lane, linear.Lanes, n, func(w window, offset *ir.Value) {
-				address, inside := l.reach(w, 0)
-				l.st("st.global", address, inside, l.unpack(k, l.ld("ld.shared", k, n, l.Add(from, offset), l.Bool(true), nil))...)
+			l.forRuns(s.Slabs, from, w, s.Chunk, dealing{l.lane, linear.Lanes, n, 1}, func(runs []run) {
+				address, inside := l.reach(runs[0].window, 0)
+				l.st("st.global", address, inside, l.unpack(k, l.ld("ld.shared", k, n, runs[0].shared, l.Bool(true), nil))...)
 			})
 			return nil
 		}

@@ -28,9 +28,8 @@ func (l *lowerer) threads(op *ir.Op) {
 	case n.IsConst() && n.Int() <= int64(l.plan.Warps*linear.Lanes):
 		l.When(l.Lt(own, n), func() { run(own, nil) })
 	default:
-		l.count(own, n, l.plan.Warps*linear.Lanes, nil, func(id *ir.Value, _ values) values {
+		l.repeat(own, n, l.plan.Warps*linear.Lanes, func(id *ir.Value) {
 			run(id, nil)
-			return nil
 		})
 	}
 }

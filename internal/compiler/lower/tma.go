@@ -16,7 +16,7 @@ func (l *lowerer) suitsTMA(op *ir.Op, inner int) *ir.Value {
 	a, t, ok := op.Access(), op.Accessed(), l.Bool(true)
 	clips, perRun := l.Bool(true), 16/t.Kind.Size()
 	if op.Code == ir.TileLoad {
-		clips = l.is(l.Bitcast(ir.Unsigned(t.Kind.Size()), l.scalar(op.Args[0])), 0)
+		clips = l.isZero(l.scalar(op.Args[0]))
 	}
 	for axis, of := range a.Window.Axes {
 		offset, dim := l.scalar(a.Offsets[axis]), l.scalar(a.Dims[axis])
@@ -29,6 +29,10 @@ func (l *lowerer) suitsTMA(op *ir.Op, inner int) *ir.Value {
 			}
 		}
 		starts := l.Lt(l.Convert(ir.U64, offset), l.Convert(ir.U64, dim))
+		if op.Code == ir.TileLoad { // it may also start before the argument, as the halo of a convolution does
+			overlaps := l.And(l.Lt(l.Int(ir.I64, -t.Dim(axis)), offset), l.And(l.Lt(offset, l.Int(ir.I64, 0)), l.Lt(l.Int(ir.I64, 0), dim)))
+			starts = l.Or(starts, l.And(overlaps, l.And(clips, l.is(origin, 0))))
+		}
 		ends := l.Or(atEdge, l.Le(l.plus(offset, t.Dim(axis)), dim))
 		ok = l.And(ok, l.And(starts, ends))
 	}

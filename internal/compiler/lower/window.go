@@ -55,6 +55,15 @@ func (l *lowerer) reach(w window, index uint32) (address, inside *ir.Value) {
 	return l.plus(address, constant), inside
 }
 
+// isInterior reports whether all of a tile lies in the view. w is seen from the tile's first element.
+func (l *lowerer) isInterior(w window) *ir.Value {
+	ok := l.Bool(true)
+	for axis, extent := range w.shape {
+		ok = l.And(ok, l.And(l.is(w.lo[axis], 0), l.is(w.hi[axis], extent)))
+	}
+	return ok
+}
+
 // takesVectors reports whether each run of n elements along axis is aligned, and
 // lies wholly in or out of the view. w is seen from the tile's first element.
 func (l *lowerer) takesVectors(w window, axis, n, size int) *ir.Value {

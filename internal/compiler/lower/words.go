@@ -101,6 +101,16 @@ func (l *lowerer) ldScalar(opcode string, k ir.Kind, address *ir.Value) *ir.Valu
 	return l.unpack(k, l.ld(opcode, k, 1, address, l.Bool(true), nil))[0]
 }
 
+// ldOr loads one value where cond holds, and elsewhere gives pad.
+func (l *lowerer) ldOr(opcode string, address, cond, pad *ir.Value) *ir.Value {
+	return l.unpack(pad.Kind(), l.ld(opcode, pad.Kind(), 1, address, cond, pad))[0]
+}
+
+// isZero reports whether no bit of x is set.
+func (l *lowerer) isZero(x *ir.Value) *ir.Value {
+	return l.is(l.Bitcast(ir.Unsigned(x.Kind().Size()), x), 0)
+}
+
 // st stores elements where cond holds.
 func (l *lowerer) st(opcode string, address, cond *ir.Value, elements ...*ir.Value) {
 	words := l.pack(elements)

@@ -36,13 +36,13 @@ func (p *Plan) sharedLimit(ctas int) int {
 	return total/ctas&^(tileAlign-1) - 1024 // the driver keeps 1 KiB of each CTA's
 }
 
-// sharedRoom is what the barriers and the Shared arrays leave.
-func (p *Plan) sharedRoom() int {
+// sharedRoom is what the barriers and the Shared arrays leave of that.
+func (p *Plan) sharedRoom(ctas int) int {
 	arrays := 0
 	for _, op := range p.collect(ir.Shared) {
 		arrays += alignUp(op.Attr.(int), 16)
 	}
-	return p.sharedLimit(1) - tileAlign - alignUp(arrays, tileAlign)
+	return p.sharedLimit(ctas) - tileAlign - alignUp(arrays, tileAlign)
 }
 
 // ringBytes is the size of all rings if those in loops have the given depth.
@@ -72,7 +72,7 @@ func (p *Plan) scratchNeeds() int {
 }
 
 func (p *Plan) stagingFits() bool {
-	return p.ringBytes(p.leastStages())+max(p.scratchNeeds(), movingBytes)+p.Warps*chunkBytes <= p.sharedRoom()
+	return p.ringBytes(p.leastStages())+max(p.scratchNeeds(), movingBytes)+p.Warps*chunkBytes <= p.sharedRoom(1)
 }
 
 // movesTiles reports whether tiles pass between threads other than by shuffles.
@@ -96,7 +96,7 @@ func allocateShared(p *Plan) {
 		scratch = max(scratch, movingBytes)
 	}
 	// Occupancy is a wish: it limits only what can shrink.
-	room := p.sharedRoom() - p.sharedLimit(1) + p.sharedLimit(max(1, p.Recipe.Occupancy)) - scratch
+	room := p.sharedRoom(max(1, p.Recipe.Occupancy)) - scratch
 	room -= p.deepenRings(room - p.stagingBytes(1))
 	buffers := p.countBuffers(room)
 	room -= p.stagingBytes(buffers)

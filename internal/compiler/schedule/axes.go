@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/signature"
 )
 
 // UnitAxis returns the axis along which a tile access is known to be contiguous, or -1.
@@ -17,8 +18,12 @@ func UnitAxis(op *ir.Op) int {
 	return -1
 }
 
-// innerAxis is the UnitAxis, or else the axis most likely to be contiguous.
+// innerAxis is the axis along which an access is contiguous, or most likely to be.
 func innerAxis(op *ir.Op) int {
+	if op.Code == ir.Gather {
+		axis, _ := gatheredRun(op)
+		return axis
+	}
 	if axis := UnitAxis(op); axis >= 0 {
 		return axis
 	}
@@ -32,4 +37,50 @@ func lastAxis(t ir.Type) int {
 		axis--
 	}
 	return axis
+}
+
+// Alignment returns the bytes, up to 16, on which the rows that an access touches are likely
+// to start. It only chooses layouts and paths: each access still tests its own address.
+func Alignment(op *ir.Op) int {
+	if op.Code != ir.Gather {
+		if w := op.Access().Window; w != nil {
+			return w.Array.Align
+		}
+		return 16
+	}
+	ptr := op.Args[1]
+	for ptr.Is(ir.Offset) || ptr.Is(ir.Assume) {
+		ptr = ptr.Def.Args[0]
+	}
+	if ptr.Def != nil {
+		if array, _ := ptr.Def.Attr.(*signature.Layout); array != nil {
+			return array.Align
+		}
+	}
+	return 16
+}
+
+// sourceAxis returns the axis of v that is contiguous in the load which v is computed
+// from, through at most so many Maps. It is -1 if there is none.
+func sourceAxis(v *ir.Value, maps int) int {
+	root, view := trace(v)
+	inner := -1
+	switch {
+	case SlotOf(root) != nil:
+		inner = SlotOf(root).Slabs.Inner
+	case root.Is(ir.TileLoad) || root.Is(ir.Gather):
+		inner = innerAxis(root.Def)
+	case root.Is(ir.Map) && maps > 0:
+		for _, arg := range root.Def.Args {
+			if inner < 0 {
+				inner = sourceAxis(arg, maps-1)
+			}
+		}
+	}
+	for axis := range Shape(v) {
+		if inner >= 0 && view.Kernel() == 0 && Shape(v).Axis(axis).Then(view).Apply(1)&Shape(root).Axis(inner).Apply(1) != 0 {
+			return axis
+		}
+	}
+	return -1
 }

@@ -26,9 +26,29 @@ func (p *Plan) plain(t ir.Type) linear.Layout { return p.blocked(t, lastAxis(t),
 func (p *Plan) coalesced(op *ir.Op) linear.Layout {
 	t := op.Accessed()
 	if axis := UnitAxis(op); axis >= 0 {
-		return p.blocked(t, axis, min(16/t.Kind.Size(), t.Dim(axis)))
+		return p.blocked(t, axis, min(Alignment(op)/t.Kind.Size(), t.Dim(axis)))
 	}
 	return p.blocked(t, lastAxis(t), 1)
+}
+
+// between is the layout of a matrix that is read along the axis from, unless that is -1, and written
+// along to. If the two differ, each thread holds a square of it, so that both take vectors.
+func (p *Plan) between(t ir.Type, from, to int) linear.Layout {
+	vector := 16 / t.Kind.Size()
+	if from < 0 || from == to {
+		return p.blocked(t, to, vector)
+	}
+	return p.squares(t.Shape(), to, vector*vector)
+}
+
+// squares gives each thread a box of a matrix, of up to so many elements, that is as square as can be.
+func (p *Plan) squares(shape linear.Shape, inner, elements int) linear.Layout {
+	first, second := shape.Axis(inner), shape.Axis(1-inner)
+	var order linear.Map
+	for i := range max(len(first), len(second)) {
+		order = append(order, first.Apply(1<<i), second.Apply(1<<i))
+	}
+	return linear.Blocked(order.Without(0), max(1, min(elements, shape.Len()/(p.Warps*linear.Lanes))), p.Warps)
 }
 
 // combinesAlong reports whether some Reduce, Scan or Sort runs along a last axis of the given extent.

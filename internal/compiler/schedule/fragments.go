@@ -49,24 +49,10 @@ func warpSums(shape linear.Shape, warps int, wholeRows bool) linear.Layout {
 	return sumsFragment(shape, bits)
 }
 
-// scalarSums gives each thread a box of sums that is as square as can be.
-func scalarSums(shape linear.Shape, warps int) linear.Layout {
-	rows, columns := shape.Axis(0), shape.Axis(1)
-	var order linear.Map
-	for len(rows)+len(columns) > 0 {
-		if len(columns) > 0 && (len(order)%2 == 0 || len(rows) == 0) {
-			order, columns = append(order, columns[0]), columns[1:]
-		} else {
-			order, rows = append(order, rows[0]), rows[1:]
-		}
-	}
-	return linear.Blocked(order, max(1, min(16, shape.Len()/(warps*linear.Lanes))), warps)
-}
-
 // fragments is the layout in which tensor cores take a factor from registers:
 // A if outer is 0, B if it is 1. The first registers are those of one instruction.
 func fragments(shape linear.Shape, size, outer int, sums linear.Layout) linear.Layout {
-	k, word := shape.Axis(1-outer), linear.Log2(4/size)
+	k, word := shape.Axis(1-outer), WordBits(size)
 	l := linear.Layout{
 		Register: slices.Clone(k[:word]),
 		Lane:     slices.Concat(k[word:word+2], bitsOf(shape, outer, 0, 3)),

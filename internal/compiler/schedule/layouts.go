@@ -36,7 +36,7 @@ func assignLayouts(p *Plan) {
 			if l, inRegisters := g.wanted(op, i); inRegisters {
 				op.Args[i] = g.provide(b, v, l)
 			} else {
-				op.Args[i], _ = trace(v)
+				op.Args[i] = rootOf(v)
 			}
 		}
 		keep(b, op)

@@ -44,10 +44,8 @@ func (m Memory) Space(ptr *ir.Value) Space {
 	return Generic
 }
 
-// Local reports whether ptr can point to a Local, and whether it always does.
-func (m Memory) Local(ptr *ir.Value) (may, must bool) {
-	return m.roots[ptr]&localRoot != 0, m.roots[ptr] == localRoot
-}
+// Local reports whether ptr points to a Local. No pointer may lead both there and elsewhere.
+func (m Memory) Local(ptr *ir.Value) bool { return m.roots[ptr] == localRoot }
 
 // Constant reports whether ptr points to global memory that does not change during the launch.
 func (m Memory) Constant(ptr *ir.Value) bool {

@@ -29,6 +29,7 @@ type Plan struct {
 	Products map[*ir.Op]*Product
 	Staged   map[*ir.Op]*StagedStore
 	Runs     map[*ir.Op]linear.Map // of a Gather or Scatter: the index bits that lead to neighbours in memory
+	Polls    map[*ir.Op]bool       // loops that give up once the launch has faulted
 	Memory   Memory
 	Shared   Allocation
 
@@ -53,11 +54,11 @@ type (
 	Relayout struct{}
 	// tile = Afresh(tile) is the same tile, but nothing computed from it in an earlier Pass is kept for this one.
 	Afresh struct{ Pass int }
-	// Fill(pad, access...) is a TileLoad that the producer makes into the ring's next stage.
+	// Fill(scalars...) is a TileLoad or Gather that the producer makes into the ring's next stage.
 	// The Fills of a ring take effect together, at the last.
 	Fill struct {
 		Slot *Slot
-		Load *ir.Op // has the same operands
+		Load *ir.Op // is computed from those scalars
 	}
 	// RefreshMap(ordinal) makes TMA forget an earlier launch's tensor map at the place of a listed array's.
 	RefreshMap struct{ Map int }

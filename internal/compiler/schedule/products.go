@@ -36,23 +36,32 @@ func extents(op *ir.Op) (m, n, k int) {
 }
 
 // tensorShape reports whether tensor cores take an MMA's kinds, and K fills an instruction.
-func tensorShape(op *ir.Op) bool {
+func (p *Plan) tensorShape(op *ir.Op) bool {
 	factor, sum := op.Args[0].Kind(), op.Args[2].Kind()
 	_, _, k := extents(op)
 	floats := factor.IsNarrow() && (sum == ir.F32 || sum.IsNarrow())
+	doubles := p.Hopper && factor == ir.F64 && sum == ir.F64
 	ints := factor.IsInt() && factor.Size() == 1 && (sum == ir.I32 || sum == ir.U32)
-	return (floats || ints) && k*factor.Size() >= 32
+	return (floats || doubles || ints) && k >= depth(factor)
 }
 
-func warpgroupShape(op *ir.Op) bool {
+// depth is the extent along K of one tensor-core instruction: 8 words.
+func depth(k ir.Kind) int { return 8 << WordBits(k.Size()) }
+
+// WordBits is the logarithm of the elements of a factor that share a register.
+func WordBits(size int) int { return linear.Log2(max(1, 4/size)) }
+
+// warpgroupShape reports whether wgmma takes an MMA.
+func (p *Plan) warpgroupShape(op *ir.Op) bool {
 	m, n, _ := extents(op)
-	mixesSigns := op.Args[0].Kind().IsInt() && op.Args[0].Kind() != op.Args[1].Kind() // needs a later PTX
-	return tensorShape(op) && m >= 64 && n >= 8 && !mixesSigns
+	a, b := op.Args[0].Kind(), op.Args[1].Kind()
+	mixesSigns := a.IsInt() && a != b // needs a later PTX
+	return p.Hopper && p.tensorShape(op) && m >= 64 && n >= 8 && a != ir.F64 && !mixesSigns
 }
 
 // chooseProducts gives each MMA its instruction, and halves those whose factors do not fit in scratch.
 func chooseProducts(p *Plan) {
-	room := p.sharedRoom() - p.ringBytes(p.leastStages())
+	room := p.sharedRoom(1) - p.ringBytes(p.leastStages())
 	chained := slices.ContainsFunc(p.collect(ir.MMA), func(op *ir.Op) bool { return !isLoaded(op.Args[0]) })
 	with := map[*ir.Value]*ir.Value{}
 	var build func(b *ir.Builder, x, y, acc *ir.Value) *ir.Value
@@ -95,12 +104,12 @@ func chooseProducts(p *Plan) {
 func (p *Plan) product(op *ir.Op, chained bool) *Product {
 	x, y := op.Args[0], op.Args[1]
 	planned := func(unit Unit, sums linear.Layout, width int) *Product {
-		product := &Product{Unit: unit, Sums: sums, Width: width, Depth: 32 / x.Kind().Size()}
+		product := &Product{Unit: unit, Sums: sums, Width: width, Depth: depth(x.Kind())}
 		product.A, product.B = product.factor(x, 0), product.factor(y, 1)
 		return product
 	}
 	shape := Shape(op.Args[2])
-	if p.Hopper && p.Warps >= 4 && warpgroupShape(op) {
+	if p.Warps >= 4 && p.warpgroupShape(op) {
 		// wgmma cannot work on spilled registers, and one instruction must fit in those that a thread starts with.
 		sums := warpgroupSums(shape, p.Warps)
 		widest := 1 << (bits.Len(uint(2*(p.entryRegisters-spareRegisters))) - 1)
@@ -111,10 +120,10 @@ func (p *Plan) product(op *ir.Op, chained bool) *Product {
 		}
 		p.note(op, "no wgmma: it would need %d registers a thread, and there are %d", held, p.BodyRegisters)
 	}
-	if tensorShape(op) {
+	if p.tensorShape(op) {
 		return planned(Warp, warpSums(shape, p.Warps, chained), 8)
 	}
-	return planned(Scalar, scalarSums(shape, p.Warps), 0)
+	return planned(Scalar, p.squares(shape, 1, 16), 0)
 }
 
 // registers is how many a thread lends to a product while it runs.

@@ -14,30 +14,75 @@ const (
 
 // shareRegisters divides the register file among the threads of the CTAs that share a multiprocessor.
 func shareRegisters(p *Plan) {
-	warps := p.Warps / p.Span
-	if p.Producer != nil {
-		warps += ProducerWarps
-	}
-	// Each quarter of a multiprocessor has its own registers.
-	each := func(ctas int) int { return registerFile / linear.Lanes / ((warps*ctas + 3) &^ 3) &^ 7 }
-	ctas, wanted := 1, p.Signature.Hints.Occupancy
-	if p.stripWarps > 0 && wanted <= 0 {
-		wanted = maxWarps / warps
-	}
-	for ctas < min(wanted, 16) && each(ctas+1) >= 64 && warps*(ctas+1) <= 48 {
+	warps := p.ctaWarps()
+	ctas, wanted := 1, p.wantedOccupancy()
+	for ctas < min(wanted, 16) && p.registersEach(ctas+1) >= 64 && warps*(ctas+1) <= 48 {
 		ctas++
 	}
 	p.Recipe.Threads, p.Recipe.Occupancy = warps*linear.Lanes, ctas
-	p.entryRegisters = min(each(ctas), maxRegisters)
-	p.BodyRegisters = p.entryRegisters
-	switch {
-	case p.Producer == nil && ctas == 1 && len(p.collect(ir.MMA)) == 0:
+	p.entryRegisters = p.registersEach(ctas)
+	p.BodyRegisters, p.ProducerRegisters = p.handOver(ctas)
+	if ctas == 1 && len(p.collect(ir.MMA)) == 0 {
 		p.Recipe.Occupancy = 0
-	case p.Producer != nil && p.Hopper && p.Warps%4 == 0 && each(ctas) < maxRegisters:
-		// The producer is content with less where the body has little.
-		producer := max(32, min(producerNeeds, each(ctas)/3&^7))
-		if body := (each(ctas)*warps - producer*ProducerWarps) / p.Warps &^ 7; body > p.BodyRegisters {
-			p.BodyRegisters, p.ProducerRegisters = min(body, maxRegisters), producer
+	}
+}
+
+// ctaWarps is the size of a CTA, with its producer.
+func (p *Plan) ctaWarps() int {
+	if p.Producer != nil {
+		return p.Warps + ProducerWarps
+	}
+	return p.Warps / p.Span
+}
+
+// registersEach is what a thread starts with. Each quarter of a multiprocessor has its own registers.
+func (p *Plan) registersEach(ctas int) int {
+	return min(registerFile/linear.Lanes/alignUp(p.ctaWarps()*ctas, 4)&^7, maxRegisters)
+}
+
+// handOver returns what a thread of the body has once the producer has kept no more than it needs.
+// If that gains nothing, producer is 0.
+func (p *Plan) handOver(ctas int) (body, producer int) {
+	each := p.registersEach(ctas)
+	if p.Producer == nil || !p.Hopper || p.Warps%4 != 0 {
+		return each, 0
+	}
+	producer = max(32, min(producerNeeds, each/3&^7)) // it is content with less where the body has little
+	if body = min((each*p.ctaWarps()-producer*ProducerWarps)/p.Warps&^7, maxRegisters); body <= each {
+		return each, 0
+	}
+	return body, producer
+}
+
+func (p *Plan) wantedOccupancy() int {
+	switch hint := p.Signature.Hints.Occupancy; {
+	case hint > 0:
+		return hint
+	case p.stripWarps > 0:
+		return maxWarps / p.ctaWarps()
+	case p.Producer != nil && p.wantsSecondCTA():
+		return 2
+	}
+	return 1
+}
+
+// wantsSecondCTA reports whether threads have work between products, during which the tensor
+// cores could serve another CTA, and whether two CTAs fit. Rings would otherwise take all the room.
+func (p *Plan) wantsSecondCTA() bool {
+	bytes, works := 0, false
+	for _, op := range p.collect(ir.MMA) {
+		if !p.tensorShape(op) {
+			return false
+		}
+		bytes += op.Result().Type.Bytes()
+		works = works || !p.warpgroupShape(op)
+		for _, factor := range op.Args[:2] {
+			if !isLoaded(factor) {
+				bytes, works = bytes+factor.Type.Bytes(), true
+			}
 		}
 	}
+	body, _ := p.handOver(2)
+	needed := bytes/4/(p.Warps*linear.Lanes) + spareRegisters*3/2
+	return works && needed <= body && p.ringBytes(2)+movingBytes <= p.sharedRoom(2)
 }

@@ -10,7 +10,9 @@ import (
 func placeReleases(p *Plan) {
 	for op := range blockOps(p.Body) {
 		for _, v := range op.Args {
-			if slot := SlotOf(v); slot != nil && !p.runsAhead(op) {
+			if slot := SlotOf(v); slot != nil && p.runsAhead(op) {
+				slot.Ring.ReadByWgmma = true
+			} else if slot != nil {
 				slot.Ring.ReadByThreads = true
 			}
 		}

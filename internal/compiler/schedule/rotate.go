@@ -16,7 +16,7 @@ import (
 //
 // The arithmetic on s then runs while the tensor cores make sums.
 func rotateLoops(p *Plan) bool {
-	if !p.Hopper || p.Signature.Hints.Stages == 1 || p.ringBytes(2) > p.sharedRoom()-reserveBytes {
+	if !p.Hopper || p.Signature.Hints.Stages == 1 || p.ringBytes(2) > p.sharedRoom(1)-reserveBytes {
 		return false
 	}
 	users := ir.Uses(p.Func)

@@ -7,20 +7,25 @@ import (
 	"github.com/gotile/gotile/internal/linear"
 )
 
-// gatheredRun returns the low bits of the last axis, up to 16 bytes, along which
-// a Gather or Scatter is known to touch neighbours, as when it picks whole rows.
-func gatheredRun(op *ir.Op) linear.Map {
+// gatheredRun returns an axis, and its low bits up to 16 bytes, along which a Gather
+// or Scatter is known to touch neighbours, as when it picks whole rows.
+func gatheredRun(op *ir.Op) (axis int, run linear.Map) {
 	offsets, size := op.Args[2], op.Args[0].Kind().Size()
-	if offsets.Type.Rank() == 0 {
-		return nil
+	for axis := range slices.Backward(Shape(offsets)) {
+		run := Shape(offsets).Axis(axis)
+		run = run[:min(len(run), linear.Log2(16/size))]
+		budget := 256
+		if step, known := (slopes{&budget, run}).ofTile(offsets); known && step == int64(size) {
+			return axis, run
+		}
 	}
-	run := Shape(offsets).Axis(lastAxis(offsets.Type))
-	run = run[:min(len(run), linear.Log2(16/size))]
-	budget := 256
-	if step, known := (slopes{&budget, run}).ofTile(offsets); !known || step != int64(size) {
-		return nil
-	}
-	return run
+	return lastAxis(offsets.Type), nil
+}
+
+// gathersRows reports whether a Gather takes runs of 16 bytes from rows that are aligned to that.
+func gathersRows(op *ir.Op) bool {
+	_, run := gatheredRun(op)
+	return run.Size()*op.Result().Kind().Size() == 16 && Alignment(op) == 16
 }
 
 // slopes finds by how much an int grows from each element of a run to the next.

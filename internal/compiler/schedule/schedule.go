@@ -18,6 +18,7 @@ type pass struct {
 
 var passes = []pass{
 	{name: "expand", required: expandTileOps},
+	{name: "round", optional: roundLoads},
 	{name: "swap", optional: swapFactors},
 	{name: "memory", required: traceMemory},
 	{name: "strips", optional: cutStrips},
@@ -39,6 +40,7 @@ var passes = []pass{
 	{name: "turns", optional: takeTurns},
 	{name: "releases", required: placeReleases},
 	{name: "barriers", required: placeBarriers},
+	{name: "polls", required: placePolls},
 	{name: "early", optional: startEarly},
 }
 

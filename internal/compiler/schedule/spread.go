@@ -107,6 +107,13 @@ func (g *graph) link(user *node, v *ir.Value) {
 	}
 }
 
+// user returns a new node that needs v in its own layout.
+func (g *graph) user(v *ir.Value) *node {
+	n := g.node(v.Type)
+	g.link(n, v)
+	return n
+}
+
 func (g *graph) linkWork(op *ir.Op) {
 	tiles := slices.DeleteFunc(slices.Clone(op.Args), func(v *ir.Value) bool { return !v.Type.Tile })
 	work := g.node(tiles[0].Type)
@@ -151,16 +158,9 @@ func (g *graph) spreadProducts() {
 	g.spreadFrom(sums...)
 	for _, op := range products {
 		if a := g.Products[op].A; a.Place == InRegisters {
-			g.spreadTo(op.Args[0], a.Layout)
+			g.spread(g.user(op.Args[0]), a.Layout)
 		}
 	}
-}
-
-// spreadTo spreads the layout in which v is wanted.
-func (g *graph) spreadTo(v *ir.Value, l linear.Layout) {
-	n := g.node(v.Type)
-	g.link(n, v)
-	g.spread(n, l)
 }
 
 // An anchor is a layout that suits a node. Among tiles of one size, the lowest rank is spread first.
@@ -175,6 +175,7 @@ const (
 	boxRank = 8 * iota
 	indexedRank
 	atomicRank
+	scratchRank
 	plainRank
 )
 
@@ -188,10 +189,17 @@ func (g *graph) spreadAccesses() {
 		case ir.TileAdd:
 			anchors = append(anchors, anchor{n, atomicRank, g.blocked(n.t, innerAxis(op), g.AddsAtOnce(op))})
 		case ir.Gather, ir.Scatter:
-			g.Runs[op] = gatheredRun(op)
-			anchors = append(anchors, anchor{n, indexedRank + op.Args[0].Kind().Size(), g.blocked(n.t, lastAxis(n.t), g.Runs[op].Size())})
+			axis, run := gatheredRun(op)
+			g.Runs[op] = run
+			anchors = append(anchors, anchor{n, indexedRank + op.Args[0].Kind().Size(), g.blocked(n.t, axis, run.Size())})
 		case ir.ScatterAdd:
 			anchors = append(anchors, anchor{n, atomicRank, g.blocked(n.t, lastAxis(n.t), 1)})
+		case ir.MMA:
+			for i, f := range []Factor{g.Products[op].A, g.Products[op].B} {
+				if v := op.Args[i]; f.Place == InScratch {
+					anchors = append(anchors, anchor{g.user(v), scratchRank, g.between(v.Type, sourceAxis(v, sourceDepth), f.Slabs.Inner)})
+				}
+			}
 		}
 	}
 	for _, n := range g.nodes {

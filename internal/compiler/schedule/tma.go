@@ -24,7 +24,7 @@ type Transfer struct {
 
 // transfer plans TMA copies for an access, or notes why there can be none.
 func (p *Plan) transfer(op *ir.Op, s linear.Slabs) *Transfer {
-	if !p.Hopper {
+	if !p.Hopper || op.Code == ir.Gather {
 		return nil
 	}
 	w := op.Access().Window
@@ -32,7 +32,7 @@ func (p *Plan) transfer(op *ir.Op, s linear.Slabs) *Transfer {
 		p.note(op, "no TMA: %s", why)
 		return nil
 	}
-	m := abi.TensorMap{Array: w.Array.Index, Listed: w.Array.Listed}
+	m := abi.TensorMap{Array: w.Array.Index, Listed: w.Array.Listed, RoundsToTF32: Rounds(op)}
 	if s.Width() > 16 {
 		m.Swizzle = s.Width()
 	}
@@ -57,7 +57,7 @@ func (p *Plan) transfer(op *ir.Op, s linear.Slabs) *Transfer {
 	}
 	maps := p.Recipe.TensorMaps
 	index := slices.IndexFunc(maps, func(n abi.TensorMap) bool {
-		return n.Array == m.Array && slices.Equal(n.Axes, m.Axes) && slices.Equal(n.Box, m.Box)
+		return n.Array == m.Array && n.RoundsToTF32 == m.RoundsToTF32 && slices.Equal(n.Axes, m.Axes) && slices.Equal(n.Box, m.Box)
 	})
 	if index < 0 {
 		if index = len(maps); index == maxTensorMaps {
@@ -73,6 +73,8 @@ func whyNotTMA(w *ir.Window, s linear.Slabs) string {
 	switch {
 	case w == nil:
 		return "the view is not a box in one argument; Step, Reshape, Broadcast and Reinterpret are free on the host"
+	case len(s.Shape) == 0 || s.Width() < 16 || s.Rows() < 8 && s.Bytes() > s.Rows()*s.Width():
+		return "the tile is too small"
 	case w.Array.Rank > maxTMARank:
 		return "the argument has more than 5 axes"
 	case w.Array.Unit != w.Axes[s.Inner]:
@@ -81,8 +83,6 @@ func whyNotTMA(w *ir.Window, s linear.Slabs) string {
 		return "the address or a stride is not a multiple of 16 bytes"
 	case !w.Array.Small || !w.Array.Forward:
 		return "a stride is not positive, or an extent or stride is 2³¹ or more"
-	case s.Width() < 16 || s.Rows() < 8 && s.Bytes() > s.Rows()*s.Width():
-		return "the tile is too small"
 	}
 	return ""
 }

@@ -30,8 +30,16 @@ func trace(v *ir.Value) (root *ir.Value, view linear.Map) {
 	return v, view
 }
 
+// rootOf returns the tile that v is a view of.
+func rootOf(v *ir.Value) *ir.Value {
+	for isView(v.Def) {
+		v = v.Def.Args[0]
+	}
+	return v
+}
+
 // isLoaded reports whether v is a load or a view of one, and so has no layout of its own to keep.
 func isLoaded(v *ir.Value) bool {
-	root, _ := trace(v)
-	return SlotOf(root) != nil || root.Is(ir.TileLoad)
+	root := rootOf(v)
+	return SlotOf(root) != nil || root.Is(ir.TileLoad) || root.Is(ir.Gather) && gathersRows(root.Def)
 }

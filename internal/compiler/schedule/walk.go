@@ -43,11 +43,11 @@ func blockRegions(r *ir.Region) []*ir.Region {
 	return regions
 }
 
-// collect returns the Ops of block code that have the given code.
-func (p *Plan) collect(code ir.Code) []*ir.Op {
+// collect returns the Ops of block code that have one of the given codes.
+func (p *Plan) collect(codes ...ir.Code) []*ir.Op {
 	var ops []*ir.Op
 	for op := range blockOps(p.Body) {
-		if op.Code == code {
+		if slices.Contains(codes, op.Code) {
 			ops = append(ops, op)
 		}
 	}
@@ -146,4 +146,20 @@ func opCount(r *ir.Region) (n int) {
 		n++
 	}
 	return n
+}
+
+// inputs returns op's operands, and the values from outside that its regions use.
+func inputs(op *ir.Op) (values []*ir.Value) {
+	own := map[*ir.Region]bool{}
+	for o := range op.All() {
+		for _, r := range o.Regions {
+			own[r] = true
+		}
+		for _, v := range o.Args {
+			if !own[v.Home()] {
+				values = append(values, v)
+			}
+		}
+	}
+	return values
 }

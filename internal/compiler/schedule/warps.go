@@ -59,11 +59,12 @@ func ceilPowerOfTwo(n int) int { return 1 << bits.Len(uint(n-1)) }
 func (p *Plan) warpsFor(op *ir.Op) int {
 	m, n, _ := extents(op)
 	switch {
-	case p.Hopper && warpgroupShape(op):
+	case p.warpgroupShape(op):
 		// A warpgroup holds up to 128 sums a thread. Two keep the tensor cores busier than one.
 		return max(min(m/16, 8), m*n/(128*linear.Lanes))
-	case tensorShape(op):
-		return max(min(m*n/(16*8), 4), min(m*n/(64*linear.Lanes), 8))
+	case p.tensorShape(op):
+		words := m * n * max(1, op.Result().Kind().Size()/4)
+		return max(min(m*n/(16*8), 4), min(words/(64*linear.Lanes), 8))
 	}
 	return max(1, min(m*n/(4*linear.Lanes), 4), min(m*n/(32*linear.Lanes), 8))
 }

@@ -1,0 +1,126 @@
+package lower
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gotile/gotile/internal/compiler/schedule"
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// copyIn has the producer's threads copy a tile to shared memory.
+func (l *lowerer) copyIn(load *ir.Op, s linear.Slabs, to *ir.Value) {
+	if load.Code == ir.Gather {
+		l.gatherIn(load, s, to)
+		return
+	}
+	w, n := l.windowOf(load), piece(load, s)/s.Size
+	plain := l.And(l.isInterior(w), l.Or(l.Bool(n == 1), l.takesVectors(w, s.Inner, n, s.Size)))
+	l.branch(plain, func() { l.copyInterior(load, s, w, n, to) }, func() { l.copyPadded(load, s, to) })
+}
+
+// piece returns the bytes that one instruction is likely able to copy of a tile.
+func piece(load *ir.Op, s linear.Slabs) int {
+	if schedule.UnitAxis(load) != s.Inner || schedule.Rounds(load) {
+		return s.Size
+	}
+	return max(s.Size, min(schedule.Alignment(load), s.Width()))
+}
+
+// leastAsync is the smallest piece that cp.async takes.
+const leastAsync = 4
+
+func (l *lowerer) copyAsync(to, from *ir.Value, bytes int) {
+	cache := "ca"
+	if bytes == 16 {
+		cache = "cg" // only whole 16 bytes can bypass L1
+	}
+	l.do(fmt.Sprintf("cp.async.%s.shared.global [$0], [$1], %d;", cache, bytes), to, from)
+}
+
+// copyInterior copies a tile that needs no padding, in aligned pieces of n elements.
+func (l *lowerer) copyInterior(load *ir.Op, s linear.Slabs, w window, n int, to *ir.Value) {
+	k, async, batch := load.Args[0].Kind(), n*s.Size >= leastAsync && !schedule.Rounds(load), 8
+	if !async {
+		batch = 16 // each batch waits for its loads
+	}
+	l.forRuns(s, to, w, linear.Identity(s.Shape.Len()), dealing{l.thread, producerThreads, n, batch}, func(runs []run) {
+		loaded := make([]values, len(runs))
+		for i, r := range runs {
+			if from, _ := l.reach(r.window, r.first); async {
+				l.copyAsync(r.shared, from, n*s.Size)
+			} else {
+				loaded[i] = l.unpack(k, l.ld("ld.global", k, n, from, l.Bool(true), nil))
+			}
+		}
+		for i, r := range runs {
+			if !async {
+				l.st("st.shared", r.shared, l.Bool(true), l.rounded(load, loaded[i])...)
+			}
+		}
+	})
+}
+
+// copyPadded copies any tile, choosing for each run of 16 bytes how.
+func (l *lowerer) copyPadded(load *ir.Op, s linear.Slabs, to *ir.Value) {
+	pad, n := l.scalar(load.Args[0]), min(16, s.Width())/s.Size
+	along := s.Shape.Axis(s.Inner)[:linear.Log2(n)]
+	verbatim := schedule.UnitAxis(load) == s.Inner && !schedule.Rounds(load)
+	l.forRuns(s, to, l.windowOf(load), linear.Identity(s.Shape.Len()), dealing{l.thread, producerThreads, n, 1}, func(runs []run) {
+		w, to := runs[0].window, runs[0].shared
+		from, firstInside := l.reach(w, 0)
+		_, lastInside := l.reach(w, along.Mask())
+		inPieces := func(bytes int, otherwise func()) {
+			fits := l.And(l.Bool(verbatim && leastAsync <= bytes && bytes <= n*s.Size), l.divides(bytes, from))
+			l.branch(l.And(fits, l.And(firstInside, lastInside)), func() {
+				for at := 0; at < n*s.Size; at += bytes {
+					l.copyAsync(l.plus(to, at), l.plus(from, at), bytes)
+				}
+			}, otherwise)
+		}
+		inPieces(16, func() {
+			inPieces(leastAsync, func() {
+				l.st("st.shared", to, l.Bool(true), l.rounded(load, l.loadElements(w, "ld.global", along, 0, pad))...)
+			})
+		})
+	})
+}
+
+// dealing says how the runs of a tile, along its inner axis, are dealt to threads.
+type dealing struct {
+	id      *ir.Value
+	threads int
+	length  int // of a run
+	batch   int // the most runs that a thread takes at once
+}
+
+// run is some elements in a row, in memory and in Slabs.
+type run struct {
+	window window
+	first  uint32    // the index, as seen from the window
+	shared *ir.Value // its address in the Slabs
+}
+
+// forRuns calls body with each batch of a thread's runs. It is a loop, since a
+// producer has few registers. m maps an index of the Slabs to one of w.
+func (l *lowerer) forRuns(s linear.Slabs, base *ir.Value, w window, m linear.Map, d dealing, body func(runs []run)) {
+	rest := s.Shape.Order(s.Inner)[linear.Log2(d.length):]
+	take := func(count int) (bits linear.Map) {
+		n := min(len(rest), linear.Log2(count))
+		bits, rest = rest[:n], rest[n:]
+		return bits
+	}
+	byThread, inBatch, offsets := take(d.threads), take(d.batch), s.Offsets()
+	l.when(l.Lt(d.id, l.u32(byThread.Size())), func() {
+		w, offset := l.moved(w, byThread.Then(m), d.id), l.apply(byThread.Then(offsets), d.id)
+		l.repeat(l.u32(0), l.u32(rest.Size()), 1, func(trip *ir.Value) {
+			w, offset := l.moved(w, rest.Then(m), trip), l.Xor(offset, l.apply(rest.Then(offsets), trip))
+			taken := slices.Concat(byThread, rest).Then(offsets).Mask()
+			body(each(inBatch.Size(), func(i int) run {
+				first := inBatch.Apply(uint32(i))
+				return run{w, m.Apply(first), l.displaced(base, offset, taken, offsets.Apply(first))}
+			}))
+		})
+	})
+}

@@ -1,0 +1,49 @@
+package lower
+
+import (
+	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
+)
+
+// runsAtOnce is how many runs a thread of the producer locates before it copies them,
+// so that the loads of their indices overlap.
+const runsAtOnce = 8
+
+// gatherIn has the producer's threads copy the runs of 16 bytes that a Gather picks to shared memory.
+func (l *lowerer) gatherIn(gather *ir.Op, s linear.Slabs, to *ir.Value) {
+	ptr, pad := l.scalar(gather.Args[1]), l.scalar(gather.Args[0])
+	order, inRun := s.Shape.Order(s.Inner), linear.Log2(16/s.Size)
+	split := min(len(order), max(inRun+linear.Log2(producerThreads), len(order)-linear.Log2(runsAtOnce)))
+	run, dealt, batch := order[:inRun], order[inRun:split], order[split:]
+
+	l.repeat(l.thread, l.u32(dealt.Size()), producerThreads, func(id *ir.Value) {
+		first := l.apply(dealt, id)
+		target := func(index *ir.Value, plus uint32) *ir.Value {
+			return l.Add(to, l.Xor(l.apply(s.Offsets(), index), l.u32(int(s.Offsets().Apply(plus)))))
+		}
+		locate := func(e *elements, plus uint32) (address, inside *ir.Value) {
+			return l.offset(ptr, e.of(gather.Args[2], plus)), e.of(gather.Args[3], plus)
+		}
+		e, copyable, whole := l.elementsFrom(first), l.Bool(true), l.Bool(true)
+		for _, start := range images(batch) {
+			address, inside := locate(e, start)
+			copyable = l.And(copyable, l.And(l.divides(16, address), l.Or(inside, l.isZero(pad))))
+			whole = l.And(whole, l.alike(each(run.Size(), func(i int) *ir.Value { return e.of(gather.Args[3], start^run.Apply(uint32(i))) })))
+		}
+		l.branch(l.And(copyable, whole), func() {
+			for _, start := range images(batch) {
+				address, inside := locate(e, start)
+				l.do("cp.async.cg.shared.global [$0], [$1], 16, $2;", target(first, start), address, l.Select(inside, l.u32(16), l.u32(0)))
+			}
+		}, func() {
+			l.repeat(l.u32(0), l.u32(batch.Size()), 1, func(i *ir.Value) {
+				start := l.Xor(first, l.apply(batch, i))
+				e := l.elementsFrom(start)
+				l.st("st.shared", target(start, 0), l.Bool(true), each(run.Size(), func(i int) *ir.Value {
+					address, inside := locate(e, run.Apply(uint32(i)))
+					return l.ldOr("ld.global", address, inside, pad)
+				})...)
+			})
+		})
+	})
+}

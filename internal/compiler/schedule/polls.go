@@ -1,0 +1,93 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+)
+
+// placePolls marks the loops that may be waiting for what a fault has cancelled. The body
+// cannot leave while the producer still counts on it, so makeRings has seen to it that the
+// loops up to the last use of a ring are of the producer's kind, which no fault can prolong.
+func placePolls(p *Plan) {
+	p.NumberOps()
+	lastRingUse := -1
+	for op := range blockOps(p.Body) {
+		switch op.Attr.(type) {
+		case Acquire, Release, ReleaseHeld:
+			lastRingUse = op.ID
+		}
+	}
+	p.Polls = map[*ir.Op]bool{}
+	for _, loop := range p.openLoops() {
+		p.Polls[loop] = loop.Scope() != nil || cmp.Or(outermostLoop(loop), loop).ID > lastRingUse
+	}
+}
+
+// firstWait returns the outermost loop around the first place where block code may wait on others, or nil.
+func (p *Plan) firstWait() *ir.Op {
+	s := newSlice(p)
+	for _, loop := range p.openLoops() {
+		if loop.Scope() == nil && !s.addLoop(loop) {
+			return cmp.Or(outermostLoop(loop), loop)
+		}
+	}
+	return nil
+}
+
+// openLoops returns the loops that are not counted, if the kernel can fault.
+func (p *Plan) openLoops() (loops []*ir.Op) {
+	faults := false
+	for op := range p.Body.All() {
+		faults = faults || op.Code == ir.Check || IsMeeting(op)
+		if op.Code == ir.Loop && !isCounted(op) {
+			loops = append(loops, op)
+		}
+	}
+	if !faults {
+		return nil
+	}
+	return loops
+}
+
+// isCounted reports whether a loop steps a parameter and tests it against a bound on each trip.
+func isCounted(loop *ir.Op) bool {
+	body := loop.Regions[0]
+	counters := slices.Clone(body.Params)
+	for op := range body.All() {
+		if repeats(op, loop) {
+			for i, next := range op.Args {
+				if !steps(body.Params[i], next) {
+					counters[i] = nil
+				}
+			}
+		}
+	}
+	return slices.ContainsFunc(body.Ops, func(op *ir.Op) bool {
+		if op.Code != ir.If || !slices.ContainsFunc(op.Regions, func(r *ir.Region) bool { return r.Last().Target != op }) {
+			return false
+		}
+		test := op.Args[0]
+		return (test.Is(ir.Lt) || test.Is(ir.Le)) &&
+			slices.ContainsFunc(test.Def.Args, func(v *ir.Value) bool { return slices.Contains(counters, v) })
+	})
+}
+
+// steps reports whether next is counter plus or minus a step that no fault can turn to zero.
+func steps(counter, next *ir.Value) bool {
+	if !next.Is(ir.Add) && !next.Is(ir.Sub) {
+		return false
+	}
+	i := slices.Index(next.Def.Args, counter)
+	return i >= 0 && fixedAtLaunch(next.Def.Args[1-i], 6)
+}
+
+// fixedAtLaunch reports whether v is computed, within so many operations, from the arguments and the grid.
+func fixedAtLaunch(v *ir.Value, depth int) bool {
+	if v.IsConst() || v.Is(ir.BlockCount) {
+		return true
+	}
+	return depth > 0 && v.Def != nil && (v.Def.Code.IsArithmetic() || v.Is(ir.Arg)) &&
+		!slices.ContainsFunc(v.Def.Args, func(arg *ir.Value) bool { return !fixedAtLaunch(arg, depth-1) })
+}
