@@ -83,6 +83,24 @@ func TestLaunchWhileTheOwnerCaptures(t *testing.T) {
 	}
 }
 
+func TestATemporaryOutlastsItsCapture(t *testing.T) {
+	dev := gpu(t)
+	x, y := ints(t, dev, 3), ints(t, dev, 0)
+	var s *gotile.Stream
+	replay := openDriver(t).capture(func(stream uintptr) {
+		s = must(dev.WrapStream(stream))
+		temporary := must(gotile.Empty[int32](dev, 1))
+		check(t, s.Launch(axpy{x, temporary, 0, 64}), s.Launch(axpy{temporary, y, 10, 64}), gotile.Free(temporary))
+	})
+	runtime.GC()
+	next := ints(t, dev, -1) // would take the temporary's place
+	replay()
+	gotiletest.Equal(t, y, []int32{3})
+	gotiletest.Equal(t, next, []int32{-1})
+	check(t, s.Close(), gotile.Free(x), gotile.Free(y), gotile.Free(next))
+	awaitBytesInUse(t, dev, 0)
+}
+
 func TestCollectingSpoilsNoCapture(t *testing.T) {
 	dev := gpu(t)
 	garbage := []tile.Array[int32]{ints(t, dev, 1), ints(t, dev, 2)}

@@ -2,7 +2,7 @@
 //
 // A kernel's entry has these parameters, in order:
 //
-//	.param .align 8 .b8 header[40]    a Header
+//	.param .align 8 .b8 header[48]    a Header
 //	.param .align 8 .b8 args[n]       the argument record (package signature); n is at least 8
 //	.param .align 64 .b8 map0[128]    one for each of Recipe.TensorMaps, or, where the array lies in a list,
 //	.param .u64 map1                  the 64-byte-aligned address of a table of maps, indexed by ordinal
@@ -30,6 +30,8 @@ type Recipe struct {
 	// Persistent kernels loop over blocks, and get no more CTAs than the device
 	// holds at once. The others get one cluster, or one CTA, a block.
 	Persistent bool
+	// Tickets kernels are Persistent, and their CTAs draw their next block from Header.Tickets.
+	Tickets bool
 	// Early kernels may start before the launch ahead of them in the stream has
 	// ended, and wait for it themselves before they touch memory.
 	Early      bool
@@ -59,6 +61,9 @@ type Header struct {
 	Inverses [2]uint32
 	Status   uint64 // device address of a Status
 	Prints   uint64 // device address of the print buffer; needed only if the recipe has Prints
+	// Tickets is the device address of a uint32 that is 0 at the start, that no launch
+	// running at the same time uses, and that the kernel leaves 0.
+	Tickets uint64
 }
 
 // AlignUp rounds an offset or a size up to a multiple of align, which is a power of two.

@@ -13,6 +13,8 @@ type Status struct {
 	Block   uint32 // x + Counts[0]*(y + Counts[1]*z)
 	Thread  int64
 	Values  [4]int64
+
+	Tickets uint32 // no part of a report: the word that Header.Tickets points to, as a stream runs one launch at a time
 }
 
 // FaultSite is a check in the code. Its message is fmt.Sprintf(Format, Status.Values[:Values]...).

@@ -88,7 +88,11 @@ func (d *Device) newBuffer(bytes int, peers []*Device, alloc func() (device.Memo
 	}
 	defer d.leave()
 	d.awaitSweep()
-	m, err := d.retrying(bytes, alloc)
+	var m device.Memory
+	err := d.backend.OutsideCapture(func() (err error) {
+		m, err = d.retrying(bytes, alloc)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func CheckFits(v *view.View, elemSize int) error {
 // Copy moves any view to or from host, in row-major order, after the queued work that uses it.
 func Copy(v *view.View, elemSize int, host []byte, direction Direction) error {
 	return holding(v.Buffer, func(a *allocation) error {
-		if err := a.settle(); err != nil || len(host) == 0 {
+		if err := waitAll(a.streams()); err != nil || len(host) == 0 {
 			return prefixed(err)
 		}
 		p := packingOf(v, elemSize)

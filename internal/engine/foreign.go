@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/signature"
 	"github.com/gotile/gotile/internal/view"
@@ -94,8 +95,8 @@ func (d *Device) WrapStream(handle uintptr) (s *Stream, err error) {
 type captured struct {
 	origins []origin
 	reports
-	tables  []device.Memory
-	buffers []*view.Buffer
+	memory []device.Memory // tables and ticket counters
+	held   []*allocation   // so that an array outlasts even its Free
 }
 
 var errCapturing = errors.New("gotile: the stream's owner is capturing it, and meanwhile it takes only launches")
@@ -116,20 +117,27 @@ func (s *Stream) launchCaptured(k tile.Kernel) error {
 	}
 	c, e := &s.captured, &s.encoder
 	for _, v := range l.args.Views {
-		if err := s.hold(allocationOf(v.Buffer)); err != nil { // so that Read and Free wait for replays on s
+		a := allocationOf(v.Buffer)
+		if err := a.hold(s.queue); err != nil {
 			return refuse(k, "%v", err)
 		}
-		c.buffers = append(c.buffers, v.Buffer)
+		c.held = append(c.held, a)
 	}
 	var table device.Memory
 	if size := l.tableBytes(); size > 0 {
-		if table, err = s.alloc(size, false); err != nil {
+		if table, err = s.allocCaptured(size); err != nil {
 			return err
 		}
-		c.tables = append(c.tables, table)
 	}
 	if err := e.encode(s, &l, capturedBit|uint32(len(c.origins)), table.Address); err != nil {
 		return err
+	}
+	if l.recipe.Tickets { // the owner may replay two of its graphs at once
+		counter, err := s.allocCaptured(int(unsafe.Sizeof(abi.Status{}.Tickets)))
+		if err != nil {
+			return err
+		}
+		e.header.Tickets = counter.Address
 	}
 	c.origins = append(c.origins, origin{l.recipe, l.counts})
 	c.include(reportsOf(l.recipe))
@@ -140,4 +148,13 @@ func (s *Stream) launchCaptured(k tile.Kernel) error {
 		err = s.queue.Do(&e.command)
 	}
 	return prefixed(err)
+}
+
+// allocCaptured returns zeroed memory that lasts until Close.
+func (s *Stream) allocCaptured(bytes int) (device.Memory, error) {
+	m, err := s.alloc(bytes, true)
+	if err == nil {
+		s.captured.memory = append(s.captured.memory, m)
+	}
+	return m, err
 }

@@ -88,7 +88,7 @@ func (a *allocation) unreachable() {
 		}
 		if a.device.enter() == nil {
 			defer a.device.leave()
-			a.device.backend.OutsideCapture(a.free) // this may come in the middle of another library's capture
+			a.free()
 		}
 	}()
 }
@@ -165,9 +165,8 @@ func (a *allocation) streams() (streams []device.Stream) {
 	return streams
 }
 
-// settle waits for the work queued so far that may use a.
-func (a *allocation) settle() (err error) {
-	for _, s := range a.streams() {
+func waitAll(streams []device.Stream) (err error) {
+	for _, s := range streams {
 		err = errors.Join(err, s.Wait())
 	}
 	return err
@@ -175,7 +174,7 @@ func (a *allocation) settle() (err error) {
 
 // release gives a freed a's memory back, once. While a stream that used it is being captured, nothing
 // can wait for that stream; a then stays until it is collected, memory runs out or the device closes.
-func (a *allocation) release() (err error) {
+func (a *allocation) release() error {
 	a.releasing.Lock()
 	defer a.releasing.Unlock()
 	if a.holds.Load() > 0 {
@@ -186,23 +185,29 @@ func (a *allocation) release() (err error) {
 		return nil
 	}
 	d, m := a.device, a.memory
-	switch {
-	case m.Origin == device.Pooled:
-		for _, s := range streams {
-			err = errors.Join(err, d.frees.WaitFor(s))
-		}
-		if err == nil {
-			err = d.frees.Free(m)
-		}
-	case m.Origin != device.Foreign || m.Host != nil: // nothing is kept of a foreign address on a GPU
-		err = errors.Join(a.settle(), d.backend.Release(m))
-	}
+	err := d.backend.OutsideCapture(func() error { return d.giveBack(m, streams) })
 	a.memory.Host = nil // a freed array may stay reachable
 	d.bytes.Add(-counted(m))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.allocations, a)
 	return prefixed(err)
+}
+
+// giveBack gives m up after the work queued so far on its users.
+func (d *Device) giveBack(m device.Memory, users []device.Stream) error {
+	switch {
+	case m.Origin == device.Foreign && m.Host == nil:
+		return nil // nothing is kept of a foreign address on a GPU
+	case m.Origin != device.Pooled:
+		return errors.Join(waitAll(users), d.backend.Release(m))
+	}
+	for _, s := range users {
+		if err := d.frees.WaitFor(s); err != nil {
+			return err
+		}
+	}
+	return d.frees.Free(m)
 }
 
 func (d *Device) liveAllocations() []*allocation {

@@ -98,7 +98,7 @@ func (s *Stream) lock() error {
 	return nil
 }
 
-// unlock undoes lock, and each hold since then.
+// unlock undoes lock, and each use since then.
 func (s *Stream) unlock() {
 	for _, a := range s.held {
 		a.drop() // it can fail only with the device, which the next Sync reports
@@ -116,20 +116,15 @@ func (s *Stream) checkOpen() error {
 	return err
 }
 
-// hold keeps a's memory until unlock, and after that for the work that s has queued.
-func (s *Stream) hold(a *allocation) error {
-	err := a.hold(s.queue)
-	if err == nil {
-		s.held = append(s.held, a)
-	}
-	return err
-}
-
-// use holds b, and puts the later work of s after b's allocation.
+// use keeps b's memory until unlock, and after that for the work that s has queued.
+// It puts the later work of s after b's allocation.
 func (s *Stream) use(b *view.Buffer) error {
 	a := allocationOf(b)
-	if err := s.hold(a); err != nil || a.serial <= s.seen {
+	if err := a.hold(s.queue); err != nil {
 		return err
+	}
+	if s.held = append(s.held, a); a.serial <= s.seen {
+		return nil
 	}
 	allocated := s.device.allocated.Load()
 	if err := s.queue.WaitFor(s.device.allocs); err != nil {
@@ -203,10 +198,10 @@ func (s *Stream) close() error {
 	for g := range s.graphs {
 		s.forget(g)
 	}
-	s.free(append(s.captured.tables, s.status, s.prints, s.table)...)
-	s.captured = captured{}
+	s.free(append(s.captured.memory, s.status, s.prints, s.table)...)
+	s.held, s.captured = s.captured.held, captured{} // for unlock to drop
 	err := s.queue.Close()
-	s.mu.Unlock()
+	s.unlock()
 	s.device.mu.Lock()
 	defer s.device.mu.Unlock()
 	delete(s.device.streams, s)
