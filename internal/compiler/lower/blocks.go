@@ -47,12 +47,17 @@ func (l *lowerer) blocks(body *ir.Region) {
 		return
 	}
 	total := l.Mul(l.Mul(nx, ny), l.blockCount(2))
+	next := func(turn *ir.Value) *ir.Value { return l.Add(turn, l.Div(l.special("%nctaid.x"), size)) }
+	if l.plan.Recipe.Tickets {
+		phase := l.bank(l.u32(0))
+		next = func(*ir.Value) *ir.Value { return l.nextTicket(body == l.plan.Producer, phase, total) }
+	}
 	loop := l.Op(ir.Loop, nil, values{first})
 	l.In(loop.AddRegion(), func() {
 		turn := l.AddParam(l.Region, first.Type)
 		l.When(l.Le(total, turn), func() { l.Exit(loop) })
 		run(turn)
-		l.Continue(loop, l.Add(turn, l.Div(l.special("%nctaid.x"), size)))
+		l.Continue(loop, next(turn))
 	})
 }
 

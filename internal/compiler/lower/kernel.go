@@ -16,14 +16,6 @@ const (
 	producerThreads = schedule.ProducerWarps * linear.Lanes
 )
 
-// The hardware barriers. Number 0 is that of the whole CTA.
-const (
-	bodyBarrier = 1 + iota
-	producerBarrier
-	threadsBarrier
-	turnBarriers // one for each warpgroup
-)
-
 // kernel builds the entry: set-up, then one branch for the producer and one for the body.
 func (l *lowerer) kernel() {
 	p := l.plan
@@ -81,11 +73,15 @@ func (l *lowerer) awaitPair() {
 	}
 }
 
-// setThread numbers the threads of a role. The warp's id goes through a shuffle,
-// which tells the assembler that it is uniform.
+// setThread numbers the threads of a role.
 func (l *lowerer) setThread(thread *ir.Value, warps int) {
 	l.thread, l.lane = thread, l.masked(thread, linear.Lanes-1)
-	l.warp = l.below(l.shuffle("idx", l.Shr(thread, 5), l.u32(0), l.u32(allLanes)), int64(warps))
+	l.warp = l.below(l.uniform(l.Shr(thread, linear.LaneBits)), int64(warps))
+}
+
+// uniform tells the assembler, by a shuffle, that all lanes have the same x.
+func (l *lowerer) uniform(x *ir.Value) *ir.Value {
+	return l.shuffle("idx", x, l.u32(0), l.u32(allLanes))
 }
 
 func (l *lowerer) special(name string) *ir.Value {
@@ -109,16 +105,6 @@ func (l *lowerer) gridInverse(axis int) *ir.Value {
 	return l.header(ir.U32, unsafe.Offsetof(abi.Header{}.Inverses)+4*uintptr(axis))
 }
 
-// barrier makes the threads of the body wait for each other.
-func (l *lowerer) barrier() {
-	if l.plan.Span > 1 {
-		l.do("barrier.cluster.arrive; barrier.cluster.wait;")
-	} else {
-		l.do(fmt.Sprintf("bar.sync %d, %d;", bodyBarrier, l.plan.Warps*linear.Lanes))
-	}
-	l.busy = extent{}
-}
-
 // elected is true in one lane of a warp whose lanes all get here together.
 func (l *lowerer) elected() *ir.Value {
 	if l.plan.Hopper {
@@ -137,6 +123,3 @@ func (l *lowerer) rank() *ir.Value {
 	}
 	return l.below(l.special("%cluster_ctarank"), int64(l.plan.Recipe.Cluster))
 }
-
-// clusterBarrier orders no memory: that would cost a fence across the whole GPU.
-func (l *lowerer) clusterBarrier() { l.do("barrier.cluster.arrive.relaxed; barrier.cluster.wait;") }

@@ -1,8 +1,6 @@
 package lower
 
 import (
-	"fmt"
-
 	"github.com/gotile/gotile/internal/compiler/schedule"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
@@ -74,9 +72,12 @@ func (l *lowerer) initRings() {
 				readers *= linear.Lanes
 			}
 			for stage := range r.Stages {
-				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", fillers), l.fullBarrier(r, l.u32(stage)))
-				l.do(fmt.Sprintf("mbarrier.init.shared.b64 [$0], %d;", readers), l.emptyBarrier(r, l.u32(stage)))
+				l.initBarrier(l.fullBarrier(r, l.u32(stage)), fillers)
+				l.initBarrier(l.emptyBarrier(r, l.u32(stage)), readers)
 			}
+		}
+		if l.Recipe.Tickets {
+			l.initTickets()
 		}
 		if l.plan.Hopper {
 			l.do("fence.mbarrier_init.release.cluster;")
@@ -91,17 +92,8 @@ func (l *lowerer) initRings() {
 
 // await waits for the phase that a ring's cursor expects of a barrier.
 func (l *lowerer) await(r *schedule.Ring, barrier *ir.Value) {
-	test := "mbarrier.test_wait"
-	if l.plan.Hopper {
-		test = "mbarrier.try_wait"
-	}
-	expected := l.cursor(r, parity)
-	l.until(func() *ir.Value {
-		return l.eval(ir.Writes, ir.Bool, test+".parity.shared.b64 $0, [$1], $2;", barrier, expected)
-	})
+	l.awaitPhase(barrier, l.cursor(r, parity))
 }
-
-func (l *lowerer) arrive(barrier *ir.Value) { l.do("mbarrier.arrive.shared.b64 _, [$0];", barrier) }
 
 // advance moves a cursor past the stage that it has waited for.
 func (l *lowerer) advance(r *schedule.Ring, stage *ir.Value) {
@@ -161,8 +153,3 @@ func (l *lowerer) skip(slot *schedule.Slot) {
 		l.release(r, l.acquire(r), l.Bool(true))
 	}
 }
-
-func (l *lowerer) syncWarp() { l.do("bar.warp.sync 0xffffffff;") }
-
-// fenceAsync orders threads' writes to shared memory before reads by TMA or wgmma.
-func (l *lowerer) fenceAsync() { l.do("fence.proxy.async.shared::cta;") }

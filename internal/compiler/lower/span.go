@@ -13,7 +13,7 @@ import (
 func (l *lowerer) openSpan() {
 	l.When(l.is(l.thread, 0), func() {
 		for box := range schedule.MailboxCount {
-			l.do("mbarrier.init.shared.b64 [$0], 1;", l.plus(l.smem, l.plan.Shared.Mailboxes+8*box))
+			l.initBarrier(l.plus(l.smem, l.plan.Shared.Mailboxes+8*box), 1)
 		}
 		l.do("fence.mbarrier_init.release.cluster;")
 	})
@@ -48,9 +48,7 @@ func (l *lowerer) post(f fragment, offsets linear.Map, bytes int) (_ buffer, ok 
 			}
 		}
 	})
-	l.until(func() *ir.Value {
-		return l.eval(ir.Writes, ir.Bool, "mbarrier.try_wait.parity.shared.b64 $0, [$1], 0;", barrier)
-	})
+	l.awaitPhase(barrier, l.u32(0))
 	return b, true
 }
 

@@ -6,6 +6,8 @@ import "github.com/gotile/gotile/internal/ir"
 type Allocation struct {
 	Staging, StagingPerWarp int
 	Arrays                  map[*ir.Op]int
+	// Ticket is where a CTA passes its next turn around: a full barrier, an empty one, and a word.
+	Ticket int
 	// Mailboxes is where the CTAs of a span send each other small tiles: barriers, then boxes.
 	Mailboxes int
 	// Scratch is where tiles pass between threads. Only the part that is used counts
@@ -171,6 +173,9 @@ func (p *Plan) layOutShared(buffers int) Allocation {
 	a := Allocation{Staging: take(p.stagingBytes(buffers)), StagingPerWarp: buffers * chunkBytes, Arrays: map[*ir.Op]int{}}
 	for _, r := range p.Rings {
 		r.Barriers = take(16 * r.Stages)
+	}
+	if p.Recipe.Tickets {
+		a.Ticket = take(32)
 	}
 	if p.Span > 1 {
 		a.Mailboxes = take((1 + MailboxCount) * MailboxBytes)

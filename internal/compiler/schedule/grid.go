@@ -1,27 +1,34 @@
 package schedule
 
-import "github.com/gotile/gotile/internal/ir"
+import (
+	"slices"
+
+	"github.com/gotile/gotile/internal/ir"
+)
 
 // blockGroup blocks along axis 0 run together, so that both operands of a product stay in L2.
 const blockGroup = 16
 
-// persist keeps CTAs resident, so that the producer loads for the next block
-// while the body ends this one. Blocks are dealt out in turn, which is fair only
-// if their loops of loads are equally long; otherwise the hardware deals them better.
+// persist keeps CTAs resident, so that the producer loads for the next block while the body ends this one.
+// Blocks are dealt out in turn if their loops of loads are equally long, and otherwise to whoever is free.
 func persist(p *Plan) bool {
 	if p.Producer == nil {
 		return false
 	}
 	axes := blockAxes(p.Producer)
 	for op := range blockOps(p.Producer) {
-		if owner := op.Owner(); op.Code == ir.Exit && op.Target != nil && op.Target.Code == ir.Loop && owner.Code == ir.If &&
-			axes[owner.Args[0]] != 0 && holds(op.Target, ir.Scheduled) {
-			p.note(op.Target, "one CTA a block: the length of this loop depends on the block")
-			return false
+		if op.Code == ir.If && axes[op.Args[0]] != 0 && slices.ContainsFunc(op.Regions, func(r *ir.Region) bool { return endsLoads(r.Last()) }) {
+			p.note(op, "resident CTAs draw tickets for blocks, since how much a block loads is decided here")
+			p.Recipe.Tickets = true
 		}
 	}
 	p.Recipe.Persistent = true
 	return true
+}
+
+// endsLoads reports whether a jump leaves a loop of loads, or the block.
+func endsLoads(jump *ir.Op) bool {
+	return jump.Code == ir.Exit && (jump.Target == nil || jump.Target.Code == ir.Loop && holds(jump.Target, ir.Scheduled))
 }
 
 // regroup changes the order of blocks where they share tiles along both axis 0 and axis 1.

@@ -14,7 +14,7 @@ const Pair = 2
 // load, each then fetches half, for both. It is not the default, since a block
 // with no neighbour wastes a multiprocessor.
 func multicast(p *Plan) bool {
-	if p.Signature.Hints.Cluster[0] < Pair || !p.Recipe.Persistent {
+	if p.Signature.Hints.Cluster[0] < Pair || !p.Recipe.Persistent || p.Recipe.Tickets {
 		return false
 	}
 	axes := blockAxes(p.Producer)
