@@ -37,11 +37,11 @@ func Attention[T tile.Float](q gotile.Queue, out, query, key, value tile.Array[T
 	plan.causal, plan.negate, scale = o.Causal, scale < 0, math.Abs(scale)*math.Log2E
 	switch sizeOf[T]() {
 	case 8:
-		return q.Launch(attention[T, T, double]{out, query, key, value, double(scale), plan})
+		return attention[T, T, double]{out, query, key, value, double(scale), plan}.launch(q)
 	case 1: // fp8 is too coarse for the weights
-		return q.Launch(attention[T, tile.BF16, single]{out, query, key, value, single(scale), plan})
+		return attention[T, tile.BF16, single]{out, query, key, value, single(scale), plan}.launch(q)
 	}
-	return q.Launch(attention[T, T, single]{out, query, key, value, single(scale), plan})
+	return attention[T, T, single]{out, query, key, value, single(scale), plan}.launch(q)
 }
 
 // attention multiplies weights by values in type P, and does the rest in W.
@@ -65,6 +65,15 @@ func (k attention[T, P, W]) Run(b tile.Block) {
 	if p.deep {
 		head, column = head%k.query.Dim(1), head/k.query.Dim(1)
 	}
+	acc, _, sum := k.attend(batch, head, i, column, 0)
+	out := k.out.Index(0, batch).Index(0, head).Tiled(p.queries, p.valueDepth)
+	out.Store(tile.As[T](acc.Mul(tile.Map(sum, inverseOrZero))), i, column)
+}
+
+// attend runs the i-th tile of queries over k.key, after which so many later keys follow.
+// It returns the weighted values, the greatest scaled score, and the sum of the weights.
+func (k attention[T, P, W]) attend(batch, head, i, column, later int) (acc, top, sum tile.Tile[W]) {
+	p := k.plan
 	keyHead := head / (k.query.Dim(1) / k.key.Dim(1))
 	queries := k.query.Index(0, batch).Index(0, head).Tiled(p.queries, p.depth)
 	keys := k.key.Index(0, batch).Index(0, keyHead).Tiled(p.keys, p.depth)
@@ -73,15 +82,15 @@ func (k attention[T, P, W]) Run(b tile.Block) {
 	// seen is the number of keys that a row of this block sees.
 	seen := func(row int) int {
 		if p.causal {
-			return k.key.Dim(2) - max(0, k.query.Dim(2)-1-(i*p.queries+row))
+			return k.key.Dim(2) - max(0, k.query.Dim(2)-1-(i*p.queries+row)-later)
 		}
 		return k.key.Dim(2)
 	}
 
 	query := queries.Load(i, 0)
-	top := tile.Full(W(0).lowest(), p.queries, 1) // the greatest scaled score so far
-	sums := tile.Zeros[W](p.queries, 8)           // partial, so that threads add theirs up only at the end
-	acc := tile.Zeros[W](p.queries, p.valueDepth)
+	top = tile.Full(W(0).lowest(), p.queries, 1)
+	sums := tile.Zeros[W](p.queries, 8) // partial, so that threads add theirs up only at the end
+	acc = tile.Zeros[W](p.queries, p.valueDepth)
 	for j := tile.CeilDiv(seen(p.queries-1), p.keys) - 1; j >= 0; j-- { // the masked tiles first
 		scores := tile.MMA(query, keys.Load(j, 0).T(), tile.Zeros[W](p.queries, p.keys))
 		if p.deep {
@@ -104,6 +113,5 @@ func (k attention[T, P, W]) Run(b tile.Block) {
 		top, sums = newTop, sums.Mul(fade).Add(weights.Reshape(p.queries, p.keys/8, 8).Sum(1).Reshape(p.queries, 8))
 		acc = tile.MMA(tile.As[P](weights), tile.As[P](values.Load(j, column)), acc.Mul(fade))
 	}
-	out := k.out.Index(0, batch).Index(0, head).Tiled(p.queries, p.valueDepth)
-	out.Store(tile.As[T](acc.Mul(tile.Map(sums.Sum(1), inverseOrZero))), i, column)
+	return acc, top, sums.Sum(1)
 }

@@ -68,6 +68,8 @@ func TestAttention(t *testing.T) {
 		bf16(f, attentionCase{1, 1, 1, 200, 40, 64, 64, causal, dense})   // rows that see no key
 		bf16(f, attentionCase{1, 1, 1, 1030, 330, 64, 64, causal, dense}) // four warpgroups
 		bf16(f, attentionCase{2, 6, 2, 1, 140, 64, 64, causal, dense})    // decoding
+		bf16(f, attentionCase{1, 3, 1, 1, 3100, 32, 24, full, dense})     // the keys in parts
+		bf16(f, attentionCase{1, 1, 1, 40, 3075, 32, 24, causal, dense})
 		bf16(f, attentionCase{1, 1, 1, 3, 0, 64, 64, full, dense})
 		bf16(f, attentionCase{1, 1, 1, 0, 3, 64, 64, full, dense})
 		attention[tile.F16](f, attentionCase{1, 1, 1, 9, 21, 5, 40, ops.AttentionOptions{Causal: true, Scale: -0.5}, unaligned})

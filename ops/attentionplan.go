@@ -27,7 +27,9 @@ func planAttention[T tile.Float](query, value tile.Array[T]) attentionPlan {
 		deep:       max(query.Dim(3), value.Dim(3)) > deepest,
 	}
 	if max(p.depth, p.valueDepth) == deepest { // leave room in registers and shared memory
-		p.queries, p.keys = rows/2, rows/2
+		if p.keys = rows / 2; sizeOf[T]() != 2 || p.deep {
+			p.queries = rows / 2
+		}
 	}
 	if p.depth <= 64 && p.valueDepth <= 64 && sizeOf[T]() == 2 && query.Dim(2) >= 8*rows {
 		p.queries, p.keys = 2*rows, rows/2 // products are short, so more warps must take turns at them

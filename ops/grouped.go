@@ -30,7 +30,8 @@ func GroupedMatMul[T, Out tile.Number](q gotile.Queue, c []tile.Array[Out], a, b
 	if len(groups) == 0 {
 		return nil
 	}
-	tiles, blocks := chooseTiling[T](q, rows/len(groups), columns/len(groups), len(groups)), 0
+	tiles, _ := problemOf[T](q, rows/len(groups), columns/len(groups), depth, len(groups)).bestTiling()
+	blocks := 0
 	for i, g := range groups {
 		groups[i].firstBlock = blocks
 		blocks += tile.CeilDiv(g.c.Dim(0), tiles.m) * tile.CeilDiv(g.c.Dim(1), tiles.n)

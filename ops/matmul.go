@@ -19,16 +19,15 @@ func MatMul[T, Out tile.Number](q gotile.Queue, c tile.Array[Out], a, b tile.Arr
 	if m := fromEnd(c, 2); m < 64 && m < fromEnd(c, 1) {
 		c, a, b = c.T(), b.T(), a.T() // tensor cores take few columns, but no fewer than 64 rows
 	}
-	tiles := chooseTiling[T](q, fromEnd(c, 2), fromEnd(c, 1), matrices(c))
 	switch {
 	case sizeOf[T]() == 8:
-		return q.Launch(matMul[T, T, Out]{c, a, b, tiles})
+		return multiply[T](q, c, a, b)
 	case !isInteger[T]():
-		return q.Launch(matMul[T, float32, Out]{c, a, b, tiles})
+		return multiply[float32](q, c, a, b)
 	case fitsInt32[T](fromEnd(a, 1)):
-		return q.Launch(matMul[T, int32, Out]{c, a, b, tiles})
+		return multiply[int32](q, c, a, b)
 	}
-	return q.Launch(matMul[T, int64, Out]{c, a, b, tiles})
+	return multiply[int64](q, c, a, b)
 }
 
 type matMul[T, Acc, Out tile.Number] struct {

@@ -2,8 +2,11 @@ package ops_test
 
 import (
 	"fmt"
+	"runtime"
+	"strings"
 	"testing"
 
+	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
 	"github.com/gotile/gotile/ops"
 	"github.com/gotile/gotile/tile"
@@ -52,6 +55,45 @@ func TestMatMulShapesAndViews(t *testing.T) {
 		bf16(f, dense, dense, dense, 1, 1, 1)
 		bf16(f, dense, dense, dense, 8, 8, 0)
 		bf16(f, dense, dense, dense, 0, 8, 8)
+	})
+}
+
+// splits runs work, and requires so many launches of it on sim, and that it keeps no memory.
+func (f fixture) splits(launches int, work func() error) {
+	f.Helper()
+	before := f.dev.Stats()
+	f.finish(work())
+	after := f.dev.Stats()
+	if got := after.Launches - before.Launches; strings.HasPrefix(f.dev.Info().Name, "sim") && got != launches {
+		f.Errorf("%d launches, want %d", got, launches)
+	}
+	if after.BytesInUse > before.BytesInUse {
+		f.Errorf("%d bytes stay in use", after.BytesInUse-before.BytesInUse)
+	}
+}
+
+func TestMatMulSplitsWhatWouldLeaveTheDeviceIdle(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		for _, size := range [][3]int{{20, 9, 20000}, {100, 830, 1024}} { // along K, and along N
+			a, b, want := product[tile.F16](f, dense, transposed, 1, 1, size[0], size[1], size[2])
+			c := blank[float32](f, dense, 1, size[0], size[1])
+			f.splits(2, func() error { return ops.MatMul(f.dev, c, a, b) })
+			gotiletest.Near(f, c, want, gotiletest.Tolerance{})
+		}
+	})
+}
+
+func TestAGraphKeepsItsWorkspace(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		a, b, want := product[tile.F16](f, dense, transposed, 1, 1, 20, 9, 20000)
+		c := blank[float32](f, dense, 1, 20, 9)
+		graph, err := f.dev.Capture(func(q gotile.Queue) error { return ops.MatMul(q, c, a, b) })
+		if err != nil {
+			f.Fatal(err)
+		}
+		runtime.GC()
+		f.finish(graph.Launch(f.dev))
+		gotiletest.Near(f, c, want, gotiletest.Tolerance{})
 	})
 }
 

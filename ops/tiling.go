@@ -1,0 +1,107 @@
+package ops
+
+import (
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/tile"
+)
+
+// tiling is the shape of one step of a product: [m,k]·[k,n].
+type tiling struct {
+	m, n, k int
+	pairs   bool // of blocks share their loads of b
+}
+
+// problem is count products [m,k]·[k,n], for a device with so many multiprocessors.
+type problem struct {
+	m, n, k, count  int
+	elementSize     int
+	largest         tiling
+	multiprocessors int
+}
+
+func problemOf[T tile.Number](q gotile.Queue, m, n, k, count int) problem {
+	largest := tiling{m: tileExtent(m, 16, 64), n: tileExtent(n, 16, 64), k: 16}
+	switch {
+	case hasTensorCores[T]():
+		largest = tiling{m: tileExtent(m, 64, 128), n: tileExtent(n, 16, 256), k: 128 / sizeOf[T]()}
+	case sizeOf[T]() == 4 && !isInteger[T]():
+		largest = tiling{m: tileExtent(m, 16, 128), n: tileExtent(n, 16, 128), k: 32}
+	}
+	return problem{m, n, k, count, sizeOf[T](), largest, q.Device().Info().Multiprocessors}
+}
+
+// Rough times on Hopper, in nanoseconds. They only rank ways of doing one job.
+const (
+	byteOfK    = 5.5  // for 128×256 sums
+	blockEnds  = 1500 // to start a block and store its sums
+	nextLaunch = 3000
+	workspace  = 10000 // to get it, and to launch the kernel that reads it
+	memoryByte = 1.0 / 3000
+)
+
+// time is that of the waves of blocks. Small tiles wait for their operands, and large ones for their arithmetic.
+func (p problem) time(t tiling) float64 {
+	blocks := p.count * tile.CeilDiv(p.m, t.m) * tile.CeilDiv(p.n, t.n)
+	share := max(float64(t.m*t.n)/(128*256), float64(t.m+t.n)/475)
+	return float64(tile.CeilDiv(blocks, p.multiprocessors)) * (share*byteOfK*float64(p.k*p.elementSize) + blockEnds)
+}
+
+// bestTiling halves the largest tiles, down to 64×64, and takes those with the least time.
+func (p problem) bestTiling() (best tiling, time float64) {
+	best, time = p.largest, p.time(p.largest)
+	for t := best; max(t.m, t.n) > 64; {
+		if t.n > 64 {
+			t.n /= 2
+		} else {
+			t.m /= 2
+		}
+		if took := p.time(t); took < time {
+			best, time = t, took
+		}
+	}
+	if best.n <= 64 && best.k*p.elementSize == 128 && best.m >= 64 {
+		best.k *= 2 // a step must outlast the bookkeeping of one
+	}
+	rows := tile.CeilDiv(p.m, best.m)
+	best.pairs = best.n == 256 && (rows%2 == 0 || rows > 32) && 2*p.count*rows*tile.CeilDiv(p.n, best.n) > 3*p.multiprocessors
+	return best, time
+}
+
+// bestParts returns into how many parts to cut K, so that a small result keeps the device busy.
+func (p problem) bestParts() int {
+	_, time := p.bestTiling()
+	best, reading := 1, float64((p.m+p.n)*p.k*p.elementSize)*memoryByte
+	for parts := 2; p.count == 1 && time > workspace && parts <= mostParts && parts*p.m*p.n <= p.multiprocessors*128*256; parts *= 2 {
+		_, took := p.inParts(parts).bestTiling()
+		if took = max(took, reading) + workspace + float64(8*parts*p.m*p.n)*memoryByte; took < time {
+			best, time = parts, took
+		}
+	}
+	return best
+}
+
+// inParts has a product for each part of K. A part is a whole number of steps.
+func (p problem) inParts(parts int) problem {
+	step := 2 * p.largest.k
+	p.count, p.k = parts, tile.CeilDiv(p.k, parts*step)*step
+	return p
+}
+
+// bestCut returns where to cut N. If the last wave of blocks would leave most of the device
+// idle, that is after the full waves, and the other columns get smaller tiles. Else it is N.
+func (p problem) bestCut() int {
+	inColumn := p.count * tile.CeilDiv(p.m, p.largest.m)
+	fullWaves := inColumn * tile.CeilDiv(p.n, p.largest.n) / p.multiprocessors
+	head, rest := p, p
+	head.n = fullWaves * p.multiprocessors / inColumn * p.largest.n
+	if rest.n -= head.n; head.n == 0 || rest.n <= 0 {
+		return p.n
+	}
+	_, whole := p.bestTiling()
+	_, first := head.bestTiling()
+	_, second := rest.bestTiling()
+	if first+nextLaunch+second < 0.97*whole {
+		return head.n
+	}
+	return p.n
+}
