@@ -6,6 +6,7 @@ type operands struct{ a, b, acc typ }
 var productTypes = []operands{
 	{bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {f16, f16, "float32"}, {f16, f16, "float32"},
 	{tf32, tf32, "float32"}, {e4m3, e4m3, "float32"}, {e5m2, e4m3, "float32"}, {e4m3, e5m2, "float32"}, {"int8", "int8", "int32"}, {"uint8", "int8", "int32"},
+	{tf32, tf32, "float32"}, {"float64", "float64", "float64"},
 }
 
 // product makes one MMA of any shape, from any exact operands.
@@ -43,6 +44,9 @@ func (g *generator) productLoop() (code string) {
 		p.depth = pick(g, 32, 64)
 	}
 	source := func(t typ) *variable {
+		if t.isNarrow() && g.oneIn(6-when(t == tf32, 4)) { // the loop converts it
+			t = pick(g, "float32", "float32", "float32", e4m3)
+		}
 		from := *g.input(t, largeArray)
 		if g.oneIn(12) {
 			from = *g.output(t, exactValues, largeArray)
@@ -55,7 +59,7 @@ func (g *generator) productLoop() (code string) {
 	if (p.a == bf16 || p.a == f16) && g.oneIn(2) {
 		code += g.optional(func() string {
 			p.keys, p.query = source(p.a), g.name("query")
-			return f("%s := %s.Tiled(%d, %d).Load(b.ID(0)&1, 0)\n_ = %[1]s\n", p.query, p.x.name, out[0], p.inner)
+			return f("%s := tile.As[%s](%s.Tiled(%d, %d).Load(b.ID(0)&1, 0))\n_ = %[1]s\n", p.query, p.a, p.x.name, out[0], p.inner)
 		})
 	}
 	zeros := f("tile.Zeros[%s](%v)", p.acc, out)
@@ -99,14 +103,14 @@ func (p *productLoop) trip() string {
 	code := g.sometimes(odds, g.statement)
 	var a string
 	if p.query == "" {
-		a = p.operand(p.x, left, 1, "b.ID(0)&1")
+		a = p.operand(p.a, p.x, left, 1, "b.ID(0)&1")
 	} else { // as in attention
 		scores := g.name("scores")
-		product := f("tile.MMA(%s, %s, tile.Zeros[float32](%v))", p.query, p.operand(p.keys, shape{p.inner, p.depth}, 1, "0"), left)
+		product := f("tile.MMA(%s, %s, tile.Zeros[float32](%v))", p.query, p.operand(p.a, p.keys, shape{p.inner, p.depth}, 1, "0"), left)
 		code += f("%s := %s\n", scores, product) + g.sometimes(2, func() string { return f("%s = %s\n", scores, g.masked("float32", left, scores)) })
 		a = f("tile.As[%s](%s%s)", p.a, scores, g.sometimes(2, text(f(".Sub(%s.Max(1))", scores))))
 	}
-	b := p.operand(p.y, shape{p.depth, sums.shape[1]}, 0, "b.ID(1)&1")
+	b := p.operand(p.b, p.y, shape{p.depth, sums.shape[1]}, 0, "b.ID(1)&1")
 	previous := sums.name + g.sometimes(5, func() string {
 		return f(".%s(%s)", pick(g, "Add", "Maximum"), g.tile(sums.typ, g.thinner(sums.shape), exactValues, 0))
 	})
@@ -120,8 +124,8 @@ func (p *productLoop) trip() string {
 	return code + g.observeFrom(first)
 }
 
-// operand loads a tile that moves along an axis with the loop, and lies at across on the other.
-func (p *productLoop) operand(from *variable, s shape, axis int, across string) string {
+// operand loads a tile, as type t, that moves along an axis with the loop, and lies at across on the other.
+func (p *productLoop) operand(t typ, from *variable, s shape, axis int, across string) string {
 	g := p.generator
 	i := g.loops[len(g.loops)-1].variable
 	at := [2]string{pick(g, "0", across, across), i.name}
@@ -132,15 +136,39 @@ func (p *productLoop) operand(from *variable, s shape, axis int, across string) 
 		at[0], at[1] = at[1], at[0]
 	}
 	plain := f("%s.Tiled(%v).Load(%s, %s)", from.name, s, at[0], at[1])
-	return g.node(text(plain), func() string {
+	return f("tile.As[%s](%s)", t, g.node(text(plain), func() string {
 		return g.choose(
 			form{8 + when(g.tuned, 8), text(plain)},
 			form{8 + when(g.tuned, 8), text(f("%s.Tiled(%v).Load(%s, %s).T()", from.name, s.turned(), at[1], at[0]))},
 			form{3, func() string {
 				return f("%s.Tiled(%v)%s.LoadAt((%s)*%d+%s, (%s)*%d+%s)", from.name, s, g.pad(from.typ, exactValues), at[0], s[0], g.small(), at[1], s[1], g.offset())
 			}},
+			form{2, func() string { // as the halo of a convolution
+				return f("%s.Tiled(%v).LoadAt((%s)*%d-%s, (%s)*%d-%d)", from.name, s, at[0], s[0], g.small(), at[1], s[1], pick(g, 0, 0, 8, 16))
+			}},
+			form{3, func() string { return p.gathered(from, s, at) }},
+			form{2, func() string { return p.gathered(from, s.turned(), [2]string{at[1], at[0]}) + ".T()" }},
 			form{2, func() string { return g.masked(from.typ, s, plain) }},
 			form{when(from.typ.isElement(), 1), func() string { return f("%s.Maximum(%s)", plain, g.tile(from.typ, g.thinner(s), exactValues, 1)) }},
 		)
-	})
+	}))
+}
+
+// gathered picks rows for the tile at the given place: by a rule, from a table, or by any tile.
+func (p *productLoop) gathered(from *variable, s shape, at [2]string) string {
+	g, column := p.generator, s.with(1, 1)
+	rows := g.choose(
+		form{2, func() string {
+			rule := pick(g, "i + %s", "(i*7 + %s) %% 41", "i/4 - %s", "i ^ %s")
+			return f("tile.Map(tile.Iota(0, %v), func(i int) int { return %s })", column, f(rule, g.offset()))
+		}},
+		form{3, func() string {
+			table := f("%s.Tiled(%v).Load(%s, 0)", g.input("int32", largeArray).name, column, at[0])
+			return f("tile.Map(%s, func(i int32) int { return int(i %% 50) + %d })", table, pick(g, 0, 20))
+		}},
+		form{1, func() string { return g.tile("int", column, anyValues, 1) }},
+	)
+	pad := g.choose(form{3, text(f("tile.Convert[%s](0)", from.typ))}, form{1, func() string { return g.scalarFor(from.typ, exactValues) }})
+	first := f("(%s)*%d%s", at[1], s[1], g.sometimes(5, func() string { return "+" + g.offset() }))
+	return f("%s.Gather(%s, %s, tile.Iota(1, %v).Add(tile.Full(%s)))", from.name, pad, rows, s.with(0, 1), first)
 }
