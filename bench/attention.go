@@ -11,29 +11,40 @@ import (
 func attentionRows(z sizer) (rows []row) {
 	for _, size := range [][4]int{{4, 16, 4096, 128}, {1, 16, 16384, 128}, {4, 32, 4096, 64}} {
 		for _, mask := range []string{"full", "causal"} {
-			shape, causal := z.attention(size), mask == "causal"
-			rows = append(rows, row{
-				name:  fmt.Sprintf("attention/%dx%dx%dx%d/%s", size[0], size[1], size[2], size[3], mask),
-				group: "Attention", unit: flops, work: attentionFlops(shape, causal), goals: []goal{{"cudnn", 0.90}},
-				setUp: func(s *setup) {
-					a := randomHeads(s, 1, shape, shape)
-					s.pose("attention", map[string]any{"causal": causal})
-					compete(s, "gotile", a.Out, a.dense(causal))
-				},
-			})
+			r := attentionRow(z, size, mask)
+			r.group = "Attention"
+			rows = append(rows, r)
 		}
 	}
-	keys := z.attention([4]int{32, 8, 8192, 128})
+	return append(rows, decodeRow(z, "decode", [4]int{32, 8, 8192, 128}))
+}
+
+func attentionRow(z sizer, size [4]int, mask string) row {
+	shape, causal := z.attention(size), mask == "causal"
+	return row{
+		name: fmt.Sprintf("attention/%dx%dx%dx%d/%s", size[0], size[1], size[2], size[3], mask),
+		unit: flops, work: attentionFlops(shape, causal), goals: []goal{{"cudnn", 0.90}},
+		setUp: func(s *setup) {
+			a := randomHeads(s, 1, shape, shape)
+			s.pose("attention", map[string]any{"causal": causal})
+			compete(s, "gotile", a.Out, a.dense(causal))
+		},
+	}
+}
+
+// decodeRow has one query for each of four times as many heads as the keys have.
+func decodeRow(z sizer, name string, size [4]int) row {
+	keys := z.attention(size)
 	queries := [4]int{keys[0], 4 * keys[1], 1, keys[3]}
-	return append(rows, row{
-		name: "attention/decode", unit: traffic, work: 4 * (volume(keys[:]...) + volume(queries[:]...)), goals: []goal{{copies, 0.80}, {"cudnn", 0}},
+	return row{
+		name: "attention/" + name, unit: traffic, work: 4 * (volume(keys[:]...) + volume(queries[:]...)), goals: []goal{{copies, 0.80}, {"cudnn", 0}},
 		setUp: func(s *setup) {
 			a := randomHeads(s, 1, queries, keys)
 			s.pose("attention", nil)
 			compete(s, "gotile", a.Out, a.dense(false))
 			s.ownCopy(z)
 		},
-	})
+	}
 }
 
 // attention shrinks [batch, heads, seq, d].

@@ -13,7 +13,7 @@ func matMulRows(z sizer) (rows []row) {
 		{1024, 1024, 1024}, {2048, 2048, 2048}, {4096, 4096, 4096}, {8192, 8192, 8192},
 		{4096, 14336, 4096}, {4096, 4096, 14336}, {16, 14336, 4096}, {4000, 4008, 4016},
 	} {
-		r := matMulRow[tile.BF16, tile.BF16](fmt.Sprintf("%dx%dx%d", size[0], size[1], size[2]), "nt", z.of(size[0]), z.of(size[1]), z.of(size[2]))
+		r := sizedMatMulRow(z, size)
 		r.group, r.goals = "bf16 MatMul", append(r.goals, goal{"triton", 0.98})
 		rows = append(rows, r)
 	}
@@ -22,6 +22,10 @@ func matMulRows(z sizer) (rows []row) {
 		rows = append(rows, matMulRow[tile.BF16, tile.BF16](transposed, transposed, n, n, n))
 	}
 	return append(rows, matMulRow[tile.F16, tile.F16]("f16", "nt", n, n, n), matMulRow[tile.E4M3, tile.BF16]("fp8", "nt", n, n, n), groupedRow(z))
+}
+
+func sizedMatMulRow(z sizer, size [3]int) row {
+	return matMulRow[tile.BF16, tile.BF16](fmt.Sprintf("%dx%dx%d", size[0], size[1], size[2]), "nt", z.of(size[0]), z.of(size[1]), z.of(size[2]))
 }
 
 // matMulRow times an [m,k]·[k,n]. A "t" in transposed marks an operand that is stored transposed.

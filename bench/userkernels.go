@@ -54,6 +54,26 @@ func (k dequantised) Run(b tile.Block) {
 	k.Out.Tiled(rows, columns).Store(tile.As[tile.BF16](acc), i, j)
 }
 
+// gathered computes Out = X[Rows]·Wᵀ, as an expert does for its tokens.
+type gathered struct {
+	X, W, Out tile.Array[tile.BF16]
+	Rows      tile.Array[int32]
+}
+
+func (k gathered) Grid() tile.Grid { return k.Out.Tiled(tileM, tileN).Grid() }
+
+func (k gathered) Run(b tile.Block) {
+	i, j := b.ID(0), b.ID(1)
+	rows := tile.As[int](k.Rows.Tiled(tileM).Load(i)).Reshape(tileM, 1)
+	ws := k.W.Tiled(tileN, tileK)
+	acc := tile.Zeros[float32](tileM, tileN)
+	for s := range ws.Count(1) {
+		x := k.X.Gather(tile.BF16{}, rows, tile.Iota(1, 1, tileK).Add(tile.Full(s*tileK)))
+		acc = tile.MMA(x, ws.Load(j, s).T(), acc)
+	}
+	k.Out.Tiled(tileM, tileN).Store(tile.As[tile.BF16](acc), i, j)
+}
+
 // attentionTile is the number of queries of a block, and of keys in a step.
 const attentionTile = 128
 

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"math/rand/v2"
+
+	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/examples/gemm/kernel"
 	"github.com/gotile/gotile/tile"
 )
@@ -24,6 +27,19 @@ func variationRows(z sizer) []row {
 			k := dequantised{random[tile.BF16](s, 1, n, n), random[int8](s, 32, n, n), random[float32](s, 1.0/64, n), zeros[tile.BF16](s, n, n)}
 			s.pose("dequantised", nil)
 			compete(s, "gotile", k.Out, launcher(k))
+		},
+	}, {
+		name: "user/gathered", unit: flops, work: 2 * volume(n, n, n), goals: []goal{{"eager", 0}, {"plain", 0}},
+		setUp: func(s *setup) {
+			k := gathered{random[tile.BF16](s, 1, n, n), random[tile.BF16](s, 1, n, n), zeros[tile.BF16](s, n, n), zeros[int32](s, n)}
+			var rows []int32
+			for _, row := range rand.Perm(n) {
+				rows = append(rows, int32(row))
+			}
+			check(gotile.Write(k.Rows, rows))
+			s.pose("gathered", map[string]any{"picked": rows})
+			compete(s, "gotile", k.Out, launcher(k))
+			s.yardstick("plain", 0, launcher(kernel.Gemm{X: k.X, Y: k.W, Out: k.Out, TM: tileM, TN: tileN, TK: tileK}))
 		},
 	}, {
 		name: "user/sliding-window", unit: flops, goals: []goal{{"triton", 1}},

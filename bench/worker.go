@@ -24,11 +24,10 @@ type worker struct {
 	process *exec.Cmd // nil while it is stopped
 	in      io.WriteCloser
 	out     *json.Decoder
-	greeted bool
 }
 
-// start does not wait, so that workers can start side by side.
-func (w *worker) start() (err error) {
+// ready starts the worker, unless it is running, and waits for its first reply.
+func (w *worker) ready() (err error) {
 	if w.process != nil {
 		return nil
 	}
@@ -44,16 +43,8 @@ func (w *worker) start() (err error) {
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("%s: %w", w.name, err)
 	}
-	w.process, w.out, w.greeted = cmd, json.NewDecoder(out), false
-	return nil
-}
-
-// ready starts the worker if need be, and waits for its first reply.
-func (w *worker) ready() (err error) {
-	if err = w.start(); err == nil && !w.greeted {
-		w.hello, err = w.exchange(nil)
-		w.greeted = true
-	}
+	w.process, w.out = cmd, json.NewDecoder(out)
+	w.hello, err = w.exchange(nil)
 	return err
 }
 

@@ -82,7 +82,7 @@ def matmul(a: Tensor, b: Tensor, transposed: str = "nt") -> Case:
         one = torch.ones((), device=a.device)
         scaled = functools.partial(torch._scaled_mm, a, b, one, one, out_dtype=out.dtype)
         peers[0].variants = [functools.partial(scaled, use_fast_accum=fast) for fast in (False, True)]
-    elif transposed == "nt":
+    elif transposed == "nt" and a.shape[1] % 8 == 0:  # its descriptors need aligned rows
         peers.append(Peer("triton", with_triton("matmul", product_configs(*out.shape), a, b.T, None, out)))
     return Case(lambda rows: a.float()[rows].double() @ b.double(), peers)
 
@@ -105,6 +105,11 @@ def dequantised(x: Tensor, w: Tensor, scale: Tensor) -> Case:
     return Case(
         lambda rows: x[rows].double() @ weights.T, [Peer("triton", with_triton("matmul", configs, x, w, scale, out))]
     )
+
+
+def gathered(x: Tensor, w: Tensor, picked: list[int]) -> Case:
+    index = torch.tensor(picked, device=x.device)
+    return Case(lambda rows: x[index[rows]].double() @ w.double().T, [Peer("eager", [lambda: x[index] @ w.T])])
 
 
 def grouped(a: Tensor, b: Tensor, sizes: list[int]) -> Case:

@@ -34,7 +34,9 @@ func tunedSuite() (s suite) {
 		s.add(fmt.Sprint("paged/", rows), func(r *rig) {
 			k := paged{Rows: rows, Q: random[f16](r, 5*rows, 32), K: random[f16](r, 4, 32, 32), V: random[f16](r, 3, 32, 32),
 				Pages: of(r, 2, 0, 1, 1, 2, 0, 2, 1, 0), Out: zeros[float32](r, 5*rows, 32)}
-			r.takes(k, "overlaps the arithmetic", "a loop of their own")
+			r.takes(k, "overlaps the arithmetic", "a loop of their own", "draw tickets")
+			k.Out = zeros[float32](r, 5*rows, 32)
+			r.run(k) // with the counter of tickets as the first launch left it
 			k.Q, k.Out = k.Q.Slice(0, 0, rows), scratch[float32](r, rows, 32)
 			for _, pages := range [][]int{{7}, {0, 7}, {0, 1, 3}} { // 3 has keys, but no values
 				k.Pages = of(r, pages...)

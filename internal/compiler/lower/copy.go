@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -42,8 +43,11 @@ func (l *lowerer) copyAsync(to, from *ir.Value, bytes int) {
 // copyInterior copies a tile that needs no padding, in aligned pieces of n elements.
 func (l *lowerer) copyInterior(load *ir.Op, s linear.Slabs, w window, n int, to *ir.Value) {
 	k, async, batch := load.Args[0].Kind(), n*s.Size >= leastAsync && !schedule.Rounds(load), 8
-	if !async {
-		batch = 16 // each batch waits for its loads
+	if !async { // each batch waits for its loads, so it takes what registers there are
+		batch = 16
+		if k.Size() <= 4 && cmp.Or(l.plan.ProducerRegisters, l.plan.BodyRegisters) >= 56 {
+			batch = 32
+		}
 	}
 	l.forRuns(s, to, w, linear.Identity(s.Shape.Len()), dealing{l.thread, producerThreads, n, batch}, func(runs []run) {
 		loaded := make([]values, len(runs))
