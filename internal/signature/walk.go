@@ -12,7 +12,6 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-
 // The walk goes by column: it visits each node once, with that part of every
 // list element at hand. So one place checks that the elements agree, and finds
 // what holds for them all. Unless describing, it allocates nothing and
