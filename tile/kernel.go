@@ -55,6 +55,7 @@ func Blocks(counts ...int) Grid { return Grid(view.NewGrid(counts)) }
 type Hints struct {
 	// Warps share the work of a block, Stages is the number of tiles that a loop
 	// loads ahead, and Occupancy is the number of blocks on a multiprocessor at once.
+	// A kernel with no MMA loads ahead only if it asks for 2 stages or more.
 	Warps, Stages, Occupancy int
 	// Cluster is the number of neighbouring blocks, on each axis, that share their loads.
 	Cluster [3]int

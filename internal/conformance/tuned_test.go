@@ -60,6 +60,11 @@ func tunedSuite() (s suite) {
 			r.takes(k, "f16[32 64] moves 16 bytes", "f32[32 64] moves 16 bytes")
 		})
 	}
+	for _, n := range []int{256, 203} {
+		s.add(fmt.Sprint("stages_without_products/", n), func(r *rig) {
+			r.takes(runningSums{stages(3), random[int32](r, 9, n), random[int16](r, 9, n), zeros[int32](r, 9, n)}, "i32[1 256] is loaded ahead", "ring of 3 stages")
+		})
+	}
 	s.add("long_body", func(r *rig) { r.run(longBody{warps(1), random[uint32](r, 4000), zeros[int64](r, 4000)}) })
 	for _, n := range []int{1 << 15, 1 << 17} {
 		s.add(fmt.Sprint("long_rows/", n), func(r *rig) {
@@ -141,6 +146,22 @@ func (k wholeRows) Run(tile.Block) {
 	k.Out.Scatter(x, tile.Full(33).Sub(tile.Iota(0, 32, 1)), columns)
 	k.Sums.Tiled(32, 64).AtomicAdd(tile.As[float32](x), 0, 0)
 	k.Halves.Tiled(32, 64).AtomicAdd(x, 0, 0)
+}
+
+// runningSums has a loop whose trips would each wait for memory.
+type runningSums struct {
+	one
+	A   tile.Array[int32]
+	X   tile.Array[int16]
+	Out tile.Array[int32]
+}
+
+func (k runningSums) Run(tile.Block) {
+	h := tile.Zeros[int32](1, 256)
+	for t := range k.Out.Dim(0) {
+		h = h.Mul(k.A.Tiled(1, 256).Load(t, 0)).Add(tile.As[int32](k.X.Tiled(1, 256).Load(t, 0).Max(1)))
+		k.Out.Tiled(1, 256).Store(h, t, 0)
+	}
 }
 
 // longBody maps so many elements a thread, by so long a function, that it becomes a loop.

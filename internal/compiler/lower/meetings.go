@@ -35,7 +35,7 @@ func callOf(op *ir.Op) call {
 }
 
 func newMeetings(threads *ir.Op, n int) *meetings {
-	m := &meetings{threads: (n + linear.Lanes - 1) &^ (linear.Lanes - 1), calls: map[call]int{}}
+	m := &meetings{threads: abi.AlignUp(n, linear.Lanes), calls: map[call]int{}}
 	divergent := schedule.Divergent(threads)
 	for op := range threads.All() {
 		if !schedule.IsMeeting(op) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
 )
@@ -79,7 +80,7 @@ func (l *lowerer) declareLocals() {
 	for op := range l.plan.Body.All() {
 		if op.Code == ir.Local {
 			l.localOffsets[op] = bytes
-			bytes += max(8, (op.Attr.(int)+7)&^7)
+			bytes += max(8, abi.AlignUp(op.Attr.(int), ir.LocalAlign))
 		}
 	}
 	if bytes > 0 {

@@ -1,6 +1,9 @@
 package schedule
 
-import "github.com/gotile/gotile/internal/ir"
+import (
+	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/internal/ir"
+)
 
 // Allocation is the map of shared memory: rings, staging, barriers, Shared arrays and scratch.
 type Allocation struct {
@@ -27,8 +30,6 @@ const (
 	maxStages    = 8 // so that all barriers fit in the first tileAlign bytes
 )
 
-func alignUp(n, align int) int { return (n + align - 1) &^ (align - 1) }
-
 // sharedLimit is what a CTA may have if ctas of them share a multiprocessor.
 func (p *Plan) sharedLimit(ctas int) int {
 	total := 100 << 10 // of the smallest GPUs that sm_80 serves
@@ -42,9 +43,9 @@ func (p *Plan) sharedLimit(ctas int) int {
 func (p *Plan) sharedRoom(ctas int) int {
 	arrays := 0
 	for _, op := range p.collect(ir.Shared) {
-		arrays += alignUp(op.Attr.(int), 16)
+		arrays += abi.AlignUp(op.Attr.(int), ir.SharedAlign)
 	}
-	return p.sharedLimit(ctas) - tileAlign - alignUp(arrays, tileAlign)
+	return p.sharedLimit(ctas) - tileAlign - abi.AlignUp(arrays, tileAlign)
 }
 
 // ringBytes is the size of all rings if those in loops have the given depth.
@@ -181,9 +182,9 @@ func (p *Plan) layOutShared(buffers int) Allocation {
 		a.Mailboxes = take((1 + MailboxCount) * MailboxBytes)
 	}
 	for _, op := range p.collect(ir.Shared) {
-		next = max(next, 16) // no array has the address of nil
-		a.Arrays[op] = take(alignUp(op.Attr.(int), 16))
+		next = max(next, ir.SharedAlign) // no array has the address of nil
+		a.Arrays[op] = take(abi.AlignUp(op.Attr.(int), ir.SharedAlign))
 	}
-	p.Recipe.SharedBytes, a.Scratch = next, alignUp(next, tileAlign)
+	p.Recipe.SharedBytes, a.Scratch = next, abi.AlignUp(next, tileAlign)
 	return a
 }

@@ -3,6 +3,7 @@ package schedule
 import (
 	"slices"
 
+	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
 )
@@ -30,7 +31,7 @@ func (f Factor) ScratchBytes() int {
 	if f.Place != InScratch {
 		return 0
 	}
-	return alignUp(f.Slabs.Bytes(), tileAlign)
+	return abi.AlignUp(f.Slabs.Bytes(), tileAlign)
 }
 
 // factor plans the operand whose axis outer is that of the sums; its other axis is K.

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
 )
@@ -23,7 +24,8 @@ func shareRegisters(p *Plan) {
 	p.entryRegisters = p.registersEach(ctas)
 	p.BodyRegisters, p.ProducerRegisters = p.handOver(ctas)
 	if ctas == 1 && len(p.collect(ir.MMA)) == 0 {
-		p.Recipe.Occupancy = 0
+		// The assembler takes the registers that it needs, and as many CTAs run as then fit.
+		p.Recipe.Occupancy, p.BodyRegisters, p.ProducerRegisters = 0, p.entryRegisters, 0
 	}
 }
 
@@ -37,7 +39,7 @@ func (p *Plan) ctaWarps() int {
 
 // registersEach is what a thread starts with. Each quarter of a multiprocessor has its own registers.
 func (p *Plan) registersEach(ctas int) int {
-	return min(registerFile/linear.Lanes/alignUp(p.ctaWarps()*ctas, 4)&^7, maxRegisters)
+	return min(registerFile/linear.Lanes/abi.AlignUp(p.ctaWarps()*ctas, 4)&^7, maxRegisters)
 }
 
 // handOver returns what a thread of the body has once the producer has kept no more than it needs.

@@ -3,6 +3,7 @@ package schedule
 import (
 	"slices"
 
+	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/compiler/opt"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
@@ -32,15 +33,24 @@ type Slot struct {
 // Bytes is the size of a stage.
 func (r *Ring) Bytes() int {
 	last := r.Slots[len(r.Slots)-1]
-	return last.Offset + alignUp(last.Slabs.Bytes(), tileAlign)
+	return last.Offset + abi.AlignUp(last.Slabs.Bytes(), tileAlign)
 }
 
 // ByTMA reports whether TMA fills the ring, wherever a tile lies as it needs.
 func (r *Ring) ByTMA() bool { return r.Slots[0].Map != nil }
 
-// makeRings hands each load that feeds a product to a producer, which runs ahead of the body.
+// loadsAhead returns the loads that are worth running ahead: those that feed a product, or, in a kernel
+// with none, those in loops if a hint asks for stages. Unasked, many small CTAs hide latency better.
+func (p *Plan) loadsAhead() []*ir.Op {
+	if p.Signature.Hints.Stages < 2 || len(p.collect(ir.MMA)) > 0 {
+		return p.loadsOfProducts()
+	}
+	return slices.DeleteFunc(p.collect(ir.TileLoad, ir.Gather), func(op *ir.Op) bool { return outermostLoop(op) == nil })
+}
+
+// makeRings hands loads to a producer, which runs ahead of the body.
 func makeRings(p *Plan) bool {
-	loads := p.loadsOfProducts()
+	loads := p.loadsAhead()
 	if len(loads) == 0 || p.Warps+ProducerWarps > maxWarps {
 		return false
 	}
@@ -63,7 +73,7 @@ func makeRings(p *Plan) bool {
 		case !needed.add(load):
 			p.note(load, "not loaded ahead: its place, or whether it runs, depends on tiles or on memory that the kernel writes")
 		default:
-			room -= alignUp(slabs.Bytes(), tileAlign)
+			room -= abi.AlignUp(slabs.Bytes(), tileAlign)
 			slots[load] = &Slot{Slabs: slabs, Map: p.transfer(load, slabs)}
 		}
 	}

@@ -7,7 +7,7 @@ const whole = 0x1.8p23
 
 // Exp is 2ⁿ·2^f. Once n is as far as a normal exponent goes, f takes the rest.
 func Exp(x float32) float32 {
-	biased := min(max(FMA(x, log2EHi, whole+127), whole+1), whole+254)
+	biased := FMA(saturatedFMA(x, math.Log2E/253, 126.0/253), 253, whole+1)
 	n := biased - (whole + 127)
 	f := FMA(x, log2ELo, FMA(x, log2EHi, -n))
 	return float32(FastExp2(f) * math.Float32frombits(math.Float32bits(biased)<<23))

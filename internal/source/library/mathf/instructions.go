@@ -65,3 +65,11 @@ func IsNaN(x float32) bool { return !(Abs(x) <= Inf(1)) }
 func Inf(sign int) float32 { return math.Float32frombits(0xff<<23 | uint32(sign>>32)&(1<<31)) }
 
 func IsInf(x float32, sign int) bool { return x == Inf(sign) || sign == 0 && x == Inf(-1) }
+
+//gotile:ptx "fma.rn.sat.f32 $0, $1, $2, $3;"
+func saturatedFMA(x, y, z float32) float32 {
+	if sum := FMA(x, y, z); sum > 0 {
+		return min(sum, 1)
+	}
+	return 0 // for NaN too
+}
