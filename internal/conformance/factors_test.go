@@ -41,7 +41,9 @@ func factorSuite() (s suite) {
 			}, 64, 12)
 			k := rounded{X: x, Shift: shift, Y: filled[float32](r, 1, 8, 8), Out: zeros[float32](r, 64, 8)}
 			r.takes(k, "factors read from its ring and its ring")
-			wantEach(r, k.Out, func(i int) float32 { return tile.Convert[tile.TF32](math.Float32frombits(hard[i/8%len(hard)])).Float32() })
+			wantEach(r, k.Out, func(i int) float32 {
+				return tile.Convert[tile.TF32](math.Float32frombits(hard[i/8%len(hard)])).Float32()
+			})
 		})
 	}
 	s.add("converted", func(r *rig) {
@@ -54,12 +56,14 @@ func factorSuite() (s suite) {
 			r.takes(halo{Image: random[f16](r, 9, 7, 16).Slice(0, top, 9), Weights: random[f16](r, 9, 16, 16), Out: zeros[float32](r, 64, 16)}, "by TMA")
 		})
 	}
-	s.add("waiting", func(r *rig) {
-		k := waiting{X: random[f16](r, 2, 64, 64), Flag: scratch[int32](r, 1), Out: zeros[float32](r, 64, 64), Which: 1}
-		r.takes(k, "a loop that may wait")
-		k.Flag, k.Out, k.Which = scratch[int32](r, 1), scratch[float32](r, 64, 64), 2
-		r.fault(k, "out of range", [3]int{}, -1)
-	})
+	for _, inBranch := range []bool{false, true} {
+		s.add(fmt.Sprint("waiting/", inBranch), func(r *rig) {
+			k := waiting{InBranch: inBranch, X: random[f16](r, 2, 64, 64), Flag: scratch[int32](r, 1), Out: zeros[float32](r, 64, 64), Which: 1}
+			r.takes(k, "a loop that may wait")
+			k.Flag, k.Out, k.Which = scratch[int32](r, 1), scratch[float32](r, 64, 64), 2
+			r.fault(k, "out of range", [3]int{}, -1)
+		})
+	}
 	return s
 }
 
@@ -141,12 +145,13 @@ func (k halo) Run(tile.Block) {
 	put2(k.Out, acc)
 }
 
-// waiting has block 1 wait, before its product, for a flag that block 0 raises unless it faults.
+// waiting has block 1 wait, before a product or just after one in a branch, for a flag that block 0 raises unless it faults.
 type waiting struct {
-	X     tile.Array[f16]
-	Flag  tile.Array[int32]
-	Out   tile.Array[float32]
-	Which int
+	InBranch bool `tile:"const"`
+	X        tile.Array[f16]
+	Flag     tile.Array[int32]
+	Out      tile.Array[float32]
+	Which    int
 }
 
 func (waiting) Grid() tile.Grid { return tile.Blocks(2) }
@@ -156,8 +161,18 @@ func (k waiting) Run(b tile.Block) {
 		tile.AtomicStore(k.Flag.Ptr(k.Which-1), 1, tile.Relaxed) // faults
 		return
 	}
-	for tile.AtomicLoad(k.Flag.Ptr(0), tile.Relaxed) == 0 {
+	wait := func() {
+		for tile.AtomicLoad(k.Flag.Ptr(0), tile.Relaxed) == 0 {
+		}
+	}
+	if !k.InBranch {
+		wait()
 	}
 	x := k.X.Index(0, 1).Tiled(64, 64).Load(0, 0)
-	put2(k.Out, tile.MMA(x, x, tile.Zeros[float32](64, 64)))
+	if k.Which > 0 {
+		put2(k.Out, tile.MMA(x, x, tile.Zeros[float32](64, 64)))
+		if k.InBranch {
+			wait()
+		}
+	}
 }

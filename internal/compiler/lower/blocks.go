@@ -3,6 +3,7 @@ package lower
 import (
 	"math"
 
+	"github.com/gotile/gotile/internal/compiler/schedule"
 	"github.com/gotile/gotile/internal/ir"
 )
 
@@ -12,38 +13,14 @@ type blockIDs struct {
 	index *ir.Value    // U32, as in abi.Status
 }
 
-// blocks runs body for each block that this CTA is dealt. A pair is dealt
-// neighbours along axis 0, of which the last may be missing.
+// blocks runs body for each block that this CTA is dealt. A turn is a block, or a pair of neighbours along axis 0.
 func (l *lowerer) blocks(body *ir.Region) {
-	size := l.u32(max(1, l.plan.Recipe.Cluster) / l.plan.Span)
+	size := l.u32(max(1, l.plan.Recipe.Cluster) / l.plan.Span) // of a turn
 	nx, ny := l.Div(l.Add(l.blockCount(0), l.plus(size, -1)), size), l.blockCount(1)
 	place := l.order(nx, ny, l.Div(l.u32(l.plan.Group), size))
-	run := func(turn *ir.Value) {
-		at := place(l.below(turn, math.MaxInt32))
-		present := l.Bool(true)
-		if l.paired() {
-			x := l.Add(l.Mul(at[0], size), l.rank())
-			present, at[0] = l.Lt(x, l.blockCount(0)), l.Min(x, l.plus(l.blockCount(0), -1))
-		}
-		l.block.index = l.Add(at[0], l.Mul(l.blockCount(0), l.Add(at[1], l.Mul(ny, at[2]))))
-		for axis, id := range at {
-			l.block.ids[axis] = l.Convert(ir.I64, l.below(id, math.MaxInt32))
-		}
-		if l.plan.Recipe.Early {
-			l.do("griddepcontrol.wait;")
-		}
-		if l.plan.Recipe.Persistent {
-			l.forgetScratch()
-		}
-		l.either(l.Or(present, l.Bool(body == l.plan.Producer)), func() values { return l.inScope(&scope{}, body) }, func() values {
-			l.idle = true
-			defer func() { l.idle = false }()
-			return l.inScope(&scope{}, l.plan.Producer)
-		})
-	}
 	first := l.Div(l.special("%ctaid.x"), l.times(size, l.plan.Span))
 	if !l.plan.Recipe.Persistent {
-		run(first)
+		l.runBlock(body, place(l.below(first, math.MaxInt32)))
 		return
 	}
 	total := l.Mul(l.Mul(nx, ny), l.blockCount(2))
@@ -56,32 +33,45 @@ func (l *lowerer) blocks(body *ir.Region) {
 	l.In(loop.AddRegion(), func() {
 		turn := l.AddParam(l.Region, first.Type)
 		l.When(l.Le(total, turn), func() { l.Exit(loop) })
-		run(turn)
+		l.forgetScratch()
+		l.runBlock(body, place(l.below(turn, math.MaxInt32)))
 		l.Continue(loop, next(turn))
 	})
 }
 
-// divider divides U32s below 2³¹ by one divisor.
+// runBlock runs body for this CTA's block of the turn at the given coordinates.
+// The last pair along axis 0 may lack a block. That CTA then only keeps its rings turning.
+func (l *lowerer) runBlock(body *ir.Region, at values) {
+	nx, ny, present := l.blockCount(0), l.blockCount(1), l.Bool(true)
+	if l.paired() {
+		x := l.Add(l.times(at[0], schedule.Pair), l.rank())
+		present, at[0] = l.Lt(x, nx), l.Min(x, l.plus(nx, -1))
+	}
+	l.block.index = l.Add(at[0], l.Mul(nx, l.Add(at[1], l.Mul(ny, at[2]))))
+	for axis, id := range at {
+		l.block.ids[axis] = l.Convert(ir.I64, l.below(id, math.MaxInt32))
+	}
+	if l.plan.Recipe.Early {
+		l.do("griddepcontrol.wait;")
+	}
+	l.branch(l.Or(present, l.Bool(body == l.plan.Producer)), func() { l.inScope(&scope{}, body) }, func() {
+		l.idle = true
+		l.inScope(&scope{}, l.plan.Producer)
+		l.idle = false
+	})
+}
+
+// divider divides U32s below 2³¹ by a multiplication, since each block does so while its tensor cores idle.
 type divider struct {
 	by      *ir.Value
-	inverse *ir.Value // 2³²/by, rounded down, or nil to divide the long way
+	inverse *ir.Value // (2³²-1)/by
 }
 
-// divider prepares a division that each block of a resident CTA makes, while its tensor cores idle.
-func (l *lowerer) divider(by *ir.Value) divider {
-	if !l.plan.Recipe.Persistent {
-		return divider{by: by}
-	}
-	return divider{by, l.Div(l.u32(math.MaxUint32), by)}
-}
+func (l *lowerer) divider(by *ir.Value) divider { return divider{by, l.Div(l.u32(math.MaxUint32), by)} }
 
 func (l *lowerer) divide(x *ir.Value, d divider) (quotient, rest *ir.Value) {
-	if d.inverse == nil {
-		quotient = l.Div(x, d.by)
-	} else {
-		quotient = l.eval(ir.Pure, ir.U32, "mul.hi.u32 $0, $1, $2;", x, d.inverse) // at most 1 short
-		quotient = l.Add(quotient, l.Convert(ir.U32, l.Le(d.by, l.Sub(x, l.Mul(quotient, d.by)))))
-	}
+	quotient = l.eval(ir.Pure, ir.U32, "mul.hi.u32 $0, $1, $2;", x, d.inverse) // at most 1 short
+	quotient = l.Add(quotient, l.Convert(ir.U32, l.Le(d.by, l.Sub(x, l.Mul(quotient, d.by)))))
 	return quotient, l.Sub(x, l.Mul(quotient, d.by))
 }
 

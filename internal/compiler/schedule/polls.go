@@ -25,15 +25,33 @@ func placePolls(p *Plan) {
 	}
 }
 
-// firstWait returns the outermost loop around the first place where block code may wait on others, or nil.
+// firstWait returns the first loop in which block code may wait for others, or nil.
 func (p *Plan) firstWait() *ir.Op {
 	s := newSlice(p)
 	for _, loop := range p.openLoops() {
 		if loop.Scope() == nil && !s.addLoop(loop) {
-			return cmp.Or(outermostLoop(loop), loop)
+			return loop
 		}
 	}
 	return nil
+}
+
+// heldAcross reports whether the stage of a load might be released only after wait has begun. A stage
+// is released in its load's region, so a use anywhere in the statement that holds wait counts.
+func (p *Plan) heldAcross(wait, load *ir.Op) bool {
+	start, started := wait, false
+	for o := wait.Owner(); o != nil; o = o.Owner() {
+		if o.Code == ir.Loop || !load.Inside(o) {
+			start = o
+		}
+	}
+	for op := range blockOps(p.Body) {
+		started = started || op == start
+		if started && slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return rootOf(v) == load.Result() }) {
+			return true
+		}
+	}
+	return false
 }
 
 // openLoops returns the loops that are not counted, if the kernel can fault.

@@ -66,7 +66,7 @@ func makeRings(p *Plan) bool {
 			p.note(load, "not loaded ahead: it is not known to pick aligned runs of 16 bytes")
 		case earlier.conflicts(p.Memory.touchedBy(load)):
 			p.note(load, "not loaded ahead: an earlier store or atomic of the block may change it")
-		case wait != nil && p.usedFrom(wait, load.Result()):
+		case wait != nil && p.heldAcross(wait, load):
 			p.note(load, "not loaded ahead: it is needed after a loop that may wait for other blocks")
 		case slabs.Bytes() > room || len(slots) == maxRings:
 			p.note(load, "not loaded ahead: no room in shared memory")
@@ -92,18 +92,6 @@ func makeRings(p *Plan) bool {
 // slabsOf places a loaded tile in shared memory as it lies in global memory.
 func slabsOf(load *ir.Op) linear.Slabs {
 	return linear.Slabs{Shape: Shape(load.Result()), Size: load.Result().Kind().Size(), Inner: innerAxis(load)}
-}
-
-// usedFrom reports whether a tile, or a view of it, is an operand at start or later.
-func (p *Plan) usedFrom(start *ir.Op, tile *ir.Value) bool {
-	started := false
-	for op := range blockOps(p.Body) {
-		started = started || op == start
-		if started && slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return rootOf(v) == tile }) {
-			return true
-		}
-	}
-	return false
 }
 
 // SlotOf returns the slot that holds v, or nil if v is not in a ring.
