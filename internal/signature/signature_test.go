@@ -225,6 +225,7 @@ func TestNeighboursDoNotOverlap(t *testing.T) {
 type tree struct{ Children []tree }
 
 func TestRefusals(t *testing.T) {
+	type rows tile.Array[float32]
 	cycle := make([]tree, 1)
 	cycle[0].Children = cycle
 	loop := &struct{ Next any }{}
@@ -239,6 +240,7 @@ func TestRefusals(t *testing.T) {
 		"int and <nil>": struct{ L []any }{[]any{1, nil}},
 		"left zero":     struct{ L []array }{[]array{at(8), {}}},
 		"field L[]: a kernel cannot take a func()": struct{ L []func() }{},
+		"field R: signature_test.rows is defined":  struct{ R rows }{},
 		"field P: a kernel cannot follow":          struct{ P *int }{},
 		"elements: move large data":                struct{ L []struct{} }{make([]struct{}, 1<<40)},
 		"parts":                                    &struct{ A [1 << 15]any }{},
