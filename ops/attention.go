@@ -70,7 +70,7 @@ func (k attention[T, P, W]) Run(b tile.Block) {
 	out.Store(tile.As[T](acc.Mul(tile.Map(sum, inverseOrZero))), i, column)
 }
 
-// attend runs the i-th tile of queries over k.key, after which so many later keys follow.
+// attend runs the i-th tile of queries over k.key. later is the number of keys that follow those, for the causal mask.
 // It returns the weighted values, the greatest scaled score, and the sum of the weights.
 func (k attention[T, P, W]) attend(batch, head, i, column, later int) (acc, top, sum tile.Tile[W]) {
 	p := k.plan

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
 	"github.com/gotile/gotile/ops"
 	"github.com/gotile/gotile/tile"
@@ -29,6 +30,7 @@ func TestErrorsShowTheShapes(t *testing.T) {
 		"weight must be [4], but it is [5]":          ops.RMSNorm(dev, square, square, of(5), eps),
 		"bias must be [4], but it is [1 4]":          ops.LayerNorm(dev, square, square, of(4), of(1, 4), eps),
 		"dst is [] and src is a zero Array":          ops.Copy(dev, of(), array{}),
+		"the device was not opened":                  ops.MatMul(new(gotile.Device), of(4, 4), square, square),
 		"the output [4 4] is broadcast along axis 0": ops.Copy(dev, of(4).Broadcast(4, 4), square),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {

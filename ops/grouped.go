@@ -58,7 +58,7 @@ type groupedMatMul[T, Acc, Out tile.Number] struct {
 	groups        []group[T, Out]
 	blocks, depth int
 	tiles         tiling `tile:"const"`
-	alike         bool   `tile:"const"` // all groups have that depth, so blocks are equally long and CTAs can stay resident
+	alike         bool   `tile:"const"` // all groups have that depth, so blocks are equally long and need no tickets
 }
 
 func (k groupedMatMul[T, Acc, Out]) Grid() tile.Grid { return tile.Blocks(k.blocks) }

@@ -27,8 +27,11 @@ func problemOf[T tile.Number](q gotile.Queue, m, n, k, count int) problem {
 	case sizeOf[T]() == 4 && !isInteger[T]():
 		largest = tiling{m: tileExtent(m, 16, 128), n: tileExtent(n, 16, 128), k: 32}
 	}
-	return problem{m, n, k, count, sizeOf[T](), largest, q.Device().Info().Multiprocessors}
+	return problem{m, n, k, count, sizeOf[T](), largest, multiprocessors(q)}
 }
+
+// multiprocessors is 1 for a device that is not open, whose Launch then says so.
+func multiprocessors(q gotile.Queue) int { return max(1, q.Device().Info().Multiprocessors) }
 
 // Rough times on Hopper, in nanoseconds. They only rank ways of doing one job.
 const (

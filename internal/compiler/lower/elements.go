@@ -31,7 +31,7 @@ func (e *elements) of(v *ir.Value, plus uint32) *ir.Value {
 	return e.through(linear.Identity(v.Type.Len()), v, plus)
 }
 
-// through returns the element of v at the index view(base) + plus.
+// through returns the element of v at the index view(base) + plus. So plus is already an index of v.
 func (e *elements) through(view linear.Map, v *ir.Value, plus uint32) *ir.Value {
 	key := elementKey{v.Def, fmt.Sprint(view), plus}
 	if e.made[key] == nil {

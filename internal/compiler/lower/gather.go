@@ -14,6 +14,7 @@ func (l *lowerer) gatherIn(gather *ir.Op, s linear.Slabs, to *ir.Value) {
 	ptr, pad := l.scalar(gather.Args[1]), l.scalar(gather.Args[0])
 	order, inRun := s.Shape.Order(s.Inner), linear.Log2(16/s.Size)
 	split := min(len(order), max(inRun+linear.Log2(producerThreads), len(order)-linear.Log2(runsAtOnce)))
+	// The bits of an index say where in its run an element lies, which thread and trip has the run, and which of their batch it is.
 	run, dealt, batch := order[:inRun], order[inRun:split], order[split:]
 
 	l.repeat(l.thread, l.u32(dealt.Size()), producerThreads, func(id *ir.Value) {

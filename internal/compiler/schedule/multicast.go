@@ -14,7 +14,7 @@ const Pair = 2
 // load, each then fetches half, for both. It is not the default, since a block
 // with no neighbour wastes a multiprocessor.
 func multicast(p *Plan) bool {
-	if p.Signature.Hints.Cluster[0] < Pair || !p.Recipe.Persistent || p.Recipe.Tickets {
+	if p.Signature.Hints.Cluster[0] < Pair || !p.Recipe.Persistent {
 		return false
 	}
 	axes := blockAxes(p.Producer)
@@ -24,8 +24,8 @@ func multicast(p *Plan) bool {
 	var common []*Slot
 	readers := map[int]int{}
 	for op := range blockOps(p.Producer) {
-		if op.Code == ir.If && !alike(op) {
-			p.note(op, "no cluster: neighbouring blocks may go different ways here")
+		if op.Code == ir.If && (!alike(op) || p.Recipe.Tickets && axes[op.Args[0]] != 0) {
+			p.note(op, "no cluster: blocks may go different ways here")
 			return false
 		}
 		if fill, ok := scheduled[Fill](op); ok && fill.Slot.Map != nil {

@@ -9,7 +9,7 @@ import (
 
 // placePolls marks the loops that may be waiting for what a fault has cancelled. The body
 // cannot leave while the producer still counts on it, so makeRings has seen to it that the
-// loops up to the last use of a ring are of the producer's kind, which no fault can prolong.
+// loops up to the last use of a ring have exits that the producer could compute. No fault prolongs those.
 func placePolls(p *Plan) {
 	p.NumberOps()
 	lastRingUse := -1

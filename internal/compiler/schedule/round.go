@@ -34,15 +34,5 @@ func roundsToTF32(op *ir.Op) bool {
 	return IsConversion(op) && op.Result().Kind() == ir.TF32
 }
 
-// IsConversion reports whether op is a Map that only converts its one operand.
-func IsConversion(op *ir.Op) bool {
-	if op.Code != ir.Map || len(op.Args) != 1 || len(op.Results) != 1 {
-		return false
-	}
-	body := op.Regions[0]
-	result := body.Last().Args
-	return len(body.Ops) == 2 && len(result) == 1 && result[0].Is(ir.Convert) && result[0].Def.Args[0] == body.Params[0]
-}
-
 // Rounds reports whether roundLoads changed an access. Its pad is then still a float32.
 func Rounds(op *ir.Op) bool { return op.Args[0].Kind() != op.Accessed().Kind }

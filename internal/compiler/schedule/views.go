@@ -43,3 +43,13 @@ func isLoaded(v *ir.Value) bool {
 	root := rootOf(v)
 	return SlotOf(root) != nil || root.Is(ir.TileLoad) || root.Is(ir.Gather) && gathersRows(root.Def)
 }
+
+// IsConversion reports whether op is a Map that only converts its one operand.
+func IsConversion(op *ir.Op) bool {
+	if op.Code != ir.Map || len(op.Args) != 1 || len(op.Results) != 1 {
+		return false
+	}
+	body := op.Regions[0]
+	result := body.Last().Args
+	return len(body.Ops) == 2 && len(result) == 1 && result[0].Is(ir.Convert) && result[0].Def.Args[0] == body.Params[0]
+}
