@@ -35,8 +35,8 @@ func (l *lowerer) fill(slot *schedule.Slot, load *ir.Op) {
 	l.advance(r, stage)
 }
 
-// fillByTMA needs only the producer's first warp. The others run along, to help
-// copy the tiles that TMA cannot.
+// fillByTMA needs only the producer's first warp, one lane of which then arrives for
+// all its threads. The other warps run along, to help copy the tiles that TMA cannot.
 func (l *lowerer) fillByTMA(r *schedule.Ring, stage *ir.Value) {
 	first, all, suits := l.is(l.warp, 0), l.Bool(true), values(nil)
 	for _, slot := range r.Slots {
@@ -46,23 +46,22 @@ func (l *lowerer) fillByTMA(r *schedule.Ring, stage *ir.Value) {
 	l.branch(all, func() {
 		l.When(first, func() {
 			l.await(r, l.emptyBarrier(r, stage))
-			l.loadByTMA("arrive.expect_tx.shared.b64 _,", stage, r.Slots...)
+			l.loadByTMA(stage, producerThreads, r.Slots...)
 		})
 	}, func() {
-		meet := fmt.Sprintf("bar.sync %d, %d;", producerBarrier, producerThreads)
 		l.When(first, func() { l.await(r, l.emptyBarrier(r, stage)) })
-		l.do(meet)
+		l.do(fmt.Sprintf("bar.sync %d, %d;", producerBarrier, producerThreads))
 		for i, slot := range r.Slots {
 			l.branch(l.And(suits[i], l.Bool(len(r.Slots) > 1)), func() {
-				l.When(first, func() { l.loadByTMA("expect_tx.relaxed.cta.shared.b64", stage, slot) })
+				l.When(first, func() { l.loadByTMA(stage, 0, slot) })
 			}, func() {
 				l.copyPadded(l.loads[slot], slot.Slabs, l.slotAddress(slot, stage))
 			})
 		}
 		l.do("cp.async.wait_all;")
 		l.fenceAsync()
-		l.do(meet)
-		l.When(l.is(l.thread, 0), func() { l.arrive(l.fullBarrier(r, stage)) })
+		l.arrive(l.fullBarrier(r, stage))
+		l.syncWarp()
 	})
 }
 

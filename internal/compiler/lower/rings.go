@@ -51,7 +51,7 @@ func (l *lowerer) slotAddress(s *schedule.Slot, stage *ir.Value) *ir.Value {
 	return l.plus(l.Add(l.smem, l.times(stage, s.Ring.Bytes())), s.Ring.Offset+s.Offset)
 }
 
-// initRings sets up the barriers. A stage is full when its fillers have
+// initRings sets up the barriers. A stage is full when the producer's threads have
 // arrived, and empty when its readers have.
 func (l *lowerer) initRings() {
 	l.When(l.is(l.thread, linear.Lanes), func() {
@@ -63,16 +63,12 @@ func (l *lowerer) initRings() {
 	})
 	l.When(l.is(l.thread, 0), func() {
 		for _, r := range l.plan.Rings {
-			fillers := producerThreads
-			if r.ByTMA() {
-				fillers = 1
-			}
 			readers := l.plan.Warps * ctasOf(r)
 			if r.ReadByThreads {
 				readers *= linear.Lanes
 			}
 			for stage := range r.Stages {
-				l.initBarrier(l.fullBarrier(r, l.u32(stage)), fillers)
+				l.initBarrier(l.fullBarrier(r, l.u32(stage)), producerThreads)
 				l.initBarrier(l.emptyBarrier(r, l.u32(stage)), readers)
 			}
 		}

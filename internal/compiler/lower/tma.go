@@ -69,8 +69,8 @@ func (l *lowerer) forBoxes(op *ir.Op, t *schedule.Transfer, s linear.Slabs, m li
 	}
 }
 
-// loadByTMA starts the loads of some slots of a stage, after the mbarrier instruction that announces their bytes.
-func (l *lowerer) loadByTMA(announce string, stage *ir.Value, slots ...*schedule.Slot) {
+// loadByTMA starts the loads of some slots of a stage, and then arrives at its barrier for so many threads.
+func (l *lowerer) loadByTMA(stage *ir.Value, arrivals int, slots ...*schedule.Slot) {
 	full, bytes := l.fullBarrier(slots[0].Ring, stage), 0
 	maps := each(len(slots), func(i int) *ir.Value {
 		slot := slots[i]
@@ -83,7 +83,7 @@ func (l *lowerer) loadByTMA(announce string, stage *ir.Value, slots ...*schedule
 		return tensorMap
 	})
 	l.When(l.elected(), func() {
-		l.do(fmt.Sprintf("mbarrier.%s [$0], %d;", announce, bytes), full)
+		l.do(fmt.Sprintf("mbarrier.expect_tx.relaxed.cta.shared.b64 [$0], %d;", bytes), full)
 		for i, slot := range slots {
 			half, multicast, both := l.times(l.rank(), int(slot.Map.Half)), "", ""
 			if slot.Map.Half != 0 {
@@ -94,6 +94,9 @@ func (l *lowerer) loadByTMA(announce string, stage *ir.Value, slots ...*schedule
 				l.do(fmt.Sprintf("cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s [$0], [$1, %s], [$2]%s;", len(at), multicast, vectorOf(3, len(at)), both),
 					append(values{l.plus(to, offset), maps[i], full}, at...)...)
 			})
+		}
+		if arrivals > 0 {
+			l.do(fmt.Sprintf("mbarrier.arrive.shared.b64 _, [$0], %d;", arrivals), full)
 		}
 	})
 }
