@@ -6,7 +6,7 @@ type operands struct{ a, b, acc typ }
 var productTypes = []operands{
 	{bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {bf16, bf16, "float32"}, {f16, f16, "float32"}, {f16, f16, "float32"},
 	{tf32, tf32, "float32"}, {e4m3, e4m3, "float32"}, {e5m2, e4m3, "float32"}, {e4m3, e5m2, "float32"}, {"int8", "int8", "int32"}, {"uint8", "int8", "int32"},
-	{tf32, tf32, "float32"}, {"float64", "float64", "float64"},
+	{tf32, tf32, "float32"}, {"float64", "float64", "float64"}, {"uint8", "uint8", "int32"},
 }
 
 // product makes one MMA of any shape, from any exact operands.
@@ -40,7 +40,7 @@ func (g *generator) productLoop() (code string) {
 	if g.oneIn(40) {
 		out[1] = 256
 	}
-	if p.b == e4m3 || p.b == e5m2 || p.b == "int8" {
+	if p.b == e4m3 || p.b == e5m2 || p.b.isInteger() {
 		p.depth = pick(g, 32, 64)
 	}
 	source := func(t typ) *variable {

@@ -25,6 +25,8 @@ func (g *generator) statement() string {
 		form{when(effects, 5), g.storeElement},
 		form{when(block && room, 4), g.cell},
 		form{when(effects, 3), g.atomic},
+		form{when(effects && g.oneIn(3), 1), g.tables},
+		form{when(block && g.oneIn(3), 1), g.vectorSum},
 		form{when(effects && g.oneIn(3), 1), g.print},
 		form{when(effects && g.risky, 30), g.risk},
 		form{when(block, g.tileWeight), g.tileStatement},
