@@ -99,7 +99,7 @@ func TestFindsWhatIsTakenFromCompiledCode(t *testing.T) {
 	}
 }
 
-//gotile:ptx "vabsdiff4.u32.u32.u32 $0, $1, $2, 0;"
+//gotile:ptx "vabsdiff4.u32.u32.u32 $0, $1, $2, $1;"
 func distance(a, b uint32) uint32 { return max(a, b) - min(a, b) }
 
 // mistake has what users get wrong, and cpu does not show.
