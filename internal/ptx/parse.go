@@ -33,8 +33,9 @@ func parse[T any](text string, read func(*parser) *T) (result *T, err error) {
 
 type parser struct {
 	scanner
-	loc   Loc
-	depth int
+	loc     Loc
+	depth   int
+	inEntry bool // and not in inline assembly, whose labels are renamed
 }
 
 const maxDepth = 100
@@ -87,7 +88,7 @@ func (p *parser) entry() *Entry {
 		}
 		e.Directives = append(e.Directives, d)
 	}
-	p.loc = Loc{}
+	p.loc, p.inEntry = Loc{}, true
 	e.Body = *p.block("}")
 	return e
 }
@@ -112,7 +113,13 @@ func (p *parser) variable() Var {
 	if p.accept(".align") {
 		v.Align = p.count()
 	}
-	v.Type, v.Name = p.dotted(), string(p.name())
+	v.Type = p.dotted()
+	if v.Space == "param" && p.accept(".ptr") { // a hint about what it points to, which is dropped
+		p.accept(".global")
+		p.expect(".align")
+		p.count()
+	}
+	v.Name = string(p.name())
 	if p.accept("[") {
 		if !v.Extern {
 			v.Len = p.count()
@@ -144,6 +151,10 @@ func (p *parser) block(end string) *Block {
 		case p.accept(".pragma"):
 			b.Stmts = append(b.Stmts, Pragma(p.quoted()))
 			p.expect(";")
+		case p.inEntry && p.accept(".branchtargets"):
+			var table BranchTargets
+			p.list(";", func() { table = append(table, p.name()) })
+			b.Stmts = append(b.Stmts, table)
 		case p.accept(".reg"):
 			typ := p.dotted()
 			p.list(";", func() { b.Regs = append(b.Regs, p.regs(typ)) })

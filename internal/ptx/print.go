@@ -89,6 +89,8 @@ func (p *printer) block(b *Block, outer string) {
 			p.WriteString(outer + string(s) + ":\n")
 		case Pragma:
 			fmt.Fprintf(p, "%s.pragma %s;\n", indent, quote(string(s)))
+		case BranchTargets:
+			fmt.Fprintf(p, "%s.branchtargets %s;\n", indent, list(s))
 		case *Block:
 			p.block(s, indent)
 		case *Instr:

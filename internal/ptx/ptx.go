@@ -48,7 +48,7 @@ type Regs struct {
 	Count int
 }
 
-// Stmt is an *Instr, a Label, a Pragma or a *Block.
+// Stmt is an *Instr, a Label, a Pragma, BranchTargets or a *Block.
 type Stmt interface{ stmt() }
 
 // Block is a scope, in braces, for registers, variables and labels.
@@ -63,6 +63,9 @@ type Label string
 
 // Pragma advises the assembler, as in `.pragma "nounroll";`.
 type Pragma string
+
+// BranchTargets is a table for brx.idx. The Label before it is its name.
+type BranchTargets []Operand
 
 // Instr is an instruction, as in "@!%p1 ld.global.u32 %r1, [%rd2+8];".
 type Instr struct {
@@ -105,10 +108,11 @@ type (
 	}
 )
 
-func (*Block) stmt() {}
-func (Label) stmt()  {}
-func (Pragma) stmt() {}
-func (*Instr) stmt() {}
+func (*Block) stmt()        {}
+func (Label) stmt()         {}
+func (Pragma) stmt()        {}
+func (*Instr) stmt()        {}
+func (BranchTargets) stmt() {}
 
 func (Name) operand()    {}
 func (Not) operand()     {}

@@ -36,6 +36,9 @@ again:
 	shfl.sync.idx.b32 %r1|%p, %r1, -1, 0x8000000000000000, !%p;
 	cp.async.bulk.tensor [16], [%r1, {%r2, 3}];
 	@%p bra again;
+ways:
+	.branchtargets again, again;
+	brx.idx %r0, ways;
 	ret;
 }
 `

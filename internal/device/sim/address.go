@@ -130,13 +130,18 @@ func (s space) holds(address uint64, from *cta) bool {
 	return window == s
 }
 
+// inRank returns the same place in the shared memory of another CTA.
+func inRank(address uint64, rank int) uint64 {
+	return address&^(0xff<<rankShift) | uint64(rank&0xff)<<rankShift
+}
+
 func (d *decoder) mapAddress() {
 	d.NeedsHopper(true)
 	d.Has("shared::cluster")
 	t, args := namedType(d.Need("u32", "u64")), d.args(3)
 	d.apply(func(out, a, rank, _, _ *alu.Vec) {
 		for i := range out {
-			out[i] = a[i]&^(0xff<<rankShift) | rank[i]&0xff<<rankShift
+			out[i] = inRank(a[i], int(rank[i]))
 		}
 	}, d.dest(args[0], t, exact), d.source(args[1], t, exact), d.source(args[2], alu.U32, exact))
 }

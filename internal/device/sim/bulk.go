@@ -53,19 +53,32 @@ func (d *decoder) bulkCopy(reduces bool) {
 		s = d.boxShape(global, rank)
 	}
 	if loads {
-		d.bulkLoad(s, d.address(shared, to), rest)
+		d.bulkLoad(s, d.address(shared, to), rest, rank > 0 && d.signalsPair())
 	} else {
 		d.bulkStore(s, d.address(shared, from), reduces)
 	}
 }
 
-func (d *decoder) bulkLoad(s shape, to *address, rest []ptx.Operand) {
+// signalsPair takes the qualifier that lets a load's mbarrier lie in the other CTA of a pair.
+func (d *decoder) signalsPair() bool {
+	group := d.Take("cta_group::1", "cta_group::2")
+	if group != "" {
+		d.requireTarget("sm_100a")
+	}
+	return group == "cta_group::2"
+}
+
+func (d *decoder) bulkLoad(s shape, to *address, rest []ptx.Operand, signalsPair bool) {
+	var peer uint64 // the bit in which the mbarrier's address may differ from the data's
+	if signalsPair {
+		peer = 1 << rankShift
+	}
 	d.Need("mbarrier::complete_tx::bytes")
 	signal := d.address(rest[0], to.space)
 	deliver := func(w *warp, lane int, t *transfer, start, barrier uint64) {
 		m := w.mbarrierAt(w.locate(to.space, barrier, lane, mbarrierBytes, mbarrierBytes), 1<<lane)
-		if start>>rankShift != barrier>>rankShift {
-			w.fail(1<<lane, Illegal, "the data and the mbarrier must be in the shared memory of one CTA")
+		if (start^barrier)&^peer>>rankShift != 0 {
+			w.fail(1<<lane, Illegal, "the data and the mbarrier must be in the shared memory of one CTA, or with .cta_group::2 of one pair")
 		}
 		writing := m.copyAccess(w, lane)
 		reading := writing
@@ -81,7 +94,9 @@ func (d *decoder) bulkLoad(s shape, to *address, rest []ptx.Operand) {
 				roundToTF32(shared.data())
 			}
 		})
-		delete(m.owner.visitors, w.order.Now(0).Agent) // the owner's wait stands for this visit
+		for _, visited := range []*cta{m.owner, w.cta.cluster.ctas[start>>rankShift]} {
+			delete(visited.visitors, w.order.Now(0).Agent) // the wait for the mbarrier stands for this visit
+		}
 		m.transact(w, lane, -t.rows*t.rowBytes)
 	}
 	if len(rest) == 1 {
@@ -95,8 +110,8 @@ func (d *decoder) bulkLoad(s shape, to *address, rest []ptx.Operand) {
 	d.byLane(func(w *warp, lane int) {
 		t := s(w, lane, false)
 		for rank := range eachLane(uint32(uint16(w.at(receivers)[lane]))) {
-			there := func(a *address) uint64 { return a.of(w, lane)&(1<<rankShift-1) | uint64(rank)<<rankShift }
-			deliver(w, lane, &t, there(to), there(signal))
+			barrier := signal.of(w, lane)
+			deliver(w, lane, &t, inRank(to.of(w, lane), rank), inRank(barrier, rank)&^peer|barrier&peer)
 		}
 	})
 }

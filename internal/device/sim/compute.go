@@ -11,6 +11,11 @@ import (
 
 // compute decodes the operands of an arithmetic instruction.
 func (d *decoder) compute(op alu.Op) {
+	if op.FoldsThird && len(d.instr.source.Args) == 4 {
+		d.requireSM(100)
+		d.requireVersion(8, 8)
+		op = op.Folded()
+	}
 	args, f := d.args(1+len(op.Operands)), exact
 	if strings.HasPrefix(d.instr.source.Op, "cvt") {
 		f = orWider

@@ -1,12 +1,33 @@
 package sim
 
-import "github.com/gotile/gotile/internal/device/sim/alu"
+import (
+	"github.com/gotile/gotile/internal/device/sim/alu"
+	"github.com/gotile/gotile/internal/ptx"
+)
 
 // This file decodes the instructions that steer a thread, and compute nothing.
 
 func (d *decoder) branch() {
 	d.Has("uni")
 	d.instr.target = d.label(d.args(1)[0])
+}
+
+// indexedBranch spells a brx.idx as plain branches, so that no instruction has more than one target.
+func (d *decoder) indexedBranch(in *ptx.Instr) *ptx.Block {
+	alu.Require((in.Op == "brx.idx" || in.Op == "brx.idx.uni") && in.Guard == nil && len(in.Args) == 2, "%v is no brx.idx without a guard", in)
+	name, _ := in.Args[1].(ptx.Name)
+	alu.Require(d.branchTargets[name] != nil, "%v names no .branchtargets", in)
+	const chosen = ptx.Name("%chosen.")
+	b := &ptx.Block{Regs: []ptx.Regs{{Type: "pred", Name: string(chosen)}}}
+	add := func(guard ptx.Operand, op string, args ...ptx.Operand) {
+		b.Stmts = append(b.Stmts, &ptx.Instr{Guard: guard, Op: op, Args: args, Loc: in.Loc, Line: in.Line})
+	}
+	for i, label := range d.branchTargets[name] {
+		add(nil, "setp.eq.u32", chosen, in.Args[0], ptx.Int(i))
+		add(chosen, "bra", label)
+	}
+	add(nil, "trap")
+	return b
 }
 
 func (d *decoder) exit() {

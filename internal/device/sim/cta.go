@@ -50,6 +50,7 @@ type cta struct {
 	barriers  [16]barrier
 	mbarriers []*mbarrier
 	groups    []warpgroup
+	tensor    tensorMemory
 
 	spareRegisters int                 // that setmaxnreg has given up
 	exited         race.Clock          // all that its exited warps did and knew
@@ -85,6 +86,7 @@ func (c *cluster) start(id int) {
 	for _, t := range c.ctas {
 		t.id, t.running, t.spareRegisters = id+t.rank, len(t.warps), 0
 		t.mbarriers, t.exited = t.mbarriers[:0], t.exited[:0]
+		t.tensor = tensorMemory{}
 		clear(t.groups)
 		clear(t.visitors)
 		for _, w := range t.warps {
@@ -126,6 +128,7 @@ func (w *warp) exit(lanes uint32) {
 	}
 	if t.running == 0 {
 		t.cluster.running--
+		w.checkTensorMemoryFreed(lanes)
 		w.checkSharedIdle(lanes)
 	}
 }

@@ -25,22 +25,22 @@ var instructions = map[string]func(*decoder){
 	"bar": (*decoder).barrier, "barrier": (*decoder).barrier, "mbarrier": (*decoder).mbarrier,
 
 	"cp": (*decoder).copyAsync, "ldmatrix": (*decoder).moveMatrix, "stmatrix": (*decoder).moveMatrix,
-	"movmatrix": (*decoder).transposeMatrix, "mma": (*decoder).mma, "wgmma": (*decoder).wgmma,
+	"movmatrix": (*decoder).transposeMatrix, "mma": (*decoder).mma, "wgmma": (*decoder).wgmma, "tcgen05": (*decoder).tcgen05,
 }
 
 // decoder builds a program. It gives up by panicking with an alu.Refusal.
 type decoder struct {
 	*program
-	version [2]int
-	target  string
-	hopper  bool
+	*machine // that the code is for
+	version  [2]int
 
-	top       *scope
-	scopes    []*scope // of each instruction
-	registers []*value
-	literals  map[uint64]*value
-	products  map[int32]bool   // where the wgmma are
-	clocks    map[int32]*value // the clock that an instruction reads
+	top           *scope
+	scopes        []*scope // of each instruction
+	registers     []*value
+	literals      map[uint64]*value
+	products      map[int32]bool   // where the wgmma are
+	clocks        map[int32]*value // the clock that an instruction reads
+	branchTargets map[ptx.Name]ptx.BranchTargets
 
 	// The instruction at hand.
 	*alu.Opcode
@@ -50,9 +50,10 @@ type decoder struct {
 
 func newDecoder(m *ptx.Module) *decoder {
 	d := &decoder{
-		program: &program{files: m.Files, predicates: 2},
-		target:  m.Target, hopper: m.Target == "sm_90a",
+		program:  &program{files: m.Files, predicates: 2},
+		machine:  machineFor(m.Target),
 		literals: map[uint64]*value{}, products: map[int32]bool{}, clocks: map[int32]*value{},
+		branchTargets: map[ptx.Name]ptx.BranchTargets{},
 	}
 	fmt.Sscanf(m.Version, "%d.%d", &d.version[0], &d.version[1])
 	return d
@@ -88,13 +89,26 @@ func (d *decoder) decode(text string) (op alu.Op) {
 		alu.Refuse("sim does not know the instruction %s", d.Name)
 	}
 	d.Done()
-	d.requireHopper(d.Hopper)
+	d.requireSM(d.SM)
 	return op
 }
 
-func (d *decoder) requireHopper(so bool) {
-	if so && !d.hopper {
-		alu.Refuse("it needs sm_90, and the target is %s", d.target)
+func (d *decoder) requireSM(sm int) {
+	if d.sm < sm {
+		alu.Refuse("it needs sm_%d, and the target is %s", sm, d.target)
+	}
+}
+
+// requireTarget is for instructions that later cards lack.
+func (d *decoder) requireTarget(target string) {
+	if d.target != target {
+		alu.Refuse("it needs %s, and the target is %s", target, d.target)
+	}
+}
+
+func (d *decoder) requireVersion(major, minor int) {
+	if !d.versionAtLeast(major, minor) {
+		alu.Refuse("it needs PTX version %d.%d", major, minor)
 	}
 }
 

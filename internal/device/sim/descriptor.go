@@ -2,7 +2,7 @@ package sim
 
 import "github.com/gotile/gotile/internal/device/sim/race"
 
-// matrix is an operand of wgmma in shared memory.
+// matrix is an operand of wgmma or tcgen05 in shared memory.
 type matrix struct {
 	element
 	descriptor *value
@@ -15,7 +15,7 @@ type layout struct {
 	width                  int // of the swizzle, or 16 for none
 }
 
-// describe decodes the descriptor, which must be the same in w as in the warp that leads.
+// describe decodes a wgmma's descriptor, which must be the same in w as in the warp that leads.
 func (m *matrix) describe(w, leader *warp) layout {
 	bits := leader.at(m.descriptor)[0]
 	for lane, own := range w.at(m.descriptor) {
@@ -23,45 +23,72 @@ func (m *matrix) describe(w, leader *warp) layout {
 			w.fail(1<<lane, Illegal, "the descriptor is %#x here, and %#x in thread %d", own, bits, leader.thread(0))
 		}
 	}
-	if bits>>49&7 != 0 {
-		w.fail(allLanes, Illegal, "sim does not know the layout of a descriptor with a base offset")
+	return w.layout(allLanes, bits)
+}
+
+// describeForTcgen05 decodes a thread's descriptor. It is wgmma's with bit 46 set, and some more modes.
+func (m *matrix) describeForTcgen05(w *warp, lane int) layout {
+	bits := w.at(m.descriptor)[lane]
+	if bits>>46&7 != 1 {
+		w.fail(1<<lane, Illegal, "bits 46 to 48 of the descriptor %#x must hold 1", bits)
+	} else if bits>>52&0x3ff != 0 {
+		w.fail(1<<lane, Illegal, "sim does not know the layout of a descriptor with an absolute stride, or a swizzle of 32-byte atoms")
+	}
+	return w.layout(1<<lane, bits)
+}
+
+func (w *warp) layout(lanes uint32, bits uint64) layout {
+	if bits>>49&7 != 0 && bits>>62 != 0 { // with no swizzle it means nothing
+		w.fail(lanes, Illegal, "sim does not know the layout of a descriptor with a base offset")
 	}
 	field := func(shift int) int { return int(bits>>shift&0x3fff) << 4 }
 	return layout{field(0), field(16), field(32), [...]int{16, 128, 64, 32}[bits>>62]}
 }
 
-// address returns where a chunk lies before the swizzle. k counts elements if the matrix is transposed, and else chunks.
+// address returns where a chunk lies. If the matrix is transposed, row counts chunks and k elements; else the reverse.
 func (l layout) address(row, k int, transposed bool) int {
+	var offset int
 	switch {
 	case transposed && l.width == 16:
-		return l.start + row/8*l.stride + k/8*l.leading + k%8*16
+		offset = row*l.stride + k/8*l.leading + k%8*16
 	case transposed:
-		return l.start + 2*row/l.width*l.leading + 2*row%l.width + k/8*l.stride + k%8*l.width
+		offset = 16*row/l.width*l.leading + 16*row%l.width + k/8*l.stride + k%8*l.width
 	case l.width == 16:
-		return l.start + row/8*l.stride + row%8*16 + k*l.leading
+		offset = row/8*l.stride + row%8*16 + k*l.leading
+	default:
+		offset = row/8*l.stride + row%8*l.width + k*16
 	}
-	return l.start + row/8*l.stride + row%8*l.width + k*16
+	return swizzle(l.start+offset, l.width)
 }
 
-// load checks the reading of rows from firstRow on, and decodes them if asked.
-// Memory holds 16 bytes of K for one row or, transposed, 8 rows for one K.
-func (m *matrix) load(w *warp, a *race.Access, l layout, rows [][32]float64, firstRow int, decodes bool) {
-	for i := range 2 * len(rows) {
-		row, k := i/2, i%2
-		if m.transposed {
-			row, k = i/16*8, i%16
-		}
-		address := swizzle(l.address(firstRow+row, k, m.transposed), l.width)
-		at := w.locate(sharedSpace, uint64(w.cta.rank<<rankShift+address), 0, chunkBytes, chunkBytes)
-		w.touch(a, at, nil)
-		switch {
-		case decodes && m.transposed:
-			for j := range 8 {
-				rows[row+j][k] = m.values[read(at.data()[2*j:][:2])]
+// chunk checks the reading of some bytes at an address in a CTA's shared memory, and returns them.
+func (w *warp) chunk(t *cta, a *race.Access, address, bytes int) []byte {
+	at := w.locate(clusterSpace, uint64(t.rank<<rankShift+address), first(a.Lanes), bytes, chunkBytes)
+	w.touch(a, at, nil)
+	return at.data()
+}
+
+// load checks the reading of rows from firstRow on, in a CTA's shared memory, and decodes them if asked.
+// A row has two chunks, of which fp4 fills only the first half if K is 32. Transposed,
+// a chunk holds several rows for one K.
+func (m *matrix) load(w *warp, t *cta, a *race.Access, l layout, rows factor, firstRow int, decodes bool) {
+	count, perChunk := rows.count(), rows.k/2
+	if !m.transposed {
+		words := perChunk * m.Bits / 32
+		for i := range 2 * count {
+			data := w.chunk(t, a, l.address(firstRow+i/2, i%2, false), 4*words)
+			for j := 0; decodes && j < words; j++ {
+				m.unpack(rows.row(i/2), i%2*words+j, read(data[4*j:][:4]))
 			}
-		case decodes:
-			for j := range 4 {
-				m.unpack(&rows[row], 4*k+j, read(at.data()[4*j:][:4]))
+		}
+		return
+	}
+	size := m.Bits / 8
+	for row := 0; row < count; row += perChunk {
+		for k := range rows.k {
+			data := w.chunk(t, a, l.address((firstRow+row)/perChunk, k, true), chunkBytes)
+			for j := 0; decodes && j < perChunk; j++ {
+				rows.values[(row+j)*rows.k+k] = m.values[read(data[size*j:][:size])]
 			}
 		}
 	}

@@ -13,11 +13,12 @@ type Check string
 const (
 	OutOfBounds   Check = "out-of-bounds access"
 	Misaligned    Check = "misaligned access"
-	Uninitialized Check = "read of shared memory never written"
+	Uninitialized Check = "read of memory never written"
 	Race          Check = "race"
 	BlockRace     Check = "race between blocks"
 	MissingWait   Check = "missing wait"
 	MissingFence  Check = "missing fence"
+	Leak          Check = "tensor memory not freed"
 	Deadlock      Check = "deadlock"
 	Illegal       Check = "illegal use of an instruction"
 )

@@ -117,7 +117,7 @@ func TestRefusals(t *testing.T) {
 		"mov.u32 %tid.x, 0;":                         "%tid.x cannot be written",
 		"{ inner: } bra inner;":                      "there is no label inner",
 		"elect.sync _|%p0, -1;":                      "it needs sm_90, and the target is sm_80",
-		"cvt.rn.satfinite.e4m3x2.f32 %h0, %r0, %r1;": "it needs sm_90",
+		"cvt.rn.satfinite.e4m3x2.f32 %h0, %r0, %r1;": "it needs sm_89",
 	} {
 		_, err := probe{target: "sm_80", body: ".loc 1 7 0\n" + body}.simulate()
 		if refusal, ok := errors.AsType[*diag.CompileError](err); !ok || refusal.Pos.Line != 7 || !strings.Contains(refusal.Message, want) {
@@ -140,7 +140,9 @@ func TestSharedMemoryLimits(t *testing.T) {
 func TestSurvivesMangledCode(t *testing.T) {
 	product, _ := warpgroupProduct("bf16", 128, true, true)
 	copied, _ := warpProduct("s8", false)
-	probes := []probe{product, copied, raggedStore(""), clusterExchange, {shared: 64, body: lockedSum}}
+	tensor, _ := tensorCoreProduct(1)
+	pair, _ := tensorCoreProduct(2)
+	probes := []probe{tensor, pair, product, copied, raggedStore(""), clusterExchange, {shared: 64, body: lockedSum}}
 	word := regexp.MustCompile(`[%.]?[\w:]+|[^\s;]`)
 	var words []string
 	for _, p := range probes {

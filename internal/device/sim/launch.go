@@ -21,8 +21,8 @@ type launch struct {
 	clusters []*cluster // the resident ones
 	turn     *warp      // the one that runs
 	recent   [8]*region // the allocations used last
-	product  *product   // room for the operands of a matrix product
-	ticks    int        // the time, for %clock and its like
+	product  product
+	ticks    int // the time, for %clock and its like
 
 	between   race.Between
 	readOnly  map[uint64]bool // as in device.Launch

@@ -42,6 +42,10 @@ type matrixMove struct {
 }
 
 func (d *decoder) moveMatrix() {
+	if d.Name == "ldmatrix" && d.Has("m16n16") {
+		d.loadByteMatrices()
+		return
+	}
 	d.Need("m8n8")
 	d.Need("b16")
 	n, args := int(d.Need("x1", "x2", "x4")[1]-'0'), d.args(2)
@@ -94,6 +98,30 @@ func (move *matrixMove) store(w *warp) {
 			copy(at.data(), matrix[r][:])
 		}
 	}
+}
+
+// loadByteMatrices decodes the ldmatrix that transposes 16 rows of 16 bytes, whose addresses are in 16 lanes.
+// In the matrix's register i, lane 4r+c gets byte r+8i of rows 4c to 4c+3.
+func (d *decoder) loadByteMatrices() {
+	d.NeedsSM(100, true)
+	d.requireVersion(8, 6)
+	d.Need("trans")
+	d.Need("b8")
+	n, args := 2*int(d.Need("x1", "x2")[1]-'0'), d.args(2)
+	move := &matrixMove{registers: each(args[0], n, d.dest, alu.B32, exact), rows: d.address(args[1], d.space())}
+	d.aligned(func(w *warp) {
+		var matrices [4]smallMatrix
+		for row := range 8 * n {
+			a, at := w.access(race.Read, 0x11111111<<(row/4%4)), move.row(w, row/8, row%8)
+			w.touch(&a, at, nil)
+			for column, b := range at.data() {
+				matrices[row/16*2+column/8][column%8][row%16] = b
+			}
+		}
+		for m, register := range move.registers {
+			matrices[m].toRegister(w.at(register))
+		}
+	})
 }
 
 // transposeMatrix decodes movmatrix.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gotile/gotile/internal/device/sim/alu"
+	"github.com/gotile/gotile/internal/ptx"
 )
 
 // productShape takes a qualifier such as m16n8k16, which must have m rows.
@@ -38,28 +39,45 @@ func (d *decoder) mma() {
 		d.doubleProduct()
 		return
 	}
+	if d.Has("block_scale") {
+		d.scaledProduct()
+		return
+	}
 	acc, a, b, n, k := d.productTypes(16)
-	alu.Require(a.Kind != alu.Float || a.Bits > 8 || d.versionAtLeast(8, 4), "it needs PTX version 8.4")
+	if a.Kind == alu.Float && a.Bits == 8 {
+		d.requireVersion(8, 4)
+		if k == 16 || acc.Bits == 16 {
+			d.requireVersion(8, 7)
+		}
+	}
+	alu.Require(n == 8 && (k*a.Bits == 128 || k*a.Bits == 256), "it has no such shape")
+	d.warpProduct(d.args(4), acc, a, b, k, nil)
+}
+
+// warpProduct decodes the fragments of an mma of 16 by 8. If there are scales, scale applies them.
+func (d *decoder) warpProduct(args []ptx.Operand, acc *accumulator, a, b element, k int, scale func(*warp, *product)) {
 	d.Need("row")
 	d.Need("col")
 	d.Need(acc.Name)
 	words := k * a.Bits / 128 // in a lane's fragment of B
-	alu.Require(n == 8 && (k*a.Bits == 128 || k*a.Bits == 256), "it has no such shape")
-	args, count, register := d.args(4), acc.Bits/8, acc.Type
+	count, register := acc.Bits/8, acc.Type
 	if acc.Bits == 16 {
 		register = alu.B32
 	}
 	as, bs := each(args[1], 2*words, d.source, alu.B32, exact), each(args[2], words, d.source, alu.B32, exact)
 	acc.from, acc.to = each(args[3], count, d.source, register, exact), each(args[0], count, d.dest, register, exact)
 	d.aligned(func(w *warp) {
-		p := w.cta.launch.operandRoom()
+		p := w.cta.launch.operandRoom(k)
 		p.loadA(w, &a, as)
 		for j, register := range bs { // register j of lane 4r+c is word c+4j of column r
 			for lane, bits := range w.at(register) {
-				b.unpack(&p.b[lane/4], lane%4+4*j, bits)
+				b.unpack(p.b.row(lane/4), lane%4+4*j, bits)
 			}
 		}
-		p.multiply(w, acc, n, k, 1, allLanes)
+		if scale != nil {
+			scale(w, p)
+		}
+		p.multiply(w, acc, 8, 1, allLanes)
 	})
 }
 

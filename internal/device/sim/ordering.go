@@ -86,7 +86,7 @@ func (d *decoder) proxyFence() {
 		d.instr.run = func(w *warp, lanes uint32) { w.order.FenceProxy(lanes) }
 		return
 	}
-	alu.Require(d.versionAtLeast(8, 3), "it needs PTX version 8.3")
+	d.requireVersion(8, 3)
 	d.Need("cta", "cluster", "gpu", "sys")
 	if d.Need("acquire", "release") == "release" {
 		d.args(0)

@@ -31,13 +31,15 @@ type probe struct {
 	inputMaps, outputMaps  []device.TensorMap // whose addresses are offsets
 }
 
+var versions = map[string]string{"sm_89": "8.4", "sm_100a": "8.8", "sm_120a": "8.8"}
+
 func (p probe) program() *abi.Program {
 	recipe := abi.Recipe{Entry: "probe", Target: cmp.Or(p.target, "sm_90a"), Threads: cmp.Or(p.threads, 32), SharedBytes: p.shared, ClusterCTAs: p.cluster}
 	var directives string
 	if p.cluster > 0 {
 		directives = fmt.Sprintf(".explicitcluster .reqnctapercluster %d, 1, 1", p.cluster)
 	}
-	return &abi.Program{Recipe: recipe, PTX: fmt.Sprintf(`.version 8.3
+	return &abi.Program{Recipe: recipe, PTX: fmt.Sprintf(`.version %s
 .target %s
 .address_size 64
 .file 1 "probe.go"
@@ -54,7 +56,7 @@ func (p probe) program() *abi.Program {
 %s
 	ret;
 }
-`, recipe.Target, recipe.Threads, directives, p.body)}
+`, cmp.Or(versions[recipe.Target], "8.3"), recipe.Target, recipe.Threads, directives, p.body)}
 }
 
 func must[T any](v T, err error) T {
@@ -108,7 +110,7 @@ func (p probe) onGPU(t *testing.T) ([]byte, bool) {
 		t.Fatal(err)
 	}
 	defer gpu.Close()
-	if p.target != "sm_80" && gpu.Info().Target != "sm_90a" {
+	if !machineFor(gpu.Info().Target).runs(machineFor(p.program().Target)) {
 		return nil, false
 	}
 	got, err := p.runOn(gpu)

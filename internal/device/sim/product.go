@@ -7,13 +7,21 @@ import (
 	"github.com/gotile/gotile/internal/device/sim/alu"
 )
 
-// This file holds the arithmetic that mma and wgmma share.
+// This file holds the arithmetic that the matrix instructions share.
 
-// product is the operands of one warp's matrix product, each a row of at most 32 bytes along K.
-type product struct {
-	a [16][32]float64
-	b [256][32]float64
+// product is room for the operands of a matrix product.
+type product struct{ a, b factor }
+
+// factor is rows of k elements, one after another.
+type factor struct {
+	values []float64
+	k      int
 }
+
+func (f factor) count() int                 { return len(f.values) / f.k }
+func (f factor) row(i int) []float64        { return f.values[i*f.k:][:f.k] }
+func (f factor) first(rows int) factor      { return f.part(0, rows) }
+func (f factor) part(from, rows int) factor { return factor{f.values[from*f.k:][:rows*f.k], f.k} }
 
 // element is the type of a matrix's elements.
 type element struct {
@@ -42,24 +50,35 @@ func init() {
 
 func (d *decoder) element() element {
 	t := d.Type()
-	if t.Name == "tf32" {
-		return element{Type: t}
+	alu.Require(t == alu.TF32 || elementValues[t.Name] != nil, "it cannot multiply .%s", t.Name)
+	d.NeedsSM(89, t.Kind == alu.Float && t.Bits == 8)
+	return elementNamed(t.Name)
+}
+
+func elementNamed(name string) element {
+	switch name {
+	case "tf32":
+		return element{Type: alu.TF32}
+	case "e2m1":
+		return e2m1
 	}
-	alu.Require(elementValues[t.Name] != nil, "it cannot multiply .%s", t.Name)
-	d.NeedsHopper(t.Kind == alu.Float && t.Bits == 8)
-	return element{t, elementValues[t.Name]()}
+	return element{Type: alu.Types[name], values: elementValues[name]()}
 }
 
 // unpack puts the elements of the given 32-bit word of a row in their place.
-func (e *element) unpack(row *[32]float64, word int, bits uint64) {
+func (e *element) unpack(row []float64, word int, bits uint64) {
 	switch e.Bits {
 	case 32:
 		row[word] = e.Format.Value(bits)
 	case 16:
 		row[2*word], row[2*word+1] = e.values[uint16(bits)], e.values[uint16(bits>>16)]
-	default:
+	case 8:
 		for i := range 4 {
 			row[4*word+i] = e.values[uint8(bits>>(8*i))]
+		}
+	default:
+		for i := range 8 {
+			row[8*word+i] = e.values[bits>>(4*i)&15]
 		}
 	}
 }
@@ -68,7 +87,7 @@ func (e *element) unpack(row *[32]float64, word int, bits uint64) {
 func (p *product) loadA(w *warp, e *element, registers []*value) {
 	for j, register := range registers {
 		for lane, bits := range w.at(register) {
-			e.unpack(&p.a[lane/4+j%2*8], lane%4+j/2*4, bits)
+			e.unpack(p.a.row(lane/4+j%2*8), lane%4+j/2*4, bits)
 		}
 	}
 }
@@ -83,12 +102,13 @@ type accumulator struct {
 // multiply adds scale·A·Bᵀ to the lanes that keep their sums, and sets the others to it.
 // Element i of lane 4r+c is at row r+8(i/2%2) and column 8(i/4)+2c+i%2.
 // The sum over K is exact, or nearly; the hardware's is somewhat worse than float32.
-func (p *product) multiply(w *warp, acc *accumulator, n, k int, scale float64, keep uint32) {
+func (p *product) multiply(w *warp, acc *accumulator, n int, scale float64, keep uint32) {
+	a, b, k := p.a.values, p.b.values, p.a.k
 	for block := range n / 8 {
 		var sums [4][warpSize]float64
 		for lane := range warpSize {
 			r, c := lane/4, 8*block+lane%4*2
-			top, bottom, left, right := p.a[r][:k], p.a[r+8][:k], p.b[c][:k], p.b[c+1][:k]
+			top, bottom, left, right := a[r*k:][:k], a[(r+8)*k:][:k], b[c*k:][:k], b[(c+1)*k:][:k]
 			var s0, s1, s2, s3 float64
 			for i, x := range top {
 				y := bottom[i]
@@ -126,9 +146,12 @@ func (acc *accumulator) add(w *warp, block int, sums *[4][warpSize]float64, keep
 	}
 }
 
-func (l *launch) operandRoom() *product {
-	if l.product == nil {
-		l.product = new(product)
+// operandRoom returns room for two factors of up to 256 rows, which is as many as any instruction has.
+func (l *launch) operandRoom(k int) *product {
+	p := &l.product
+	if len(p.a.values) < 256*k {
+		p.a.values, p.b.values = make([]float64, 256*k), make([]float64, 256*k)
 	}
-	return l.product
+	p.a.k, p.b.k = k, k
+	return p
 }

@@ -20,6 +20,7 @@ type program struct {
 
 	slots, predicates int      // how many of each a warp has
 	inputs            []*value // the registers that may be read before they are written
+	ctaGroup          int      // how many CTAs its tcgen05 instructions work on, if it has any
 	operands          int      // how many registers some wgmma uses
 
 	threads, clusterSize, occupancy int
@@ -74,12 +75,12 @@ func (m *machine) Load(p *abi.Program) (_ device.Module, err error) {
 			panic(r)
 		}
 	}()
-	alu.Require(module.Target == "sm_80" || module.Target == m.target, "a device for %s cannot run code for %s", m.target, module.Target)
+	alu.Require(m.runs(d.machine), "a device for %s cannot run code for %s", m.target, module.Target)
 	entry := module.Entries[i]
 	d.shape(entry, &p.Recipe)
 	d.declare(module, entry)
 	d.sharedBytes += p.SharedBytes
-	alu.Require(d.sharedBytes <= m.sharedBytes, "the kernel needs %d bytes of shared memory, and %s has %d", d.sharedBytes, m.target, m.sharedBytes)
+	alu.Require(d.sharedBytes <= m.sharedLimit, "the kernel needs %d bytes of shared memory, and %s has %d", d.sharedBytes, m.target, m.sharedLimit)
 	d.blankLocal = bytes.Repeat([]byte{poison & 0xff}, d.localBytes)
 	d.decodeAll()
 	d.allocate()
@@ -112,7 +113,7 @@ func (d *decoder) shape(entry *ptx.Entry, recipe *abi.Recipe) {
 		case "reqntid", "maxntid":
 			alu.Require(n == d.threads || n > d.threads && directive.Name == "maxntid", "%d threads do not suit .%s %d", d.threads, directive.Name, n)
 		case "reqnctapercluster":
-			alu.Require(d.hopper && 1 <= n && n <= clusterCTAs, "%s has no clusters of %d", d.target, n)
+			alu.Require(1 <= n && n <= d.clusterLimit, "%s has no clusters of %d", d.target, n)
 			d.clusterSize = n
 		case "minnctapersm":
 			d.occupancy = max(n, 1)

@@ -46,7 +46,7 @@ func scalarOps(target string) (ops []scalarOp) {
 		"slct -|ftz b8|b16|u32|s64|f16|f32|f64 s32|u32|f32|f64",
 		"cvt.pack.sat u2|s2|u4|s4|u8|s8|u16|s16 s32 -|b32",
 		"and|or|xor|not|cnot|lop3|shl|shr|prmt|popc|clz|brev|fns|bfi|shf.l.wrap|shf.r.wrap|shf.l.clamp|shf.r.clamp b16|b32|b64|u32",
-		"add|sub|mul|fma|mad|div|rcp|sqrt -|rn|rz|rm|rp|approx|full -|ftz|sat|relu " + floats,
+		"add|sub|mul|fma|mad|div|rcp|sqrt -|rn|rz|rm|rp|approx|full -|ftz|sat|relu f32x2|" + floats,
 		"min|max|abs|neg|copysign -|ftz|NaN|sat " + floats,
 		"rsqrt|ex2|lg2|sin|cos|tanh approx -|ftz " + floats,
 		"cvt -|sat " + integers + " " + integers,
@@ -72,7 +72,7 @@ func decodeScalar(text, target string) (op alu.Op, ok bool) {
 	o := alu.Split(text)
 	op, ok = alu.Decode(o)
 	o.Done()
-	return op, ok && (target == "sm_90a" || !o.Hopper)
+	return op, ok && o.SM <= machineFor(target).sm
 }
 
 const samples = 1024
@@ -136,7 +136,7 @@ func scalarProbe(target string, ops []scalarOp) (p probe, inputs map[alu.Type]in
 
 // What passes here must load on a GPU, or tests on sim would prove nothing.
 func TestTakesOnlyWhatTheAssemblerTakes(t *testing.T) {
-	for _, target := range []string{"sm_80", "sm_90a"} {
+	for _, target := range []string{"sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120a"} {
 		ops := scalarOps(target)
 		if len(ops) < 500 {
 			t.Fatalf("sim takes only %d instructions", len(ops))

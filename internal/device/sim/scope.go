@@ -28,7 +28,7 @@ type registerRange struct {
 }
 
 func newScope(outer *scope) *scope {
-	return &scope{outer, nil, map[ptx.Name]*value{}, map[ptx.Name]int32{}}
+	return &scope{outer: outer, values: map[ptx.Name]*value{}, labels: map[ptx.Name]int32{}}
 }
 
 // declare lays out all variables, and lists the instructions with their scopes.
@@ -68,15 +68,22 @@ func (d *decoder) block(outer *scope, b *ptx.Block) {
 	for _, v := range b.Vars {
 		d.variable(s, v)
 	}
+	var label ptx.Label // the latest
 	for _, stmt := range b.Stmts {
 		switch stmt := stmt.(type) {
 		case ptx.Label:
 			_, twice := s.labels[ptx.Name(stmt)]
 			alu.Require(!twice, "the label %s is defined twice", stmt)
-			s.labels[ptx.Name(stmt)] = int32(len(d.code))
+			s.labels[ptx.Name(stmt)], label = int32(len(d.code)), stmt
+		case ptx.BranchTargets:
+			d.branchTargets[ptx.Name(label)] = stmt
 		case *ptx.Block:
 			d.block(s, stmt)
 		case *ptx.Instr:
+			if strings.HasPrefix(stmt.Op, "brx") {
+				d.block(s, d.indexedBranch(stmt))
+				continue
+			}
 			d.code = append(d.code, instr{source: stmt})
 			d.scopes = append(d.scopes, s)
 		}

@@ -68,7 +68,9 @@ func (d *decoder) special(name string) *value {
 		initial = clocks[name]
 	}
 	alu.Require(initial != nil, "%s is not declared", name)
-	d.requireHopper(strings.Contains(name, "cluster"))
+	if strings.Contains(name, "cluster") {
+		d.requireSM(90)
+	}
 	t := alu.U32
 	if name == "%clock64" || name == "%globaltimer" || name == "%gridid" {
 		t = alu.U64

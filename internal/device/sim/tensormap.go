@@ -47,7 +47,7 @@ func (m *machine) EncodeTensorMap(dst []byte, t *device.TensorMap) error {
 func (m *machine) refuseTensorMap(t *device.TensorMap) string {
 	rowBytes := int(t.Box[0]) * t.ElemSize
 	switch {
-	case !m.hopper:
+	case m.sm < 90:
 		return m.target + " has no tensor maps"
 	case t.Rank < 1 || t.Rank > len(t.Dims):
 		return "the rank must be from 1 to 5"
@@ -74,7 +74,7 @@ func (m *machine) refuseTensorMap(t *device.TensorMap) string {
 			return "a side of the box must be from 1 to 256"
 		case i > 0 && (t.Strides[i]%16 != 0 || t.Strides[i] >= 1<<40):
 			return "a stride must be a multiple of 16 below 2⁴⁰"
-		case boxBytes > m.sharedBytes:
+		case boxBytes > m.sharedLimit:
 			return "the box must fit in shared memory"
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gotile/gotile/internal/device/sim/alu"
 	"github.com/gotile/gotile/internal/device/sim/race"
+	"github.com/gotile/gotile/internal/device/sim/tmem"
 )
 
 const (
@@ -71,6 +72,8 @@ type warpState struct {
 	bulkWrites         race.Agent   // the writing side of bulkCopies
 	lastBulkCopy       map[int]mark // by lane
 	productGroups      productGroups
+	tensor             *tmem.Warp // nil until it is needed
+	awaitsPeer         bool       // at a tcgen05 instruction that both CTAs of a pair run
 }
 
 func newWarp(t *cta, index int) *warp {

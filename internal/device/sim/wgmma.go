@@ -32,7 +32,7 @@ func (w *warp) group() *warpgroup {
 }
 
 func (d *decoder) wgmma() {
-	d.NeedsHopper(true)
+	d.requireTarget("sm_90a")
 	switch d.Need("mma_async", "fence", "commit_group", "wait_group") {
 	case "mma_async":
 		d.asyncProduct()
@@ -117,7 +117,7 @@ func (p *asyncProduct) arrive(w *warp) {
 	g.arrived = 0
 	g.issued++
 	w.cta.cluster.events++
-	room := w.cta.launch.operandRoom()
+	room := w.cta.launch.operandRoom(p.k)
 	warps := w.cta.warps[w.index/warpgroupSize*warpgroupSize:][:warpgroupSize]
 	for i, member := range warps {
 		member.asleep = false
@@ -127,9 +127,9 @@ func (p *asyncProduct) arrive(w *warp) {
 		if p.fragment != nil {
 			room.loadA(member, &p.a.element, p.fragment)
 		} else {
-			p.a.load(member, &a, p.a.describe(member, w), room.a[:], 16*i, true)
+			p.a.load(member, w.cta, &a, p.a.describe(member, w), room.a.first(16), 16*i, true)
 		}
-		p.b.load(member, &a, p.b.describe(member, w), room.b[:p.n], 0, i == 0)
-		room.multiply(member, p.acc, p.n, p.k, p.scale, member.holds(p.keep))
+		p.b.load(member, w.cta, &a, p.b.describe(member, w), room.b.first(p.n), 0, i == 0)
+		room.multiply(member, p.acc, p.n, p.scale, member.holds(p.keep))
 	}
 }

@@ -21,6 +21,7 @@ type Op struct {
 	Operands       []Type
 	Run            Kernel
 	EndsInConstant bool // the last operand cannot be a register
+	FoldsThird     bool // from sm_100 on it may have a third operand, and is then applied twice
 }
 
 // Decode takes the qualifiers of an instruction that computes one register
@@ -33,6 +34,9 @@ func Decode(o *Opcode) (Op, bool) {
 		return selectBySign(o), true
 	}
 	onIntegers, onFloats := integerOps[o.Name], floatOps[o.Name]
+	if onFloats != nil && o.Has("f32x2") {
+		return singlePair(o), true
+	}
 	if o.PeekType().Kind == Pred || onIntegers == nil && onFloats == nil {
 		return Op{}, false
 	}
@@ -78,6 +82,15 @@ func ternary(t Type, f func(a, b, c uint64) uint64) Op {
 		for i := range d {
 			d[i] = f(a[i], b[i], c[i])
 		}
+	})
+}
+
+// Folded is op, of two operands, applied to its own result and a third.
+func (op Op) Folded() Op {
+	return lanewise(op.Result, 3, func(d, a, b, c, _ *Vec) {
+		var inner Vec
+		op.Run(&inner, a, b, b, b)
+		op.Run(d, &inner, c, c, c)
 	})
 }
 

@@ -16,7 +16,8 @@ func convert(o *Opcode) Op {
 	for _, pair := range [][2]Type{{to, from}, {from, to}} {
 		t, other := pair[0], pair[1]
 		t.Require(t.Kind != Untyped && t.Kind != Pred)
-		o.NeedsHopper(t.Format == e4m3 || t.Format == e5m2 || t.Format == bf16 && other != F32)
+		o.NeedsSM(89, t.Format == e4m3 || t.Format == e5m2)
+		o.NeedsHopper(t.Format == bf16 && other != F32)
 		Require(other.Kind == Float || !t.Packed && (t.Format != bf16 || other.Bits > 8), "it has no such pair of types")
 	}
 	switch {

@@ -3,6 +3,7 @@ package alu
 import (
 	"math"
 	"math/big"
+	"slices"
 )
 
 var floatOps = map[string]func(*Opcode, Type) Op{
@@ -104,6 +105,22 @@ func sumOfProduct(o *Opcode, t Type) Op {
 		return m.lift(2, func(x, y, _ float64) float64 { return fma(x, y, math.Copysign(0, x*y)) })
 	}
 	return m.lift(3, fma)
+}
+
+// singlePair is add, sub, mul or fma on the two float32 in each 64 bits.
+func singlePair(o *Opcode) Op {
+	Require(slices.Contains([]string{"add", "sub", "mul", "fma"}, o.Name) && !o.Has("sat"), "it has no such form for .f32x2")
+	o.NeedsSM(100, true)
+	half := sumOfProduct(o, F32)
+	return lanewise(B64, len(half.Operands), func(d, a, b, c, _ *Vec) {
+		var x, y, z Vec
+		for i := range d {
+			x[i], y[i], z[i] = a[i]>>32, b[i]>>32, c[i]>>32
+		}
+		half.Run(&x, &x, &y, &z, &z)
+		half.Run(d, a, b, c, c)
+		each(d, func(i int) uint64 { return x[i]<<32 | d[i]&math.MaxUint32 })
+	})
 }
 
 // singleSumOfProduct is the common case, made quick.
@@ -228,12 +245,14 @@ func extremum(o *Opcode, t Type) Op {
 		}
 		return min(x, y)
 	}
+	op := m.lift(2, pick)
 	if t == F32 && m.plain() {
-		return binary(t, func(a, b uint64) uint64 {
+		op = binary(t, func(a, b uint64) uint64 {
 			return singleBits(float32(pick(float64(single(a)), float64(single(b)), 0)))
 		})
 	}
-	return m.lift(2, pick)
+	op.FoldsThird = t == F32
+	return op
 }
 
 // changeSign goes through the value, since PTX does not promise to keep a NaN's bits.

@@ -23,9 +23,9 @@ func Require(ok bool, format string, args ...any) {
 // Opcode is an opcode being decoded. Each qualifier is taken once, so that one
 // that nothing understood is left over.
 type Opcode struct {
-	Name   string
-	Hopper bool // something taken needs sm_90
-	rest   []string
+	Name string
+	SM   int // what has been taken needs at least this: 90 for sm_90
+	rest []string
 }
 
 // Split cuts "ld.global.u32" into its name and qualifiers.
@@ -71,8 +71,15 @@ func (o *Opcode) Need(choices ...string) string {
 	return q
 }
 
-// NeedsHopper notes, if so, that the instruction needs sm_90.
-func (o *Opcode) NeedsHopper(so bool) { o.Hopper = o.Hopper || so }
+// NeedsSM notes, if so, that the instruction needs a generation of cards or a later one.
+func (o *Opcode) NeedsSM(sm int, so bool) {
+	if so {
+		o.SM = max(o.SM, sm)
+	}
+}
+
+// NeedsHopper is NeedsSM for sm_90.
+func (o *Opcode) NeedsHopper(so bool) { o.NeedsSM(90, so) }
 
 // PeekType returns the first type among the qualifiers, or the zero Type.
 func (o *Opcode) PeekType() Type {
