@@ -12,7 +12,9 @@ require (
 	go.starlark.net v0.0.0-20261021141710-4f4267fb140d
 	golang.org/x/exp v0.0.0-20261009195045-ca0d7ba23607
 	golang.org/x/mod v0.41.0
+	golang.org/x/sys v0.51.0
 	golang.org/x/tools v0.51.0
+	gonum.org/v1/gonum v0.18.0
 	pgregory.net/rapid v1.3.0
 )
 

@@ -106,7 +106,7 @@ func TestSimIsApartFromTheCompiler(t *testing.T) {
 }
 
 func TestOutsideModules(t *testing.T) {
-	allowed := []string{module, "github.com/ebitengine/purego", "github.com/x448/float16"}
+	allowed := []string{module, "github.com/ebitengine/purego", "github.com/x448/float16", "golang.org/x/sys"}
 	for _, line := range list(t, "{{with .Module}}{{.Path}}{{end}}", "-deps", ".", "./tile", "./mathf", "./layout", "./ops", "./peer") {
 		if !slices.Contains(allowed, line[0]) {
 			t.Errorf("every user's program would link %s", line[0])

@@ -4,7 +4,11 @@
 // hold on every device. They are in ulps: units in the last place of the exact result.
 package mathf
 
-import "math"
+import (
+	"math"
+
+	"github.com/gotile/gotile/internal/bulk"
+)
 
 // Abs returns |x|.
 func Abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
@@ -14,12 +18,6 @@ func Sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
 
 // Rsqrt returns 1/√x, within 2 ulps.
 func Rsqrt(x float32) float32 { return float32(1 / math.Sqrt(float64(x))) }
-
-// Exp returns eˣ, within 3 ulps.
-func Exp(x float32) float32 { return float32(math.Exp(float64(x))) }
-
-// Exp2 returns 2ˣ, within 3 ulps.
-func Exp2(x float32) float32 { return float32(math.Exp2(float64(x))) }
 
 // Log returns the natural logarithm of x, within 2 ulps.
 func Log(x float32) float32 { return float32(math.Log(float64(x))) }
@@ -58,17 +56,7 @@ func Round(x float32) float32 { return float32(math.Round(float64(x))) }
 func RoundToEven(x float32) float32 { return float32(math.RoundToEven(float64(x))) }
 
 // FMA returns x*y + z, rounded once.
-func FMA(x, y, z float32) float32 {
-	product, addend := float64(x)*float64(y), float64(z) // exact
-	sum := product + addend
-	// Rounding twice is harmless if the first goes to the odd neighbour whenever it is inexact.
-	part := sum - product
-	lost := (product - (sum - part)) + (addend - part)
-	if (lost < 0 || lost > 0) && math.Float64bits(sum)&1 == 0 {
-		sum = math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
-	}
-	return float32(sum)
-}
+func FMA(x, y, z float32) float32 { return bulk.FMA(x, y, z) }
 
 // Inf returns +Inf if sign >= 0, and -Inf otherwise.
 func Inf(sign int) float32 { return float32(math.Inf(sign)) }

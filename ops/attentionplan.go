@@ -19,6 +19,11 @@ type attentionPlan struct {
 
 // planAttention returns the plan that should be quickest, and into how many parts it cuts the keys.
 func planAttention[T tile.Float](w attentionWork, query, value tile.Array[T], negate bool) (best attentionPlan, bestParts int) {
+	if w.host {
+		best = hostAttention(query, value)
+		best.causal, best.negate = w.causal, negate
+		return best, 1
+	}
 	c, least := w.card, math.Inf(1)
 	try := func(p attentionPlan, parts int) {
 		if cycles := w.cycles(p, parts); cycles < least {

@@ -104,6 +104,9 @@ func softMax(times ...float64) (sum float64) {
 
 // best returns the tiling, and the number of parts of K, that take the least time. Parts fill half a wave, one or two.
 func (p problem) best() (best tiling, parts int) {
+	if p.host && p.wideBits == 0 {
+		return p.hostTiling()
+	}
 	const mostParts = 32
 	least := math.Inf(1)
 	p.tilings(p.results[0][1] < 64, func(t tiling) {

@@ -70,7 +70,8 @@ func (a Array[T]) Permute(axes ...int) Array[T] { return arrayOf[T](a.view().Per
 // T swaps the last two axes.
 func (a Array[T]) T() Array[T] {
 	a.view().MustExist()
-	return a.Permute(lastTwoSwapped(a.Rank())...)
+	axes := lastTwoSwapped(a.Rank())
+	return a.Permute(axes[:a.Rank()]...)
 }
 
 // Reshape views a's elements, in row-major order, in another shape that holds as

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/gotile/gotile/internal/bulk"
 	"github.com/gotile/gotile/internal/native"
 )
 
@@ -21,13 +22,13 @@ const (
 
 // AtomicAdd adds v to *p, and returns the old value. T has 32 or 64 bits, as for
 // all atomics, or is F16 or BF16. A GPU may flush subnormal float32s to zero here.
-func AtomicAdd[T Number](p *T, v T, mode ...Mode) T { return update(p, v, operator[T](add)) }
+func AtomicAdd[T Number](p *T, v T, mode ...Mode) T { return atomicAdd(p, v, kindOf[T]()) }
 
 // AtomicMax stores max(*p, v), and returns the old value.
-func AtomicMax[T Number](p *T, v T, mode ...Mode) T { return update(p, v, operator[T](maximum)) }
+func AtomicMax[T Number](p *T, v T, mode ...Mode) T { return combine(p, v, bulk.Max, kindOf[T]()) }
 
 // AtomicMin stores min(*p, v), and returns the old value.
-func AtomicMin[T Number](p *T, v T, mode ...Mode) T { return update(p, v, operator[T](minimum)) }
+func AtomicMin[T Number](p *T, v T, mode ...Mode) T { return combine(p, v, bulk.Min, kindOf[T]()) }
 
 // AtomicSwap stores v, and returns the old value.
 func AtomicSwap[T Number](p *T, v T, mode ...Mode) T {
@@ -70,9 +71,18 @@ func AtomicLoad[T Number](p *T, mode ...Mode) T {
 // AtomicStore stores v.
 func AtomicStore[T Number](p *T, v T, mode ...Mode) { AtomicSwap(p, v) }
 
-func atomicAdder[T any]() func(*T, T) {
-	plus := operator[T](add)
-	return func(p *T, v T) { update(p, v, plus) }
+func atomicAdd[T any](p *T, v T, kind bulk.Kind) T {
+	switch native.Poll(); kind {
+	case bulk.Int32, bulk.Uint32:
+		return cast[T](atomic.AddUint32((*uint32)(unsafe.Pointer(p)), cast[uint32](v)) - cast[uint32](v))
+	case bulk.Int64, bulk.Uint64:
+		return cast[T](atomic.AddUint64((*uint64)(unsafe.Pointer(p)), cast[uint64](v)) - cast[uint64](v))
+	}
+	return combine(p, v, bulk.Add, kind)
+}
+
+func combine[T any](p *T, v T, op bulk.Operation, kind bulk.Kind) T {
+	return update(p, v, func(old, v T) T { return fromBits[T](bulk.ApplyBits(op, kind, bitsOf(old), bitsOf(v))) })
 }
 
 // update stores f(*p, v) atomically, and returns the old value.

@@ -1,53 +1,80 @@
 package tile
 
+import (
+	"math"
+	"unsafe"
+)
+
 // Gather returns the elements at the given indices: one tile for each axis,
 // broadcast together. Where an index is out of range it gives pad.
 func (a Array[T]) Gather(pad T, index ...Tile[int]) Tile[T] {
-	return Map(a.addresses(nil, index), func(p *T) T {
-		if p == nil {
-			return pad
+	l := commonWith(rowMajor(nil), index)
+	r := blank[T](l)
+	places, first := a.places(l, index)
+	for i, at := range places {
+		if at == outside {
+			r.elements[i] = pad
+		} else {
+			r.elements[i] = *elementAt(first, at)
 		}
-		return *p
-	})
+	}
+	return r
 }
 
 // Scatter stores v at the given indices: one tile for each axis, broadcast
 // together with v. It skips those out of range. Of several values for one
 // element, it is unspecified which stays.
-func (a Array[T]) Scatter(v Tile[T], index ...Tile[int]) { a.scatter(v, index, store) }
+func (a Array[T]) Scatter(v Tile[T], index ...Tile[int]) {
+	a.scatter(v, index, func(p *T, v T) { *p = v })
+}
 
 // ScatterAdd is like [Array.Scatter], but adds each value by a relaxed [AtomicAdd].
-func (a Array[T]) ScatterAdd(v Tile[T], index ...Tile[int]) { a.scatter(v, index, atomicAdder[T]()) }
+func (a Array[T]) ScatterAdd(v Tile[T], index ...Tile[int]) {
+	kind := kindOf[T]()
+	a.scatter(v, index, func(p *T, v T) { atomicAdd(p, v, kind) })
+}
 
-func (a Array[T]) scatter(v Tile[T], index []Tile[int], update func(*T, T)) {
-	targets := a.addresses(v.shape, index)
-	for i, value := range v.Broadcast(targets.shape...).elements {
-		if p := targets.elements[i]; p != nil {
-			update(p, value)
+func (a *Array[T]) scatter(v Tile[T], index []Tile[int], update func(*T, T)) {
+	l := commonWith(v.mustExist().packed(), index)
+	places, first := a.places(l, index)
+	for i, value := range v.in(l) {
+		if at := places[i]; at != outside {
+			update(elementAt(first, at), value)
 		}
 	}
 }
 
-// addresses returns the indexed elements, broadcast with shape: nil for those out of range.
-func (a Array[T]) addresses(shape []int, index []Tile[int]) Tile[*T] {
-	type place struct {
-		at      int
-		outside bool
+func commonWith(l *layout, index []Tile[int]) *layout {
+	for _, indices := range index {
+		l = l.common(indices.mustExist())
 	}
-	a.view().MustHaveRank(len(index))
-	places := Zeros[place](shape...)
+	return l
+}
+
+const outside = math.MinInt
+
+// places returns how many elements each indexed one lies past the first, or outside.
+func (a *Array[T]) places(l *layout, index []Tile[int]) (places []int, first *T) {
+	v := a.view()
+	v.MustHaveRank(len(index))
+	places = allocate[int](l.count)
+	clear(places)
 	for axis, indices := range index {
-		extent, stride := a.Dim(axis), a.Stride(axis)
-		places = Map2(places, indices, func(p place, i int) place {
-			return place{p.at + i*stride, p.outside || i < 0 || i >= extent}
-		})
-	}
-	return Map(places, func(p place) *T {
-		if p.outside {
-			return nil
+		extent, stride := v.Dims[axis], v.Strides[axis]
+		for j, i := range indices.in(l) {
+			if uint(i) >= uint(extent) || places[j] == outside {
+				places[j] = outside
+			} else {
+				places[j] += i * stride
+			}
 		}
-		return a.element(p.at)
-	})
+	}
+	if v.Len() > 0 {
+		first = a.element(0)
+	}
+	return places, first
 }
 
-func store[T any](p *T, v T) { *p = v }
+func elementAt[T any](first *T, at int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(first), at*int(unsafe.Sizeof(*first))))
+}

@@ -3,7 +3,9 @@ package tile
 import (
 	"slices"
 
+	"github.com/gotile/gotile/internal/bulk"
 	"github.com/gotile/gotile/internal/diag"
+	"github.com/gotile/gotile/internal/native"
 )
 
 // MMA returns acc + a·b, for shapes [M,K], [K,N] and [M,N]. A is B, or both are
@@ -13,26 +15,42 @@ import (
 // Products are added in an unspecified order, at the tensor cores' precision.
 // float32 operands keep all their bits: convert them to [TF32] to use tensor cores.
 func MMA[A, B, Acc Number](a Tile[A], b Tile[B], acc Tile[Acc]) Tile[Acc] {
-	a.mustExist()
-	b.mustExist()
-	acc.mustExist()
-	if a.Rank() != 2 || b.Rank() != 2 || a.Dim(1) != b.Dim(0) || !slices.Equal(acc.shape, []int{a.Dim(0), b.Dim(1)}) {
-		diag.Fail("MMA needs shapes [M K], [K N] and [M N], and got %v, %v and %v", a.shape, b.shape, acc.shape)
+	aShape, bShape, accShape := a.mustExist().extents(), b.mustExist().extents(), acc.mustExist().extents()
+	if a.Rank() != 2 || b.Rank() != 2 || a.Dim(1) != b.Dim(0) || !slices.Equal(accShape, []int{a.Dim(0), b.Dim(1)}) {
+		diag.Fail("MMA needs shapes [M K], [K N] and [M N], and got %v, %v and %v", aShape, bShape, accShape)
 	}
-	switch numberOf[Acc]().class {
-	case signed, unsigned:
+	switch kind := kindOf[Acc](); {
+	case kind.IsInteger():
 		return as[Acc](product(as[int64](as[Acc](a)), as[int64](as[Acc](b)), as[int64](acc)))
-	case double:
+	case kind == bulk.Float64:
 		return as[Acc](product(as[float64](a), as[float64](b), as[float64](acc)))
+	case bulk.Thin(a.Dim(0), b.Dim(1)):
+		return as[Acc](multiply(factorOf(b.T()), factorOf(a.T()), as[float32](acc.T()), a.Dim(1)).T())
 	}
-	return as[Acc](product(as[float32](a), as[float32](b), as[float32](acc)))
+	return as[Acc](multiply(factorOf(a), factorOf(b), as[float32](acc), a.Dim(1)))
 }
 
-func product[W wide](a, b, acc Tile[W]) Tile[W] {
+// factorOf leaves 16-bit floats as they are, since a product converts them as it reads them.
+func factorOf[T any](x Tile[T]) bulk.Factor {
+	if kind := kindOf[T](); kind == bulk.F16 || kind == bulk.BF16 {
+		return bulk.Factor{Operand: x.operand(), Kind: kind}
+	}
+	return bulk.Factor{Operand: as[float32](x).operand(), Kind: bulk.Float32}
+}
+
+func multiply(a, b bulk.Factor, acc Tile[float32], depth int) Tile[float32] {
+	r := blank[float32](acc.layout.packed())
+	out, sums := r.operand(), acc.operand()
+	bulk.Multiply(&out, &sums, &a, &b, r.Dim(0), r.Dim(1), depth, native.Scratch())
+	return r
+}
+
+func product[W int64 | float64](a, b, acc Tile[W]) Tile[W] {
 	depth, n := b.Dim(0), b.Dim(1)
-	sums := slices.Clone(acc.elements)
+	sums, left, right := blank[W](acc.layout.packed()), a.flat(), b.flat()
+	sums.set(acc)
 	for i := range a.Dim(0) {
-		row, as, bs := sums[i*n:][:n], a.elements[i*depth:][:depth], b.elements
+		row, as, bs := sums.elements[i*n:][:n], left[i*depth:][:depth], right
 		for ; len(as) >= 4; as, bs = as[4:], bs[4*n:] {
 			addFourRows(row, as, bs)
 		}
@@ -42,11 +60,11 @@ func product[W wide](a, b, acc Tile[W]) Tile[W] {
 			}
 		}
 	}
-	return Tile[W]{acc.shape, sums}
+	return sums
 }
 
 // addFourRows is the inner loop. Four rows at a time spare most loads and stores of sum.
-func addFourRows[W wide](sum, factors, rows []W) {
+func addFourRows[W int64 | float64](sum, factors, rows []W) {
 	n := len(sum)
 	f0, f1, f2, f3 := factors[0], factors[1], factors[2], factors[3]
 	r0, r1, r2, r3 := rows[:n], rows[n:][:n], rows[2*n:][:n], rows[3*n:][:n]

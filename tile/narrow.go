@@ -2,6 +2,7 @@ package tile
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/gotile/gotile/internal/narrow"
 	"github.com/gotile/gotile/internal/printing"
@@ -29,7 +30,7 @@ func (x F16) Format(f fmt.State, verb rune) { printing.Narrow(x.Float32()).Forma
 type BF16 struct{ bf16 uint16 }
 
 // Float32 returns x's value, exactly.
-func (x BF16) Float32() float32 { return narrow.BF16.Float32(uint32(x.bf16)) }
+func (x BF16) Float32() float32 { return math.Float32frombits(uint32(x.bf16) << 16) }
 
 // Bits returns x's encoding.
 func (x BF16) Bits() uint16 { return x.bf16 }

@@ -1,11 +1,12 @@
 package tile
 
 import (
+	"math/bits"
 	"reflect"
 	"unsafe"
 
+	"github.com/gotile/gotile/internal/bulk"
 	"github.com/gotile/gotile/internal/diag"
-	"github.com/gotile/gotile/internal/narrow"
 )
 
 // Float is any floating-point type, Go's or narrow.
@@ -25,7 +26,9 @@ type Number interface{ Float | Integer }
 // once, to nearest even, and to E4M3 and E5M2 it saturates at the largest finite
 // value. From a float to an integer it truncates and saturates, and NaN gives 0.
 // Between integers it wraps, as Go does.
-func Convert[To, From Number](v From) To { return convert[To](v, numberOf[To](), numberOf[From]()) }
+func Convert[To, From Number](v From) To {
+	return fromBits[To](bulk.ConvertBits(kindOf[To](), kindOf[From](), bitsOf(v)))
+}
 
 // Bitcast returns the To that has v's bits. The two types have the same size.
 func Bitcast[To, From Number](v From) To {
@@ -35,91 +38,33 @@ func Bitcast[To, From Number](v From) To {
 	return cast[To](v)
 }
 
-// number says how a type's bits stand for a value.
-type number struct {
-	class  class
-	format *narrow.Format // of a narrow float
-}
-
-type class uint8
-
-const (
-	signed class = iota
-	unsigned
-	single
-	double
-	narrowFloat
-)
-
-func numberOf[T any]() number {
+func kindOf[T any]() bulk.Kind {
 	switch any((*T)(nil)).(type) {
+	case *float32:
+		return bulk.Float32
 	case *F16:
-		return number{narrowFloat, narrow.F16}
+		return bulk.F16
 	case *BF16:
-		return number{narrowFloat, narrow.BF16}
+		return bulk.BF16
 	case *TF32:
-		return number{narrowFloat, narrow.TF32}
+		return bulk.TF32
 	case *E4M3:
-		return number{narrowFloat, narrow.E4M3}
+		return bulk.E4M3
 	case *E5M2:
-		return number{narrowFloat, narrow.E5M2}
+		return bulk.E5M2
 	}
+	width := bulk.Kind(bits.TrailingZeros(uint(sizeOf[T]())))
 	switch kind := reflect.TypeFor[T]().Kind(); {
 	case kind == reflect.Float32:
-		return number{class: single}
+		return bulk.Float32
 	case kind == reflect.Float64:
-		return number{class: double}
+		return bulk.Float64
 	case reflect.Int <= kind && kind <= reflect.Int64:
-		return number{class: signed}
+		return bulk.Int8 + width
 	case kind < reflect.Uint || kind > reflect.Uintptr:
 		diag.Fail("%v is not a number, so it has no arithmetic: use Map2 or Reduce with a function", reflect.TypeFor[T]())
 	}
-	return number{class: unsigned}
-}
-
-// convert goes through int64, uint64 or float64, whichever holds v exactly.
-func convert[To, From any](v From, to, from number) To {
-	if to == from && to.class >= single {
-		return cast[To](v)
-	}
-	switch from.class {
-	case signed:
-		spare := 64 - 8*sizeOf[From]()
-		return fromInteger[To](int64(bitsOf(v))<<spare>>spare, to, (*narrow.Format).FromInt)
-	case unsigned:
-		return fromInteger[To](bitsOf(v), to, (*narrow.Format).FromUint)
-	case single:
-		return fromFloat[To](float64(cast[float32](v)), to)
-	case double:
-		return fromFloat[To](cast[float64](v), to)
-	}
-	return fromFloat[To](float64(from.format.Float32(uint32(bitsOf(v)))), to)
-}
-
-func fromInteger[To any, N int64 | uint64](n N, to number, round func(*narrow.Format, N) uint32) To {
-	switch to.class {
-	case single:
-		return cast[To](float32(n))
-	case double:
-		return cast[To](float64(n))
-	case narrowFloat:
-		return fromBits[To](uint64(round(to.format, n)))
-	}
-	return fromBits[To](uint64(n))
-}
-
-func fromFloat[To any](x float64, to number) To {
-	switch to.class {
-	case signed:
-		return fromBits[To](uint64(narrow.Signed(x, 8*sizeOf[To]())))
-	case unsigned:
-		return fromBits[To](narrow.Unsigned(x, 8*sizeOf[To]()))
-	case single:
-		return cast[To](float32(x))
-	case double:
-		return cast[To](x)
-	}
-	return fromBits[To](uint64(to.format.FromFloat(x)))
+	return bulk.Uint8 + width
 }
 
 func sizeOf[T any]() int {

@@ -9,27 +9,48 @@ import (
 
 // Reshape returns x's elements, in row-major order, in another shape that holds as many.
 func (x Tile[T]) Reshape(shape ...int) Tile[T] {
-	shape = slices.Clone(shape)
-	if mustBeTileShape(shape); view.Count(shape) != len(x.mustExist()) {
-		diag.Fail("cannot reshape a tile of shape %v to %v", x.shape, shape)
+	l := x.mustExist()
+	if mustBeTileShape(shape); view.Count(shape) != l.count {
+		diag.Fail("cannot reshape a tile of shape %v to %v", l.extents(), slices.Clone(shape))
 	}
-	return Tile[T]{shape, x.elements}
+	// If only axes of extent 1 come and go, the others keep their strides.
+	var strides [MaxRank]int
+	old := 0
+	for axis, extent := range shape {
+		if extent > 1 {
+			for l.shape[old] == 1 {
+				old++
+			}
+			if l.shape[old] != extent {
+				return Tile[T]{rowMajor(shape), x.flat()}
+			}
+			strides[axis] = l.strides[old]
+			old++
+		}
+	}
+	return Tile[T]{strided(shape, &strides), x.elements}
 }
 
 // Broadcast repeats x to fill shape, by NumPy's rule: axes line up from the
 // last, and those that are missing or have extent 1 are stretched.
 func (x Tile[T]) Broadcast(shape ...int) Tile[T] {
-	if x.mustExist(); slices.Equal(x.shape, shape) {
-		return x
-	}
-	return x.rearranged(x.layout().Broadcast(shape))
+	mustBeTileShape(shape)
+	strides := x.mustExist().stretched(shape)
+	return Tile[T]{strided(shape, &strides), x.elements}
 }
 
 // Permute returns the tile whose axis i is x's axis axes[i].
-func (x Tile[T]) Permute(axes ...int) Tile[T] { return x.rearranged(x.layout().Permute(axes)) }
+func (x Tile[T]) Permute(axes ...int) Tile[T] {
+	l := x.mustExist()
+	v := view.View{Buffer: blockMemory, Axes: l.rank, Dims: l.shape, Strides: l.strides}.Permute(axes)
+	return Tile[T]{strided(v.Shape(), &v.Strides), x.elements}
+}
 
 // T swaps the last two axes.
-func (x Tile[T]) T() Tile[T] { return x.Permute(lastTwoSwapped(x.layout().Axes)...) }
+func (x Tile[T]) T() Tile[T] {
+	axes := lastTwoSwapped(x.mustExist().rank)
+	return x.Permute(axes[:x.Rank()]...)
+}
 
 // Extract returns the i-th run of size elements along axis. i may be a run-time
 // value; a run that does not lie wholly in the tile is a fault.
@@ -37,79 +58,35 @@ func (x Tile[T]) Extract(axis, i, size int) Tile[T] {
 	if n := x.Dim(axis); size <= 0 || i < 0 || i >= n/size {
 		diag.Fail(diag.TileExtract, i, size, n)
 	}
-	return x.rearranged(x.layout().Chunk(1, axis, i, size))
+	return x.part(axis, i*size, size)
+}
+
+func (x Tile[T]) part(axis, first, size int) Tile[T] {
+	l := x.layout
+	return Tile[T]{l.resized(axis, size, &l.strides), x.elements[first*l.strides[axis]:]}
 }
 
 // Concat returns x followed by y along axis. They have the same extents on all other axes.
 func (x Tile[T]) Concat(axis int, y Tile[T]) Tile[T] {
-	outer, n, inner := x.around(axis)
-	m := y.Dim(axis)
-	if !slices.Equal(x.shapeWith(axis, m), y.shape) {
-		diag.Fail("Concat needs tiles that differ only on axis %d, and got %v and %v", axis, x.shape, y.shape)
+	n, m := x.Dim(axis), y.Dim(axis)
+	l := x.layout.resized(axis, n+m, nil)
+	if !slices.Equal(l.resized(axis, m, nil).extents(), y.layout.extents()) {
+		diag.Fail("Concat needs tiles that differ only on axis %d, and got %v and %v", axis, x.layout.extents(), y.layout.extents())
 	}
-	joined := Zeros[T](x.shapeWith(axis, n+m)...)
-	for i := range outer {
-		both := joined.elements[i*(n+m)*inner:]
-		copy(both, x.elements[i*n*inner:][:n*inner])
-		copy(both[n*inner:], y.elements[i*m*inner:][:m*inner])
-	}
+	joined := blank[T](l)
+	joined.part(axis, 0, n).set(x)
+	joined.part(axis, n, m).set(y)
 	return joined
 }
 
-func lastTwoSwapped(rank int) []int {
+func lastTwoSwapped(rank int) [MaxRank]int {
 	if rank < 2 {
 		diag.Fail("T swaps the last two axes, and the rank is only %d", rank)
 	}
-	axes := []int{0, 1, 2, 3, 4, 5, 6, 7}[:rank]
-	slices.Reverse(axes[rank-2:])
+	axes := [...]int{0, 1, 2, 3, 4, 5, 6, 7}
+	axes[rank-2], axes[rank-1] = rank-1, rank-2
 	return axes
 }
 
 // blockMemory stands for the allocation behind a tile or a Shared array.
 var blockMemory = new(view.Buffer)
-
-// layout views x's elements as an array whose Offset counts elements.
-func (x Tile[T]) layout() view.View {
-	x.mustExist()
-	return view.View{Buffer: blockMemory}.RowMajor(x.shape)
-}
-
-// rearranged copies the elements that v, a view of x.layout(), selects.
-func (x Tile[T]) rearranged(v view.View) Tile[T] {
-	y := Zeros[T](v.Shape()...)
-	rest := y.elements
-	var walk func(axis, at int)
-	walk = func(axis, at int) {
-		n, stride := max(v.Dims[axis], 1), v.Strides[axis] // rank 0 is one row of one
-		if axis < v.Axes-1 {
-			for i := range n {
-				walk(axis+1, at+i*stride)
-			}
-			return
-		}
-		for i := range rest[:n] {
-			rest[i] = x.elements[at+i*stride]
-		}
-		rest = rest[n:]
-	}
-	walk(0, v.Offset)
-	return y
-}
-
-// commonShape returns the shape that all the given ones broadcast to.
-func commonShape(shapes ...[]int) []int {
-	var common []int
-	for _, shape := range shapes {
-		for len(common) < len(shape) {
-			common = slices.Insert(common, 0, 1)
-		}
-		tail := common[len(common)-len(shape):]
-		for axis, extent := range shape {
-			if extent != tail[axis] && min(extent, tail[axis]) != 1 {
-				diag.Fail("tiles of shapes %v do not broadcast together", slices.Clone(shapes))
-			}
-			tail[axis] = max(tail[axis], extent)
-		}
-	}
-	return common
-}

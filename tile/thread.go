@@ -14,7 +14,7 @@ import (
 // needs a constant n of at most 1024. A body reads captured variables, does not
 // write them, and holds no tiles.
 func (b Block) Threads(n int, body func(t Thread)) {
-	native.Threads(n, func(t native.Thread) { body(Thread(t)) })
+	native.Threads(n, cast[func(native.Thread)](body))
 }
 
 // Shared returns memory of the block, of constant shape, fresh and zeroed at each
@@ -25,7 +25,8 @@ func Shared[T any](b Block, shape ...int) Array[T] {
 	if n < 0 {
 		diag.Fail("%v is not the shape of a Shared array", slices.Clone(shape))
 	}
-	memory := make([]uint64, CeilDiv(n*sizeOf[T](), 8)+1) // words, to be aligned for any Reinterpret
+	memory := allocate[uint64](CeilDiv(n*sizeOf[T](), 8) + 1) // words, to be aligned for any Reinterpret
+	clear(memory)
 	return arrayOf[T](view.View{Buffer: blockMemory, Host: unsafe.Pointer(&memory[0])}.RowMajor(shape))
 }
 

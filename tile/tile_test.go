@@ -12,7 +12,7 @@ import (
 // These tests pin the native meaning to values worked out independently.
 // Package conformance then holds the other devices to the native meaning.
 
-func tileOf[T any](elements ...T) Tile[T] { return Tile[T]{[]int{len(elements)}, elements} }
+func tileOf[T any](elements ...T) Tile[T] { return Tile[T]{rowMajor([]int{len(elements)}), elements} }
 
 func arrayOver[T any](data []T, shape ...int) Array[T] {
 	return arrayOf[T](view.View{Buffer: blockMemory, Host: unsafe.Pointer(&data[0])}.RowMajor(shape))
@@ -81,7 +81,7 @@ func TestMMA(t *testing.T) {
 		As[int](MMA(As[E4M3](a), As[E5M2](b), Zeros[F16](16, 8))),
 		MMA(a.Extract(1, 0, 8), b.Extract(0, 0, 8), MMA(a.Extract(1, 1, 8), b.Extract(0, 1, 8), Zeros[int](16, 8))),
 	} {
-		prints(t, []int{c.elements[0], c.elements[127], c.Mul(c).Sum(0).Sum(1).Item()}, "[10 10 30238]")
+		prints(t, []int{c.flat()[0], c.flat()[127], c.Mul(c).Sum(0).Sum(1).Item()}, "[10 10 30238]")
 	}
 	prints(t, MMA(Full(2.0, 1, 2), Full(3.0, 2, 1), Full(1.0, 1, 1)), "[[13]]")
 }

@@ -1,10 +1,13 @@
 package tile
 
 import (
+	"math/bits"
 	"slices"
 	"unsafe"
 
+	"github.com/gotile/gotile/internal/bulk"
 	"github.com/gotile/gotile/internal/diag"
+	"github.com/gotile/gotile/internal/native"
 )
 
 // Tiled is a view cut into tiles. Outside the view, on any side, loads give the
@@ -43,69 +46,104 @@ func (t Tiled[T]) Grid() Grid {
 }
 
 // Load returns the tile at a tile index.
-func (t Tiled[T]) Load(index ...int) Tile[T] { return t.LoadAt(t.offsetOf(index)...) }
+func (t Tiled[T]) Load(index ...int) Tile[T] { return t.load(t.window(index, true)) }
 
 // Store writes v, which has the tile's shape, at a tile index.
-func (t Tiled[T]) Store(v Tile[T], index ...int) { t.StoreAt(v, t.offsetOf(index)...) }
+func (t Tiled[T]) Store(v Tile[T], index ...int) { t.store(v, t.window(index, true)) }
 
 // AtomicAdd adds v to the tile at a tile index, each element by a relaxed [AtomicAdd].
 func (t Tiled[T]) AtomicAdd(v Tile[T], index ...int) {
-	addTo := atomicAdder[T]()
-	t.eachRun(v, t.offsetOf(index), func(memory, values []T) {
-		for i, value := range values {
-			addTo(&memory[i], value)
+	t.mustFit(v)
+	if w := t.window(index, true); w.first != nil {
+		inside, coordinates := t.array, [MaxRank]Tile[int]{}
+		for axis, extent := range v.layout.extents() {
+			inside = inside.Chunk(axis, index[axis], extent)
+			coordinates[axis] = Iota(axis, v.layout.extents()...)
 		}
-	})
+		inside.ScatterAdd(v, coordinates[:v.Rank()]...)
+	}
 }
 
 // LoadAt returns the tile whose first element is at the given element offsets.
-func (t Tiled[T]) LoadAt(offset ...int) Tile[T] {
-	v := Full(t.pad, t.shape[:t.array.Rank()]...)
-	t.eachRun(v, offset, func(memory, values []T) { copy(values, memory) })
+func (t Tiled[T]) LoadAt(offset ...int) Tile[T] { return t.load(t.window(offset, false)) }
+
+// StoreAt writes v, which has the tile's shape, with its first element at the given element offsets.
+func (t Tiled[T]) StoreAt(v Tile[T], offset ...int) { t.store(v, t.window(offset, false)) }
+
+// window is the part of a tile that lies inside the view.
+type window[T any] struct {
+	first        *T // nil if there is none
+	whole        bool
+	start, shape [MaxRank]int // in the tile
+}
+
+// window takes the place of a tile, in tiles or in elements.
+func (t *Tiled[T]) window(place []int, inTiles bool) (w window[T]) {
+	native.Poll()
+	a := t.array.view()
+	a.MustHaveRank(len(place))
+	at, whole := 0, true
+	for axis, offset := range place {
+		n, extent := t.shape[axis], a.Dims[axis]
+		if inTiles {
+			overflow, product := bits.Mul(uint(offset), uint(n))
+			if offset = int(product); overflow != 0 || offset < 0 {
+				return w
+			}
+		}
+		if offset <= -n || offset >= extent || extent == 0 {
+			return w
+		}
+		first := max(0, offset)
+		w.start[axis] = first - offset
+		w.shape[axis] = min(n-w.start[axis], extent-first)
+		at, whole = at+first*a.Strides[axis], whole && w.shape[axis] == n
+	}
+	w.first, w.whole = t.array.element(at), whole
+	return w
+}
+
+// operands returns the window in the array, and in a tile.
+func (t *Tiled[T]) operands(w *window[T], v Tile[T]) (memory, values bulk.Operand) {
+	for axis := range v.layout.rank {
+		v.elements = v.elements[w.start[axis]*v.layout.strides[axis]:]
+	}
+	return bulk.Operand{Data: unsafe.Pointer(w.first), Size: sizeOf[T](), Strides: t.array.inside.Strides}, v.operand()
+}
+
+func (t *Tiled[T]) load(w window[T]) Tile[T] {
+	a := t.array.view()
+	shape := t.shape[:a.Axes]
+	if w.whole && a.Constant && hasRuns(shape, &a.Strides) {
+		l := strided(shape, &a.Strides)
+		return Tile[T]{l, unsafe.Slice(w.first, l.span())}
+	}
+	v := blank[T](packedLike(shape, &a.Strides))
+	if !w.whole {
+		v.set(Full(t.pad))
+	}
+	if w.first != nil {
+		memory, values := t.operands(&w, v)
+		bulk.Copy(w.shape[:a.Axes], &values, &memory)
+	}
 	return v
 }
 
-// StoreAt writes v, which has the tile's shape, with its first element at the given element offsets.
-func (t Tiled[T]) StoreAt(v Tile[T], offset ...int) {
-	t.eachRun(v, offset, func(memory, values []T) { copy(memory, values) })
+// hasRuns reports whether elements at the given strides serve a tile as well as a copy of them would.
+func hasRuns(shape []int, strides *[MaxRank]int) bool {
+	last := len(shape) - 1
+	return last >= 0 && slices.Min(strides[:last+1]) > 0 && (strides[last] == 1 && (last == 0 || strides[last-1] != 1) || byColumns(shape, strides))
 }
 
-// offsetOf moves an index that is far outside the view to just outside it, so that it cannot wrap around.
-func (t *Tiled[T]) offsetOf(index []int) []int {
-	t.array.view().MustHaveRank(len(index))
-	offset := make([]int, len(index))
-	for axis, i := range index {
-		offset[axis] = max(-1, min(i, t.Count(axis))) * t.shape[axis]
+func (t *Tiled[T]) store(v Tile[T], w window[T]) {
+	if t.mustFit(v); w.first != nil {
+		memory, values := t.operands(&w, v)
+		bulk.Copy(w.shape[:v.layout.rank], &memory, &values)
 	}
-	return offset
 }
 
-// eachRun pairs the elements of v that fall inside the view with their memory, in contiguous runs.
-func (t *Tiled[T]) eachRun(v Tile[T], offset []int, f func(memory, values []T)) {
-	a := t.array.view()
-	a.MustHaveRank(len(offset))
-	v.mustExist()
-	if shape := t.shape[:a.Axes]; !slices.Equal(v.shape, shape) {
-		diag.Fail("cannot store a tile of shape %v in tiles of shape %v", v.shape, slices.Clone(shape))
+func (t *Tiled[T]) mustFit(v Tile[T]) {
+	if shape := t.shape[:t.array.inside.Axes]; !slices.Equal(v.mustExist().extents(), shape) {
+		diag.Fail("cannot store a tile of shape %v in tiles of shape %v", v.layout.extents(), slices.Clone(shape))
 	}
-	var walk func(axis, at int, values []T)
-	walk = func(axis, at int, values []T) {
-		if axis == a.Axes {
-			f(unsafe.Slice(t.array.element(at), 1), values)
-			return
-		}
-		n, start, stride := t.shape[axis], offset[axis], a.Strides[axis]
-		if start <= -n || start >= a.Dims[axis] {
-			return
-		}
-		lo, hi := max(0, -start), min(n, a.Dims[axis]-start)
-		if inner := len(values) / n; axis < a.Axes-1 || stride != 1 {
-			for i := lo; i < hi; i++ {
-				walk(axis+1, at+(start+i)*stride, values[i*inner:][:inner])
-			}
-		} else if lo < hi {
-			f(unsafe.Slice(t.array.element(at+start+lo), hi-lo), values[lo:hi])
-		}
-	}
-	walk(0, 0, v.elements)
 }

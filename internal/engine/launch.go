@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/gotile/gotile/internal/bulk"
 	"github.com/gotile/gotile/internal/compiler"
 	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/device/cpu"
@@ -243,6 +244,7 @@ func (l *launch) native(id uint32) *device.Native {
 	copied := signature.Clone(l.value, func(v *view.View, _ int) {
 		v.Host = pointerTo(v.Buffer.Address)
 	}).(tile.Kernel)
+	l.markConstants(copied)
 	return &device.Native{ID: id, Run: func(ctx context.Context) error {
 		err := cpu.Run(ctx, copied, counts)
 		if err != native.ErrRunaway {
@@ -255,4 +257,23 @@ func (l *launch) native(id uint32) *device.Native {
 		}
 		return fmt.Errorf("%w: %w", ErrUnfinished, err)
 	}}
+}
+
+// markConstants sets View.Constant in a copy of l's value, for the arrays that share no byte with one that it writes.
+func (l *launch) markConstants(copied tile.Kernel) {
+	if l.effects.Orders || bulk.RaceDetector { // which must see a load where it is made
+		return
+	}
+	args, _ := signature.Pack(copied, l.hints) // it has been packed once
+	defer args.Release()
+	written := make([]bool, len(l.effects.Arrays))
+	for i, facts := range l.signature.Arrays {
+		written[facts.Group] = written[facts.Group] || l.effects.Arrays[i]&compiler.Written != 0
+	}
+	for i, facts := range l.signature.Arrays {
+		_, views := args.Array(i)
+		for _, v := range views {
+			v.Constant = !written[facts.Group]
+		}
+	}
 }

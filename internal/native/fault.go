@@ -78,6 +78,6 @@ func isLibrary(frame runtime.Frame, module string) bool {
 		return true
 	}
 	dir := strings.TrimPrefix(path.Dir(frame.File), module)
-	return slices.Contains([]string{"tile", "mathf", "layout", "internal/diag", "internal/native", "internal/view"}, dir) &&
+	return slices.Contains([]string{"tile", "mathf", "layout", "internal/bulk", "internal/diag", "internal/narrow", "internal/native", "internal/view"}, dir) &&
 		!strings.HasSuffix(frame.File, "_test.go")
 }

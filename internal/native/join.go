@@ -24,11 +24,12 @@ type group struct {
 // Join leaves a part, and returns those of all the block's group if it was the last.
 func (b Block) Join(axis int, part any) []any {
 	Poll()
-	l := current()
-	if l == nil {
+	w := current()
+	if w == nil {
 		diag.Fail("Join works only in a kernel that a device has launched")
 	}
-	j, first := &l.joins, b.id
+	w.memory.keep()
+	j, first := &w.launch.joins, b.id
 	first[axis] = 0
 	j.mu.Lock()
 	defer j.mu.Unlock()

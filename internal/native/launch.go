@@ -7,6 +7,7 @@ import (
 	"errors"
 	"runtime"
 	"runtime/debug"
+	"runtime/pprof"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,7 +46,7 @@ func Run(ctx context.Context, counts [3]int, body func(Block)) error {
 	l, done := &launch{counts: counts, body: body}, make(chan struct{})
 	go func() {
 		defer close(done)
-		l.own(l.runBlocks)
+		l.runBlocks()
 	}()
 	select {
 	case <-done:
@@ -68,21 +69,38 @@ func Run(ctx context.Context, counts [3]int, body func(Block)) error {
 }
 
 func (l *launch) runBlocks() {
+	defer l.end()
 	blocks := l.counts[0] * l.counts[1] * l.counts[2]
-	workers := min(blocks, max(runtime.GOMAXPROCS(0), minWorkers))
-	l.next.Store(int64(workers))
+	team := make([]*worker, min(blocks, max(runtime.GOMAXPROCS(0), minWorkers)))
+	for i := range team {
+		team[i] = newWorker(l)
+		defer team[i].release()
+	}
+	l.next.Store(int64(len(team)))
 	var all sync.WaitGroup
-	for w := range workers {
-		all.Go(func() {
-			debug.SetPanicOnFault(true) // an array may wrap read-only memory
-			for i := w; i < blocks && l.state.Load() == running; i = int(l.next.Add(1)) - 1 {
-				l.runBlock(i)
-			}
-		})
+	for i, w := range team {
+		all.Go(func() { w.run(i, blocks, len(team)) })
 	}
 	all.Wait()
 	if l.state.Load() == running {
 		l.fault.Store(l.joins.incomplete())
+	}
+}
+
+// run does its first block, and then takes runs of neighbours, which share memory. The runs get shorter, so that workers end together.
+func (w *worker) run(first, blocks, workers int) {
+	pprof.SetGoroutineLabels(w.context)
+	debug.SetPanicOnFault(true) // an array may wrap read-only memory
+	defer w.stopCarriers()
+	l := w.launch
+	for i, end := first, first+1; i < blocks && l.state.Load() == running; {
+		l.runBlock(i)
+		w.memory.used = 0
+		if i++; i == end {
+			length := max(1, (blocks-int(l.next.Load()))/(8*workers))
+			end = int(l.next.Add(int64(length)))
+			i = end - length
+		}
 	}
 }
 

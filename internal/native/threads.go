@@ -1,7 +1,6 @@
 package native
 
 import (
-	"runtime"
 	"runtime/debug"
 	"slices"
 
@@ -20,20 +19,27 @@ type Thread struct {
 func (t Thread) ID() int    { return t.id }
 func (t Thread) Count() int { return t.count }
 
-// carrier is a coroutine that runs thread after thread. Another starts only when
-// its thread waits, so a body that never does costs one coroutine in all.
+// team is the threads of one call of Threads.
+type team struct {
+	body        func(Thread)
+	count, next int           // next is the first that has not started
+	offers      [WarpSize]any // of the warp that has just met
+}
+
+// carrier is a coroutine that runs thread after thread. Another is needed only when
+// its thread waits, so a body that never does takes one. A worker keeps them for its later blocks.
 type carrier struct {
 	resume func() (struct{}, bool)
 	stop   func()
 	park   func(struct{}) bool
+	team   *team // nil once there are no more threads for it
 
 	// These describe the waiting thread.
 	id        int
 	call      uint64 // a hash of its chain of calls
 	wholeTeam bool   // it waits for all threads, not just its warp
 	offer     any
-	offers    *[WarpSize]any // its warp's, once they have met
-	misplaced bool           // the others wait at a different call
+	misplaced bool // the others wait at a different call
 }
 
 // Threads runs body for each of n threads, one at a time, switching where they meet.
@@ -42,28 +48,35 @@ func Threads(n int, body func(Thread)) {
 		diag.Fail(diag.ThreadCount, n)
 	}
 	Poll()
-	var waiting []*carrier // in order of id
-	next := 0              // shared by the carriers
-	for next < n {
-		c := newCarrier(func(c *carrier) {
-			for next < n {
-				c.id = next
-				next++
-				Poll()
-				body(Thread{c.id, n, c})
-			}
-		})
-		defer c.stop()
-		if _, parked := c.resume(); parked {
+	w := current()
+	if w == nil {
+		w = new(worker)
+		defer w.stopCarriers()
+	}
+	w.team = team{body: body, count: n}
+	waiting := w.waiting[:0] // in order of id
+	for w.team.next < n {
+		if len(waiting) == len(w.carriers) {
+			w.carriers = append(w.carriers, newCarrier())
+		}
+		c := w.carriers[len(waiting)]
+		c.team = &w.team
+		if c.resume(); c.team != nil {
 			waiting = append(waiting, c)
 		}
 	}
-	for len(waiting) > 0 {
+	for w.waiting = waiting; len(waiting) > 0; {
 		waiting = release(waiting)
 	}
 }
 
-func newCarrier(run func(*carrier)) *carrier {
+func (w *worker) stopCarriers() {
+	for _, c := range w.carriers {
+		c.stop()
+	}
+}
+
+func newCarrier() *carrier {
 	c := new(carrier)
 	c.resume, c.stop = coroutine(func(park func(struct{}) bool) {
 		defer func() {
@@ -75,47 +88,61 @@ func newCarrier(run func(*carrier)) *carrier {
 			}
 		}()
 		debug.SetPanicOnFault(true)
-		c.park = park
-		run(c)
+		for c.park = park; ; {
+			if c.runThreads(); !park(struct{}{}) {
+				return
+			}
+		}
 	})
 	return c
 }
 
+func (c *carrier) runThreads() {
+	for t := c.team; t.next < t.count; {
+		c.id = t.next
+		t.next++
+		Poll()
+		t.body(Thread{c.id, t.count, c})
+	}
+	c.team = nil
+}
+
 // release resumes the warps that wait at a warp function or, if there is none,
-// all the threads. It returns those that then wait.
+// all the threads. It returns those that then wait, in the same slice.
 func release(waiting []*carrier) (still []*carrier) {
 	inWarp := func(c *carrier) bool { return !c.wholeTeam }
 	if !slices.ContainsFunc(waiting, inWarp) {
-		return meet(waiting, nil)
+		return meet(waiting)
 	}
-	for len(waiting) > 0 {
+	for still = waiting[:0]; len(waiting) > 0; {
 		size := 1
 		for size < len(waiting) && waiting[size].id/WarpSize == waiting[0].id/WarpSize {
 			size++
 		}
 		warp := waiting[:size]
 		if slices.ContainsFunc(warp, inWarp) {
-			offers := new([WarpSize]any)
+			offers := &warp[0].team.offers
+			clear(offers[:])
 			for _, c := range warp {
 				offers[c.id%WarpSize] = c.offer
 			}
-			warp = meet(warp, offers)
+			warp = meet(warp)
 		}
 		still, waiting = append(still, warp...), waiting[size:]
 	}
 	return still
 }
 
-func meet(group []*carrier, offers *[WarpSize]any) (still []*carrier) {
+func meet(group []*carrier) (still []*carrier) {
 	for _, c := range group {
 		if c.call != group[0].call {
 			c.misplaced = true
 			c.resume() // it faults, at its own line
 		}
 	}
+	still = group[:0]
 	for _, c := range group {
-		c.offers = offers
-		if _, parked := c.resume(); parked {
+		if c.resume(); c.team != nil {
 			still = append(still, c)
 		}
 	}
@@ -129,16 +156,12 @@ func (t Thread) Sync() { t.carrier.wait(true, nil) }
 // what each lane offered: nil where the lane is not there.
 func (t Thread) Exchange(offer any) *[WarpSize]any {
 	t.carrier.wait(false, offer)
-	return t.carrier.offers
+	return &t.carrier.team.offers
 }
 
 func (c *carrier) wait(wholeTeam bool, offer any) {
 	Poll()
-	var pcs [64]uintptr
-	c.call, c.wholeTeam, c.offer = 0, wholeTeam, offer
-	for _, pc := range pcs[:runtime.Callers(1, pcs[:])] {
-		c.call = (c.call ^ uint64(pc)) * 0x9e3779b97f4a7c15
-	}
+	c.call, c.wholeTeam, c.offer = callChain(), wholeTeam, offer
 	if !c.park(struct{}{}) {
 		c.park = nil // stopped: the block is already unwinding
 		panic(abandoned{})

@@ -84,7 +84,7 @@ func buildAndRun(t *testing.T, env ...string) {
 	sh.Run(t, "go", "get", module+"@"+version)
 	sh.Run(t, "go", "build", "-trimpath", "-o", binary)
 	for _, dep := range regexp.MustCompile(`\tdep\t(\S+)`).FindAllStringSubmatch(sh.Run(t, "go", "version", "-m", binary), -1) {
-		if !slices.Contains([]string{module, "github.com/ebitengine/purego", "github.com/x448/float16"}, dep[1]) {
+		if !slices.Contains([]string{module, "github.com/ebitengine/purego", "github.com/x448/float16", "golang.org/x/sys"}, dep[1]) {
 			t.Errorf("the program links %s", dep[1])
 		}
 	}

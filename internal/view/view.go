@@ -23,6 +23,8 @@ type View struct {
 	Axes    int
 	Dims    [MaxRank]int
 	Strides [MaxRank]int // in elements
+	// Constant is set with Host, if the elements cannot change while the kernel runs. A tile may then be a view of them.
+	Constant bool
 }
 
 // Buffer is one allocation of device memory, shared by all views of it.

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package bulk
+
+func supported() []*routines { return []*routines{plain} }
