@@ -71,7 +71,7 @@ func outer(set instructionSet, rows, vectors int) {
 	})
 }
 
-// dot takes four columns of b at a time, and meanwhile fetches the next four.
+// dot takes four columns of b at a time, and meanwhile fetches four that come later.
 func dot(f format, rows int) {
 	routine(fmt.Sprintf("dot%d%sAVX2", rows, f.name), "func(out, a, b matrix, columns, depth int)", func() {
 		out, first, across := field("out", "data"), field("b", "data"), field("b", "across")
@@ -79,7 +79,9 @@ func dot(f format, rows int) {
 			sums := avx2.noTerms(rows, 4)
 			a, b := rowsFrom(field("a", "data"), field("a", "down"), rows), rowsFrom(copyOf(first), across, 4)
 			LEAQ(Mem{Base: first, Index: across, Scale: 4}, first)
-			next := rowsFrom(copyOf(first), across, 4)
+			ahead := GP64() // far enough for memory's latency, where rows are short. L2 can wait for more lines than L1.
+			LEAQ(Mem{Base: first, Index: across, Scale: 8}, ahead)
+			next := rowsFrom(ahead, across, 4)
 			loop("terms", param("depth"), 8, func() {
 				xs := make([]VecVirtual, rows)
 				for i := range xs {
@@ -89,7 +91,7 @@ func dot(f format, rows int) {
 				for j := range 4 {
 					y := YMM()
 					f.load(b.row(j), y)
-					PREFETCHT0(next.row(j))
+					PREFETCHT1(next.row(j))
 					for i, x := range xs {
 						VFMADD231PS(y, x, sums[i][j])
 					}
