@@ -55,7 +55,7 @@ func (o operand) words() (v view.View, err error) {
 	}
 	slices.Reverse(dims)
 	slices.Reverse(strides)
-	v = view.View{Buffer: o.Buffer, Offset: o.Offset, Axes: len(dims)}
+	v = view.View{Buffer: o.Buffer, Offset: o.Offset, Layout: view.Layout{Axes: len(dims)}}
 	copy(v.Dims[:], dims)
 	copy(v.Strides[:], strides)
 	return v, nil
@@ -63,7 +63,7 @@ func (o operand) words() (v view.View, err error) {
 
 // flat views a run of bytes as words of the given size.
 func flat(b *view.Buffer, offset, bytes, word int) view.View {
-	return view.View{Buffer: b, Offset: offset, Axes: 1, Dims: [view.MaxRank]int{bytes / word}, Strides: [view.MaxRank]int{1}}
+	return view.View{Buffer: b, Offset: offset}.RowMajor([]int{bytes / word})
 }
 
 func arraysOf[T any](views []view.View) []tile.Array[T] {

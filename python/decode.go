@@ -123,7 +123,7 @@ func tensorSetter(elem reflect.Type) setter {
 		} else if flags&flagCopied != 0 {
 			loan.ReadOnly = "its library has handed over only a copy"
 		}
-		*(*view.View)(at), d.loans = v, append(d.loans, loan)
+		*(*view.Packed)(at), d.loans = v.Pack(), append(d.loans, loan)
 		return nil
 	}
 }

@@ -28,7 +28,7 @@ func fetch(array any) (t tensor, err error) {
 	}
 	copied := reflect.New(reflect.TypeOf(array))
 	copied.Elem().Set(reflect.ValueOf(array))
-	v := (*view.View)(copied.UnsafePointer())
+	v := new((*view.Packed)(copied.UnsafePointer()).Unpack())
 	t.shape = v.Shape()
 	t.data, err = v.Fetch(t.dtype.Size())
 	return t, err

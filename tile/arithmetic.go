@@ -22,7 +22,7 @@ func (x Tile[T]) Maximum(y Tile[T]) Tile[T] { return x.apply(bulk.Max, y) }
 func (x Tile[T]) Minimum(y Tile[T]) Tile[T] { return x.apply(bulk.Min, y) }
 
 // Scale returns x * v.
-func (x Tile[T]) Scale(v T) Tile[T] { return x.Mul(Full(v)) }
+func (x Tile[T]) Scale(v T) Tile[T] { return x.Mul(scalar(v)) }
 
 func (x Tile[T]) apply(op bulk.Operation, y Tile[T]) Tile[T] {
 	kind := kindOf[T]()
@@ -31,7 +31,7 @@ func (x Tile[T]) apply(op bulk.Operation, y Tile[T]) Tile[T] {
 	}
 	l := x.mustExist().common(y.mustExist())
 	r := blank[T](l)
-	out, a, b := r.operand(), x.operandIn(l), y.operandIn(l)
+	out, a, b := r.operand(), x.operand(), y.operand()
 	bulk.Apply(op, kind, l.extents(), &out, &a, &b)
 	return r
 }

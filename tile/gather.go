@@ -8,7 +8,7 @@ import (
 // Gather returns the elements at the given indices: one tile for each axis,
 // broadcast together. Where an index is out of range it gives pad.
 func (a Array[T]) Gather(pad T, index ...Tile[int]) Tile[T] {
-	l := commonWith(rowMajor(nil), index)
+	l := commonWith(&rankZero, index)
 	r := blank[T](l)
 	places, first := a.places(l, index)
 	for i, at := range places {
@@ -34,7 +34,7 @@ func (a Array[T]) ScatterAdd(v Tile[T], index ...Tile[int]) {
 	a.scatter(v, index, func(p *T, v T) { atomicAdd(p, v, kind) })
 }
 
-func (a *Array[T]) scatter(v Tile[T], index []Tile[int], update func(*T, T)) {
+func (a Array[T]) scatter(v Tile[T], index []Tile[int], update func(*T, T)) {
 	l := commonWith(v.mustExist().packed(), index)
 	places, first := a.places(l, index)
 	for i, value := range v.in(l) {
@@ -54,8 +54,8 @@ func commonWith(l *layout, index []Tile[int]) *layout {
 const outside = math.MinInt
 
 // places returns how many elements each indexed one lies past the first, or outside.
-func (a *Array[T]) places(l *layout, index []Tile[int]) (places []int, first *T) {
-	v := a.view()
+func (a Array[T]) places(l *layout, index []Tile[int]) (places []int, first *T) {
+	v := a.inside
 	v.MustHaveRank(len(index))
 	places = allocate[int](l.count)
 	clear(places)
@@ -69,7 +69,7 @@ func (a *Array[T]) places(l *layout, index []Tile[int]) (places []int, first *T)
 			}
 		}
 	}
-	if v.Len() > 0 {
+	if a.Len() > 0 {
 		first = a.element(0)
 	}
 	return places, first

@@ -1,7 +1,5 @@
 package tile
 
-import "github.com/gotile/gotile/internal/native"
-
 // Join brings together the parts of the blocks whose IDs differ only on axis, which is a constant.
 // No block waits. The one that comes last gets true, and the parts folded in the order of their IDs:
 //
@@ -14,7 +12,7 @@ import "github.com/gotile/gotile/internal/native"
 //
 // A kernel has at most one Join, outside its loops. It is a fault if only some blocks of a group reach it.
 func Join[S any](b Block, axis int, part S, combine func(earlier, later S) S) (whole S, last bool) {
-	parts := native.Block(b).Join(axis, part)
+	parts := b.inside.Join(axis, part)
 	if parts == nil {
 		return part, false
 	}

@@ -64,13 +64,23 @@ type Hints struct {
 }
 
 // Block is one of the blocks of a grid. Blocks run in any order.
-type Block native.Block
+type Block struct{ inside native.Block }
 
 // ID returns the block's place on an axis, from 0 to 2. It is 0 on an axis that the grid lacks.
-func (b Block) ID(axis int) int { return native.Block(b).ID()[axis] }
+func (b Block) ID(axis int) int { return along(b.inside.ID, axis) }
 
 // Count returns the number of blocks on an axis, from 0 to 2. It is 1 on an axis that the grid lacks.
-func (b Block) Count(axis int) int { return native.Block(b).Counts()[axis] }
+func (b Block) Count(axis int) int { return along(b.inside.Counts, axis) }
+
+func along(t native.Triple, axis int) int {
+	switch axis {
+	case 0:
+		return int(t.X)
+	case 1:
+		return int(t.Y)
+	}
+	return int(t.Z)
+}
 
 // CeilDiv returns a/b, rounded up.
 func CeilDiv(a, b int) int {

@@ -14,8 +14,8 @@ import (
 // a broadcast or a part of one is another layout of the same elements.
 type layout struct {
 	rank, count    int
-	dense          bool // the elements are in row-major order, with no gaps
-	shape, strides [MaxRank]int
+	dense          bool         // the elements are in row-major order, with no gaps
+	shape, strides [MaxRank]int // an axis of extent 1 has stride 0, so it broadcasts as it is
 }
 
 func (l *layout) extents() []int { return l.shape[:l.rank] }
@@ -23,14 +23,18 @@ func (l *layout) extents() []int { return l.shape[:l.rank] }
 // strided returns a layout that lasts as long as the block. No stride is negative.
 func strided(shape []int, strides *[MaxRank]int) *layout {
 	l := (*layout)(native.Allocate(int(unsafe.Sizeof(layout{}))))
-	*l = layout{rank: len(shape), count: 1, dense: true}
+	*l = layout{}
+	count, dense := 1, true
 	for axis := len(shape) - 1; axis >= 0; axis-- {
-		l.shape[axis], l.strides[axis] = shape[axis], l.count
-		if strides != nil && shape[axis] > 1 && strides[axis] != l.count {
-			l.strides[axis], l.dense = strides[axis], false
+		if l.shape[axis] = shape[axis]; shape[axis] > 1 {
+			stride := count
+			if strides != nil {
+				stride = strides[axis]
+			}
+			l.strides[axis], dense, count = stride, dense && stride == count, count*shape[axis]
 		}
-		l.count *= shape[axis]
 	}
+	l.rank, l.count, l.dense = len(shape), count, dense
 	return l
 }
 
@@ -69,36 +73,17 @@ func (l *layout) span() int {
 	return n
 }
 
-// stretched returns the strides that repeat l to fill shape, by NumPy's rule.
-func (l *layout) stretched(shape []int) (strides [MaxRank]int) {
-	added := len(shape) - l.rank
-	for axis, extent := range l.extents() {
-		if added < 0 || extent != 1 && extent != shape[added+axis] {
-			diag.Fail("cannot broadcast a tile of shape %v to %v", l.extents(), slices.Clone(shape))
-		} else if extent > 1 {
-			strides[added+axis] = l.strides[axis]
-		}
-	}
-	return strides
-}
-
 // common returns the dense layout that l and m broadcast to.
 func (l *layout) common(m *layout) *layout {
 	if l.rank < m.rank || l.rank == m.rank && (l.count < m.count || l.count == m.count && m.dense) {
 		l, m = m, l
 	}
-	shape, grown := l.shape, false
 	for axis, extent := range m.extents() {
-		switch own := &shape[l.rank-m.rank+axis]; {
-		case *own == extent || extent == 1:
-		case *own == 1:
-			*own, grown = extent, true
-		default:
+		if own := l.shape[l.rank-m.rank+axis]; own == 1 && extent > 1 {
+			l = l.resized(l.rank-m.rank+axis, extent, nil)
+		} else if own != extent && extent > 1 {
 			diag.Fail("tiles of shapes %v and %v do not broadcast together", l.extents(), m.extents())
 		}
-	}
-	if grown {
-		return rowMajor(shape[:l.rank])
 	}
 	return l.packed()
 }
@@ -152,12 +137,7 @@ func blank[T any](l *layout) Tile[T] { return Tile[T]{l, allocate[T](l.count)} }
 func (x Tile[T]) data() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(x.elements)) }
 
 func (x Tile[T]) operand() bulk.Operand {
-	return bulk.Operand{Data: x.data(), Size: sizeOf[T](), Strides: x.layout.strides}
-}
-
-// operandIn is x broadcast to l's shape.
-func (x Tile[T]) operandIn(l *layout) bulk.Operand {
-	return bulk.Operand{Data: x.data(), Size: sizeOf[T](), Strides: x.layout.stretched(l.extents())}
+	return bulk.Operand{Data: x.data(), Size: sizeOf[T](), Strides: x.layout.strides[:x.layout.rank]}
 }
 
 // in returns x's elements, broadcast to a dense layout.
@@ -172,7 +152,7 @@ func (x Tile[T]) in(l *layout) []T {
 
 // set fills a blank tile, or a part of one.
 func (x Tile[T]) set(y Tile[T]) {
-	to, from := x.operand(), y.operandIn(x.layout)
+	to, from := x.operand(), y.operand()
 	bulk.Copy(x.layout.extents(), &to, &from)
 }
 

@@ -42,10 +42,6 @@ func Map3[A, B, C, R any](a Tile[A], b Tile[B], c Tile[C], f func(A, B, C) R) Ti
 	})
 }
 
-// inlined lets Go inline a function that is far over its budget, which is ten times as large for a closure that is called once.
-// A Map then becomes a loop in the kernel, with the user's function in it.
-func inlined[R any](body func() R) R { return body() }
-
 // Coord is an element's place in its tile. It is 0 on the axes that the tile lacks.
 type Coord [MaxRank]int
 

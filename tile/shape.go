@@ -35,14 +35,19 @@ func (x Tile[T]) Reshape(shape ...int) Tile[T] {
 // last, and those that are missing or have extent 1 are stretched.
 func (x Tile[T]) Broadcast(shape ...int) Tile[T] {
 	mustBeTileShape(shape)
-	strides := x.mustExist().stretched(shape)
+	l := x.mustExist()
+	if !slices.Equal(l.common(rowMajor(shape)).extents(), shape) {
+		diag.Fail("cannot broadcast a tile of shape %v to %v", l.extents(), slices.Clone(shape))
+	}
+	var strides [MaxRank]int
+	copy(strides[len(shape)-l.rank:], l.strides[:l.rank])
 	return Tile[T]{strided(shape, &strides), x.elements}
 }
 
 // Permute returns the tile whose axis i is x's axis axes[i].
 func (x Tile[T]) Permute(axes ...int) Tile[T] {
 	l := x.mustExist()
-	v := view.View{Buffer: blockMemory, Axes: l.rank, Dims: l.shape, Strides: l.strides}.Permute(axes)
+	v := view.View{Buffer: blockMemory, Layout: view.Layout{Axes: l.rank, Dims: l.shape, Strides: l.strides}}.Permute(axes)
 	return Tile[T]{strided(v.Shape(), &v.Strides), x.elements}
 }
 

@@ -14,7 +14,24 @@ import (
 // needs a constant n of at most 1024. A body reads captured variables, does not
 // write them, and holds no tiles.
 func (b Block) Threads(n int, body func(t Thread)) {
-	native.Threads(n, cast[func(native.Thread)](body))
+	inlinedPair(func() *int {
+		running := native.InTurn(n)
+		if running == nil {
+			native.Threads(n, cast[func(native.Thread)](body))
+		}
+		return running
+	}, func(running *int) {
+		if running == nil {
+			return
+		}
+		for id := 0; id < n; native.Poll() {
+			for end := id + min(n-id, 1024); id < end; id++ {
+				*running = id
+				body(Thread{native.Thread{ID: id, Count: n}})
+			}
+		}
+		*running = -1
+	})
 }
 
 // Shared returns memory of the block, of constant shape, fresh and zeroed at each
@@ -34,13 +51,13 @@ func Shared[T any](b Block, shape ...int) Array[T] {
 //
 // Sync and the warp functions (SyncWarp, Ballot and [Shuffle]) do not wait for
 // threads that have returned. Meeting at different calls is a fault.
-type Thread native.Thread
+type Thread struct{ inside native.Thread }
 
 // ID returns the thread's number, from 0 to Count()-1.
-func (t Thread) ID() int { return native.Thread(t).ID() }
+func (t Thread) ID() int { return t.inside.ID }
 
 // Count returns the number of threads.
-func (t Thread) Count() int { return native.Thread(t).Count() }
+func (t Thread) Count() int { return t.inside.Count }
 
 // Lane returns ID() % WarpSize.
 func (t Thread) Lane() int { return t.ID() % WarpSize }
@@ -49,15 +66,15 @@ func (t Thread) Lane() int { return t.ID() % WarpSize }
 func (t Thread) Warp() int { return t.ID() / WarpSize }
 
 // Sync waits for all the threads, and makes each one's earlier stores visible to the others.
-func (t Thread) Sync() { native.Thread(t).Sync() }
+func (t Thread) Sync() { t.inside.Sync() }
 
 // SyncWarp is like Sync, among the threads of t's warp.
-func (t Thread) SyncWarp() { native.Thread(t).Exchange(nil) }
+func (t Thread) SyncWarp() { t.inside.Exchange(nil) }
 
 // Ballot returns a bit for each lane of t's warp, set if that lane is there and passed true.
 func (t Thread) Ballot(v bool) uint32 {
 	var votes uint32
-	for lane, vote := range native.Thread(t).Exchange(v) {
+	for lane, vote := range t.inside.Exchange(v) {
 		if vote == true {
 			votes |= 1 << lane
 		}
@@ -67,7 +84,7 @@ func (t Thread) Ballot(v bool) uint32 {
 
 // Shuffle returns v as the given lane of t's warp holds it. Reading a lane that is not there is a fault.
 func Shuffle[T any](t Thread, v T, lane int) T {
-	offers := native.Thread(t).Exchange(v)
+	offers := t.inside.Exchange(v)
 	if lane < 0 || lane >= WarpSize || offers[lane] == nil {
 		diag.Fail(diag.AbsentLane, lane)
 	}

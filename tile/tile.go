@@ -22,7 +22,13 @@ func Zeros[T any](shape ...int) Tile[T] { return Full(*new(T), shape...) }
 // Full returns a tile whose every element is v.
 func Full[T any](v T, shape ...int) Tile[T] {
 	mustBeTileShape(shape)
-	x := Tile[T]{strided(shape, &[MaxRank]int{}), allocate[T](1)}
+	return Tile[T]{strided(shape, &rankZero.strides), scalar(v).elements}
+}
+
+var rankZero = layout{count: 1, dense: true}
+
+func scalar[T any](v T) Tile[T] {
+	x := blank[T](&rankZero)
 	x.elements[0] = v
 	return x
 }

@@ -19,11 +19,13 @@ type Tiled[T any] struct {
 }
 
 // Tiled cuts a into tiles of the given constant shape: an extent for each axis.
-func (a Array[T]) Tiled(shape ...int) Tiled[T] {
-	a.view().MustHaveRank(len(shape))
+func (a Array[T]) Tiled(shape ...int) (t Tiled[T]) {
+	a.inside.MustHaveRank(len(shape))
 	mustBeTileShape(shape)
-	t := Tiled[T]{array: a}
-	copy(t.shape[:], shape)
+	t.array = a
+	for axis, extent := range shape {
+		t.shape[axis] = extent
+	}
 	return t
 }
 
@@ -46,15 +48,16 @@ func (t Tiled[T]) Grid() Grid {
 }
 
 // Load returns the tile at a tile index.
-func (t Tiled[T]) Load(index ...int) Tile[T] { return t.load(t.window(index, true)) }
+func (t Tiled[T]) Load(index ...int) Tile[T] { return t.load(index, true) }
 
 // Store writes v, which has the tile's shape, at a tile index.
-func (t Tiled[T]) Store(v Tile[T], index ...int) { t.store(v, t.window(index, true)) }
+func (t Tiled[T]) Store(v Tile[T], index ...int) { t.store(v, index, true) }
 
 // AtomicAdd adds v to the tile at a tile index, each element by a relaxed [AtomicAdd].
 func (t Tiled[T]) AtomicAdd(v Tile[T], index ...int) {
-	t.mustFit(v)
-	if w := t.window(index, true); w.first != nil {
+	var w window[T]
+	t.clip(&w, index, true)
+	if t.mustFit(v); w.first != nil {
 		inside, coordinates := t.array, [MaxRank]Tile[int]{}
 		for axis, extent := range v.layout.extents() {
 			inside = inside.Chunk(axis, index[axis], extent)
@@ -65,10 +68,10 @@ func (t Tiled[T]) AtomicAdd(v Tile[T], index ...int) {
 }
 
 // LoadAt returns the tile whose first element is at the given element offsets.
-func (t Tiled[T]) LoadAt(offset ...int) Tile[T] { return t.load(t.window(offset, false)) }
+func (t Tiled[T]) LoadAt(offset ...int) Tile[T] { return t.load(offset, false) }
 
 // StoreAt writes v, which has the tile's shape, with its first element at the given element offsets.
-func (t Tiled[T]) StoreAt(v Tile[T], offset ...int) { t.store(v, t.window(offset, false)) }
+func (t Tiled[T]) StoreAt(v Tile[T], offset ...int) { t.store(v, offset, false) }
 
 // window is the part of a tile that lies inside the view.
 type window[T any] struct {
@@ -77,10 +80,10 @@ type window[T any] struct {
 	start, shape [MaxRank]int // in the tile
 }
 
-// window takes the place of a tile, in tiles or in elements.
-func (t *Tiled[T]) window(place []int, inTiles bool) (w window[T]) {
+// clip sets a zero window. It takes the place of a tile, in tiles or in elements.
+func (t *Tiled[T]) clip(w *window[T], place []int, inTiles bool) {
 	native.Poll()
-	a := t.array.view()
+	a := t.array.inside
 	a.MustHaveRank(len(place))
 	at, whole := 0, true
 	for axis, offset := range place {
@@ -88,11 +91,11 @@ func (t *Tiled[T]) window(place []int, inTiles bool) (w window[T]) {
 		if inTiles {
 			overflow, product := bits.Mul(uint(offset), uint(n))
 			if offset = int(product); overflow != 0 || offset < 0 {
-				return w
+				return
 			}
 		}
 		if offset <= -n || offset >= extent || extent == 0 {
-			return w
+			return
 		}
 		first := max(0, offset)
 		w.start[axis] = first - offset
@@ -100,7 +103,14 @@ func (t *Tiled[T]) window(place []int, inTiles bool) (w window[T]) {
 		at, whole = at+first*a.Strides[axis], whole && w.shape[axis] == n
 	}
 	w.first, w.whole = t.array.element(at), whole
-	return w
+	run := 1
+	for axis := len(place) - 1; axis >= 0; axis-- {
+		if w.shape[axis] > 1 && a.Strides[axis] != run {
+			return
+		}
+		run *= w.shape[axis]
+	}
+	bulk.PrefetchAfter(unsafe.Pointer(w.first), run*sizeOf[T]())
 }
 
 // operands returns the window in the array, and in a tile.
@@ -108,11 +118,13 @@ func (t *Tiled[T]) operands(w *window[T], v Tile[T]) (memory, values bulk.Operan
 	for axis := range v.layout.rank {
 		v.elements = v.elements[w.start[axis]*v.layout.strides[axis]:]
 	}
-	return bulk.Operand{Data: unsafe.Pointer(w.first), Size: sizeOf[T](), Strides: t.array.inside.Strides}, v.operand()
+	return bulk.Operand{Data: unsafe.Pointer(w.first), Size: sizeOf[T](), Strides: t.array.inside.Strides[:v.layout.rank]}, v.operand()
 }
 
-func (t *Tiled[T]) load(w window[T]) Tile[T] {
-	a := t.array.view()
+func (t *Tiled[T]) load(place []int, inTiles bool) Tile[T] {
+	var w window[T]
+	t.clip(&w, place, inTiles)
+	a := t.array.inside
 	shape := t.shape[:a.Axes]
 	if w.whole && a.Constant && hasRuns(shape, &a.Strides) {
 		l := strided(shape, &a.Strides)
@@ -120,7 +132,7 @@ func (t *Tiled[T]) load(w window[T]) Tile[T] {
 	}
 	v := blank[T](packedLike(shape, &a.Strides))
 	if !w.whole {
-		v.set(Full(t.pad))
+		v.set(scalar(t.pad))
 	}
 	if w.first != nil {
 		memory, values := t.operands(&w, v)
@@ -135,7 +147,9 @@ func hasRuns(shape []int, strides *[MaxRank]int) bool {
 	return last >= 0 && slices.Min(strides[:last+1]) > 0 && (strides[last] == 1 && (last == 0 || strides[last-1] != 1) || byColumns(shape, strides))
 }
 
-func (t *Tiled[T]) store(v Tile[T], w window[T]) {
+func (t *Tiled[T]) store(v Tile[T], place []int, inTiles bool) {
+	var w window[T]
+	t.clip(&w, place, inTiles)
 	if t.mustFit(v); w.first != nil {
 		memory, values := t.operands(&w, v)
 		bulk.Copy(w.shape[:v.layout.rank], &memory, &values)

@@ -22,12 +22,12 @@ import (
 func main() {
 	log.SetFlags(0)
 	dev := must(gotile.Default())
-	size := 4096
+	size, unit, perUnit := 4096, "TFLOP/s", 1e12
 	switch name := dev.Info().Name; {
 	case strings.HasPrefix(name, "cpu"):
-		size = 1024
+		size, unit, perUnit = 2048, "GFLOP/s", 1e9
 	case strings.HasPrefix(name, "sim"):
-		size = 256
+		size, unit, perUnit = 256, "MFLOP/s", 1e6
 	}
 	m := flag.Int("m", size, "rows of the result")
 	n := flag.Int("n", size, "columns of the result")
@@ -59,8 +59,8 @@ func main() {
 	}
 	elapsed := must(gotile.Time(dev, gemm))
 	flops := 2 * float64(*m) * float64(*n) * float64(*k)
-	fmt.Printf("%s: %d×%d×%d in bf16 is correct, and takes %v: %.4g TFLOP/s\n",
-		dev.Info().Name, *m, *n, *k, elapsed, flops/max(elapsed.Seconds(), 1e-9)/1e12)
+	fmt.Printf("%s: %d×%d×%d in bf16 is correct, and takes %v: %.4g %s\n",
+		dev.Info().Name, *m, *n, *k, elapsed, flops/max(elapsed.Seconds(), 1e-9)/perUnit, unit)
 }
 
 func randomGemm(dev *gotile.Device, m, n, k int) kernel.Gemm {

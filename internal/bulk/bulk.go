@@ -6,20 +6,27 @@
 // folder generate writes. That does the same operations in the same order, so only a NaN's bits can differ.
 package bulk
 
-import (
-	"unsafe"
-
-	"github.com/gotile/gotile/internal/view"
-)
+import "unsafe"
 
 //go:generate go run -C generate . -out ../vector_amd64.s -stubs ../vector_amd64.go -pkg bulk
 
-// Operand is elements in memory. Their shape is given beside it.
+// Operand is elements in memory. Their shape is given beside it, and lines up with Strides from the
+// last axis. They repeat along the axes that it lacks.
 type Operand struct {
 	Data    unsafe.Pointer
-	Size    int               // of an element
-	Strides [view.MaxRank]int // in elements
+	Size    int   // of an element
+	Strides []int // in elements
 }
+
+// step is the stride, in bytes, of the i-th axis from the last.
+func (o *Operand) step(i int) int {
+	if i >= len(o.Strides) {
+		return 0
+	}
+	return o.Strides[len(o.Strides)-1-i] * o.Size
+}
+
+func (o *Operand) matrix() matrix { return matrix{o.Data, o.step(1), o.step(0)} }
 
 // matrix is two axes of an Operand, with strides in bytes.
 type matrix struct {
@@ -38,34 +45,39 @@ func at[T any](m matrix, row, column int) *T {
 	return (*T)(unsafe.Add(m.data, row*m.down+column*m.across))
 }
 
-// eachMatrix cuts three operands of one shape into as few matrices as their strides allow.
+// axis has the steps of three operands.
+type axis struct{ extent, a, b, c int }
+
+// eachMatrix cuts three operands into as few matrices as their strides allow.
 func eachMatrix(shape []int, a, b, c *Operand, f func(a, b, c matrix, rows, columns int)) {
-	type axis struct{ extent, a, b, c int }
-	axes, n := [view.MaxRank]axis{{1, a.Size, b.Size, c.Size}, {extent: 1}}, 0 // the last comes first
-	for i := len(shape) - 1; i >= 0; i-- {
-		next := axis{shape[i], a.Strides[i] * a.Size, b.Strides[i] * b.Size, c.Strides[i] * c.Size}
-		if next.extent == 1 {
-			continue
+	// next takes axes from the last, for as long as they are as good as one.
+	taken := 0
+	next := func() axis {
+		x := axis{1, a.Size, b.Size, c.Size}
+		for ; taken < len(shape); taken++ {
+			y := axis{shape[len(shape)-1-taken], a.step(taken), b.step(taken), c.step(taken)}
+			if x.extent == 1 {
+				x = y
+			} else if y.extent == 1 || y.a == x.a*x.extent && y.b == x.b*x.extent && y.c == x.c*x.extent {
+				x.extent *= y.extent
+			} else {
+				break
+			}
 		}
-		if last := &axes[max(n-1, 0)]; n > 0 && next.a == last.a*last.extent && next.b == last.b*last.extent && next.c == last.c*last.extent {
-			last.extent *= next.extent
-		} else {
-			axes[n] = next
-			n++
-		}
+		return x
 	}
-	across, down, outer := axes[0], axes[1], axes[2:max(n, 2)]
-	for i := 0; ; i++ {
-		var start axis
-		rest := i
-		for _, o := range outer {
-			j := rest % o.extent
-			rest, start.a, start.b, start.c = rest/o.extent, start.a+j*o.a, start.b+j*o.b, start.c+j*o.c
+	across, down := next(), next()
+	count, inner := 1, taken
+	for _, extent := range shape[:len(shape)-inner] {
+		count *= extent
+	}
+	for n := range count {
+		x, y, z := matrix{a.Data, down.a, across.a}, matrix{b.Data, down.b, across.b}, matrix{c.Data, down.c, across.c}
+		for i, rest := inner, n; rest > 0; i++ {
+			extent := shape[len(shape)-1-i]
+			j := rest % extent
+			rest, x.data, y.data, z.data = rest/extent, unsafe.Add(x.data, j*a.step(i)), unsafe.Add(y.data, j*b.step(i)), unsafe.Add(z.data, j*c.step(i))
 		}
-		if rest > 0 {
-			return
-		}
-		f(matrix{unsafe.Add(a.Data, start.a), down.a, across.a}, matrix{unsafe.Add(b.Data, start.b), down.b, across.b},
-			matrix{unsafe.Add(c.Data, start.c), down.c, across.c}, down.extent, across.extent)
+		f(x, y, z, down.extent, across.extent)
 	}
 }

@@ -27,7 +27,7 @@ type grid struct {
 // drawGrid lays out the axes in any order. If they may repeat, some have a stride of 0.
 func drawGrid(r *rand.Rand, k Kind, repeats bool, draw func() uint64, shape ...int) grid {
 	g, order, stride := grid{shape: shape}, r.Perm(len(shape)), 1+r.IntN(8)/7
-	if r.IntN(2) == 0 {
+	if g.Strides = make([]int, len(shape)); r.IntN(2) == 0 {
 		slices.SortFunc(order, func(i, j int) int { return j - i })
 	}
 	for _, axis := range order {
@@ -191,7 +191,7 @@ func TestMultiply(t *testing.T) {
 			formats := []Kind{Float32, F16, BF16}
 			a, b, acc := normal(formats[r.IntN(3)], m, k), normal(formats[r.IntN(3)], k, n), normal(Float32, m, n)
 			out := grid{shape: []int{m, n}}
-			out.Strides[0], out.Strides[1] = n+3, 1
+			out.Strides = []int{n + 3, 1}
 			out = out.filled(Float32, m*(n+3), r.Uint64)
 			Multiply(&out.Operand, &acc.Operand, &a.Factor, &b.Factor, m, n, k, scratch)
 			dots := m <= mostDotRows && n > 1 && b.Strides[0] == 1 && b.Strides[1] != 1
@@ -201,4 +201,15 @@ func TestMultiply(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestShortCutToBF16(t *testing.T) {
+	for bits := range uint64(1 << 16) {
+		for _, low := range []uint64{0, 0x7fff, 0x8000, 0x8001} {
+			x := bits<<16 | low
+			if got, want := ConvertBits(BF16, Float32, x), fromFloat(BF16, float64(math.Float32frombits(uint32(x)))); got != want {
+				t.Fatalf("%#x gives %#x, want %#x", x, got, want)
+			}
+		}
+	}
 }

@@ -69,3 +69,11 @@ func copyAs[T any](to, from matrix, rows, columns int) {
 		}
 	}
 }
+
+// PrefetchAfter starts to fetch the memory that follows a short run, and is as long. Neighbouring blocks and the trips of a loop often
+// take one such run after another, and a processor does not follow a stream that stops and starts, or crosses to another page.
+func PrefetchAfter(run unsafe.Pointer, bytes int) {
+	if host.prefetch != nil && 256 <= bytes && bytes <= 16<<10 {
+		host.prefetch(uintptr(run)+uintptr(bytes), bytes/64)
+	}
+}

@@ -40,9 +40,14 @@ func (k Kind) format() *narrow.Format { return narrow.Formats[k-F16] }
 
 // ConvertBits is tile.Convert, on the low bits of words. It goes through int64, uint64 or float64, whichever is exact.
 func ConvertBits(to, from Kind, bits uint64) uint64 {
+	const infinity = 0x7f800000
 	switch {
 	case to == from:
 		return bits
+	case from == BF16 && to == Float32:
+		return bits << 16
+	case from == Float32 && to == BF16 && bits&^(1<<31) <= infinity:
+		return (bits + 0x7fff + bits>>16&1) >> 16
 	case from == Float32:
 		return fromFloat(to, float64(math.Float32frombits(uint32(bits))))
 	case from == Float64:

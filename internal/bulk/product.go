@@ -8,10 +8,6 @@ type Factor struct {
 	Kind Kind
 }
 
-func (o *Operand) matrix() matrix {
-	return matrix{o.Data, o.Strides[0] * o.Size, o.Strides[1] * o.Size}
-}
-
 const (
 	outerDepth   = 256 // terms that an outer product sums before it adds them to acc
 	panelColumns = 64  // of b, packed together

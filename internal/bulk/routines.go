@@ -9,6 +9,7 @@ type routines struct {
 	widen, narrow [kinds]func(to, from matrix, rows, columns int)       // to and from float32
 	// transpose takes words of 4 bytes, in whole squares of a vector each way. Those of from are contiguous down.
 	transpose func(to, from matrix, rows, columns int)
+	prefetch  func(start uintptr, lines int)
 
 	outer []outerProduct // the widest first, and of those the tallest
 	// dot has a routine for each kind of b, and for 1 to dotRows rows of a. See multiplier.byDots.

@@ -15,6 +15,7 @@ func supported() []*routines {
 		widen:     [kinds]func(to, from matrix, rows, columns int){F16: widenF16AVX2, BF16: widenBF16AVX2},
 		narrow:    [kinds]func(to, from matrix, rows, columns int){F16: narrowF16AVX2, BF16: narrowBF16AVX2},
 		transpose: transposeAVX2,
+		prefetch:  prefetchAVX2,
 		outer: []outerProduct{
 			{6, 16, outer6x16AVX2}, {4, 16, outer4x16AVX2}, {1, 16, outer1x16AVX2},
 			{6, 8, outer6x8AVX2}, {4, 8, outer4x8AVX2}, {1, 8, outer1x8AVX2},

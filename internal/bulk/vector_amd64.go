@@ -24,6 +24,8 @@ func narrowBF16AVX2(to matrix, from matrix, rows int, columns int)
 
 func transposeAVX2(to matrix, from matrix, rows int, columns int)
 
+func prefetchAVX2(start uintptr, lines int)
+
 func outer6x16AVX2(out matrix, acc matrix, a matrix, b matrix, depth int)
 
 func outer6x8AVX2(out matrix, acc matrix, a matrix, b matrix, depth int)

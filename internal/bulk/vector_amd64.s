@@ -466,6 +466,20 @@ rows:
 	VZEROUPPER
 	RET
 
+// func prefetchAVX2(start uintptr, lines int)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-16
+	MOVQ start+0(FP), AX
+	MOVQ lines+8(FP), CX
+
+line:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x01, CX
+	JG         line
+	VZEROUPPER
+	RET
+
 // func outer6x16AVX2(out matrix, acc matrix, a matrix, b matrix, depth int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·outer6x16AVX2(SB), NOSPLIT, $0-104

@@ -17,6 +17,7 @@ type Effects struct {
 	Waits bool
 	// Orders is set if an atomic is not Relaxed, so that other launches may write what the kernel reads, with no race.
 	Orders bool
+	Meets  bool // threads call Sync or a warp function
 	// TileStores are the lines at which one store may give an element several values.
 	TileStores []token.Position
 	// Join is nil if there is none. Its PartBytes are the same on every device, and a Recipe may have more.
@@ -69,6 +70,7 @@ func effectsOf(f *ir.Func) Effects {
 			e.Waits = e.Waits || v.Is(ir.Atomic) && inLoop(v.Def)
 		}
 		e.Orders = e.Orders || op.Code == ir.Atomic && !op.Attr.(ir.Atomicity).Relaxed
+		e.Meets = e.Meets || op.Code.Meets()
 		if op.Code == ir.Arrive {
 			e.Join = &abi.Join{Axis: op.Attr.(ir.JoinAttr).Axis}
 			for _, v := range op.Args {

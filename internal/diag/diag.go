@@ -56,3 +56,10 @@ func (f Failure) Error() string { return "gotile: " + string(f) }
 
 // Fail panics with a Failure.
 func Fail(format string, values ...any) { panic(Failure(fmt.Sprintf(format, values...))) }
+
+// BadIndex is a Failure that is worded later, so that the check which raises it is short enough to inline.
+type BadIndex struct{ Index, Axis, Extent int }
+
+func (b BadIndex) Failure() Failure {
+	return Failure(fmt.Sprintf(ArrayIndex, b.Index, b.Axis, b.Extent))
+}

@@ -16,10 +16,12 @@ import (
 )
 
 // ViewOf shows what is inside an array.
-func ViewOf[T any](a tile.Array[T]) view.View { return *(*view.View)(unsafe.Pointer(&a)) }
+func ViewOf[T any](a tile.Array[T]) view.View { return (*view.Packed)(unsafe.Pointer(&a)).Unpack() }
 
 // ArrayOf undoes ViewOf.
-func ArrayOf[T any](v view.View) tile.Array[T] { return *(*tile.Array[T])(unsafe.Pointer(&v)) }
+func ArrayOf[T any](v view.View) tile.Array[T] {
+	return *(*tile.Array[T])(unsafe.Pointer(new(v.Pack())))
+}
 
 // Bytes returns the memory of plain data.
 func Bytes[T any](data []T) []byte {

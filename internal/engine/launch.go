@@ -240,13 +240,14 @@ func (s *Stream) queueLaunch(l *launch) error {
 
 // native is the command that runs l on the cpu device. Its arrays are held.
 func (l *launch) native(id uint32) *device.Native {
-	counts, written := l.counts, l.appendWritten(nil)
+	grid, written := native.Grid{Counts: l.counts, Apart: !l.effects.Meets}, l.appendWritten(nil)
+	// A load of what cannot change need not copy. The race detector, though, must see it where it is made.
+	borrows, changing := !l.effects.Orders && !bulk.RaceDetector, l.changing()
 	copied := signature.Clone(l.value, func(v *view.View, _ int) {
-		v.Host = pointerTo(v.Buffer.Address)
+		v.Host, v.Constant = pointerTo(v.Buffer.Address), borrows && !changing[v.Buffer.Address+uint64(v.Offset)]
 	}).(tile.Kernel)
-	l.markConstants(copied)
 	return &device.Native{ID: id, Run: func(ctx context.Context) error {
-		err := cpu.Run(ctx, copied, counts)
+		err := cpu.Run(ctx, copied, grid)
 		if err != native.ErrRunaway {
 			return err
 		}
@@ -259,21 +260,18 @@ func (l *launch) native(id uint32) *device.Native {
 	}}
 }
 
-// markConstants sets View.Constant in a copy of l's value, for the arrays that share no byte with one that it writes.
-func (l *launch) markConstants(copied tile.Kernel) {
-	if l.effects.Orders || bulk.RaceDetector { // which must see a load where it is made
-		return
-	}
-	args, _ := signature.Pack(copied, l.hints) // it has been packed once
-	defer args.Release()
-	written := make([]bool, len(l.effects.Arrays))
+// changing returns the first addresses of the arrays that l may write, and of those that overlap them.
+func (l *launch) changing() map[uint64]bool {
+	written, addresses := make([]bool, len(l.effects.Arrays)), map[uint64]bool{}
 	for i, facts := range l.signature.Arrays {
 		written[facts.Group] = written[facts.Group] || l.effects.Arrays[i]&compiler.Written != 0
 	}
 	for i, facts := range l.signature.Arrays {
-		_, views := args.Array(i)
-		for _, v := range views {
-			v.Constant = !written[facts.Group]
+		if _, views := l.args.Array(i); written[facts.Group] {
+			for _, v := range views {
+				addresses[v.Buffer.Address+uint64(v.Offset)] = true
+			}
 		}
 	}
+	return addresses
 }

@@ -26,6 +26,8 @@ func faultOf(recovered any, thread int) *diag.Fault {
 		return r
 	case diag.Failure:
 		message = string(r)
+	case diag.BadIndex:
+		message = string(r.Failure())
 	case interface{ Addr() uintptr }: // see debug.SetPanicOnFault
 		message = "the kernel used memory that is read-only or not mapped"
 	case runtime.Error:

@@ -18,7 +18,7 @@ func TestWritingReadOnlyMemoryIsAFault(t *testing.T) {
 		"block":  func(Block) { memory[0] = 1 },
 		"thread": func(Block) { Threads(2, func(Thread) { memory[0] = 1 }) },
 	} {
-		if err := Run(t.Context(), [3]int{1, 1, 1}, body); err == nil || !strings.Contains(err.Error(), "read-only or not mapped") {
+		if err := Run(t.Context(), Grid{Counts: [3]int{1, 1, 1}}, body); err == nil || !strings.Contains(err.Error(), "read-only or not mapped") {
 			t.Errorf("in a %s: got %v", name, err)
 		}
 	}

@@ -29,7 +29,8 @@ func (b Block) Join(axis int, part any) []any {
 		diag.Fail("Join works only in a kernel that a device has launched")
 	}
 	w.memory.keep()
-	j, first := &w.launch.joins, b.id
+	j, id := &w.launch.joins, b.ID.array()
+	first := id
 	first[axis] = 0
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -38,10 +39,10 @@ func (b Block) Join(axis int, part any) []any {
 	}
 	g := j.groups[first]
 	if g == nil {
-		g = &group{parts: make([]any, b.counts[axis])}
+		g = &group{parts: make([]any, w.launch.Counts[axis])}
 		j.groups[first] = g
 	}
-	g.parts[b.id[axis]], g.latest = part, b.id
+	g.parts[id[axis]], g.latest = part, id
 	if g.arrived++; g.arrived < len(g.parts) {
 		return nil
 	}

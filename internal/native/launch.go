@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,13 +15,23 @@ import (
 )
 
 // Block is what is inside a tile.Block.
-type Block struct{ id, counts [3]int }
+type Block struct{ ID, Counts Triple }
 
-func (b Block) ID() [3]int     { return b.id }
-func (b Block) Counts() [3]int { return b.counts }
+// Triple has a number for each axis of a grid. Unlike an array, it stays in registers.
+type Triple struct{ X, Y, Z int32 }
+
+func tripleOf(x, y, z int) Triple { return Triple{int32(x), int32(y), int32(z)} }
+
+func (t Triple) array() [3]int { return [3]int{int(t.X), int(t.Y), int(t.Z)} }
+
+// Grid is the blocks of a launch.
+type Grid struct {
+	Counts [3]int
+	Apart  bool // their threads are known to call no Sync and no warp function
+}
 
 type launch struct {
-	counts   [3]int
+	Grid
 	body     func(Block)
 	next     atomic.Int64 // the first block that no worker has taken
 	fault    atomic.Pointer[diag.Fault]
@@ -39,11 +48,11 @@ const patience = 200 * time.Millisecond
 
 // Run calls body for each block, on all cores, and returns the first fault, a *diag.Fault.
 // It returns soon after ctx ends. A block that still runs then ends at its next Poll, and so touches no array but through a pointer.
-func Run(ctx context.Context, counts [3]int, body func(Block)) error {
+func Run(ctx context.Context, g Grid, body func(Block)) error {
 	if ctx.Err() != nil {
 		return nil
 	}
-	l, done := &launch{counts: counts, body: body}, make(chan struct{})
+	l, done := &launch{Grid: g, body: body}, make(chan struct{})
 	go func() {
 		defer close(done)
 		l.runBlocks()
@@ -70,18 +79,14 @@ func Run(ctx context.Context, counts [3]int, body func(Block)) error {
 
 func (l *launch) runBlocks() {
 	defer l.end()
-	blocks := l.counts[0] * l.counts[1] * l.counts[2]
-	team := make([]*worker, min(blocks, max(runtime.GOMAXPROCS(0), minWorkers)))
-	for i := range team {
-		team[i] = newWorker(l)
-		defer team[i].release()
+	blocks := l.Counts[0] * l.Counts[1] * l.Counts[2]
+	crew := make([]*worker, min(blocks, max(runtime.GOMAXPROCS(0), minWorkers)))
+	for i := range crew {
+		crew[i] = newWorker(l)
+		defer crew[i].release()
 	}
-	l.next.Store(int64(len(team)))
-	var all sync.WaitGroup
-	for i, w := range team {
-		all.Go(func() { w.run(i, blocks, len(team)) })
-	}
-	all.Wait()
+	l.next.Store(int64(len(crew)))
+	together(len(crew), func(i int) { crew[i].run(i, blocks, len(crew)) })
 	if l.state.Load() == running {
 		l.fault.Store(l.joins.incomplete())
 	}
@@ -91,10 +96,10 @@ func (l *launch) runBlocks() {
 func (w *worker) run(first, blocks, workers int) {
 	pprof.SetGoroutineLabels(w.context)
 	debug.SetPanicOnFault(true) // an array may wrap read-only memory
-	defer w.stopCarriers()
+	defer w.team.close()
 	l := w.launch
 	for i, end := first, first+1; i < blocks && l.state.Load() == running; {
-		l.runBlock(i)
+		w.runBlock(i)
 		w.memory.used = 0
 		if i++; i == end {
 			length := max(1, (blocks-int(l.next.Load()))/(8*workers))
@@ -104,12 +109,13 @@ func (w *worker) run(first, blocks, workers int) {
 	}
 }
 
-func (l *launch) runBlock(i int) {
-	nx, ny := l.counts[0], l.counts[1]
-	b := Block{[3]int{i % nx, i / nx % ny, i / nx / ny}, l.counts}
+func (w *worker) runBlock(i int) {
+	l := w.launch
+	nx, ny := l.Counts[0], l.Counts[1]
+	b := Block{tripleOf(i%nx, i/nx%ny, i/nx/ny), tripleOf(nx, ny, l.Counts[2])}
 	defer func() {
-		if fault := faultOf(recover(), -1); fault != nil {
-			fault.Block = b.id
+		if fault := faultOf(recover(), w.thread); fault != nil {
+			fault.Block = b.ID.array()
 			if l.fault.CompareAndSwap(nil, fault) {
 				l.stop()
 			}

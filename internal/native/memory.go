@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/gotile/gotile/internal/bulk"
+	"github.com/gotile/gotile/internal/view"
 )
 
 // memory is what a worker's blocks use in turn. Tiles hold no pointers and end with their block,
@@ -13,6 +14,7 @@ type memory struct {
 	arena   []line
 	used    int
 	scratch *bulk.Scratch
+	layouts [256]*view.Layout // of recent views
 }
 
 type line [8]uint64
@@ -58,4 +60,18 @@ func Scratch() *bulk.Scratch {
 		w.memory.scratch = new(bulk.Scratch)
 	}
 	return w.memory.scratch
+}
+
+// Pack is View.Pack. A kernel cannot compare views, so its workers share no layouts, and never wait for each other.
+func Pack(v *view.View) view.Packed {
+	if v.Host != nil {
+		if w := current(); w != nil {
+			l := &w.memory.layouts[v.Hash()%uint64(len(w.memory.layouts))]
+			if *l == nil || **l != v.Layout {
+				*l = new(v.Layout)
+			}
+			return view.Packed{Buffer: v.Buffer, Host: v.Host, Offset: v.Offset, Layout: *l}
+		}
+	}
+	return v.Pack()
 }

@@ -27,11 +27,12 @@ func (l *launch) end() {
 // Poll leaves the calling block if its launch has faulted or is cancelled.
 func Poll() {
 	if atomic.LoadInt32(&Stopping) != 0 {
-		poll()
+		LeaveIfStopped()
 	}
 }
 
-func poll() {
+// LeaveIfStopped is Poll, less its look at Stopping.
+func LeaveIfStopped() {
 	if w := current(); w != nil && w.launch.state.Load() == stopped {
 		panic(abandoned{})
 	}

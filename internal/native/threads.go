@@ -12,34 +12,59 @@ const WarpSize = 32
 
 // Thread is what is inside a tile.Thread.
 type Thread struct {
-	id, count int
+	ID, Count int
 	carrier   *carrier
 }
 
-func (t Thread) ID() int    { return t.id }
-func (t Thread) Count() int { return t.count }
+// A carrier is a coroutine that runs thread after thread. Another is needed only when
+// its thread waits, so a body that never does takes one.
+type carrier struct {
+	team *team
+	// seat is where it waits. A seat always holds one goroutine, at first a new one. Whoever takes it
+	// lets that one run, and so does the end of the goroutine that it began with.
+	seat  *seat
+	ended bool
 
-// team is the threads of one call of Threads.
-type team struct {
-	body        func(Thread)
-	count, next int           // next is the first that has not started
-	offers      [WarpSize]any // of the warp that has just met
+	// These describe its thread.
+	id    int
+	state state
+	call  uint64 // a hash of its chain of calls
+	offer any
 }
 
-// carrier is a coroutine that runs thread after thread. Another is needed only when
-// its thread waits, so a body that never does takes one. A worker keeps them for its later blocks.
-type carrier struct {
-	resume func() (struct{}, bool)
-	stop   func()
-	park   func(struct{}) bool
-	team   *team // nil once there are no more threads for it
+type state uint8
 
-	// These describe the waiting thread.
-	id        int
-	call      uint64 // a hash of its chain of calls
-	wholeTeam bool   // it waits for all threads, not just its warp
-	offer     any
-	misplaced bool // the others wait at a different call
+const (
+	returned state = iota
+	atSync
+	atWarpFunction
+	misplaced // the others wait at a different call
+)
+
+// A team runs the threads of a worker's blocks, and keeps its carriers from one to the next.
+type team struct {
+	block    carrier // stands for the code around the threads
+	carriers []*carrier
+	closed   bool
+
+	body           func(Thread)
+	count, started int
+	busy           []*carrier         // in order of id
+	ready          []*carrier         // what is left to run of those that have met
+	inWarps, warp  int                // how many wait at a warp function, and where in busy the last warp to meet starts
+	lanes          [WarpSize]*carrier // of that warp
+	offers         [WarpSize]any
+	failure        any // a thread's panic
+}
+
+// InTurn is for a kernel whose threads never meet, so that the caller can run n of them in a plain loop.
+// It returns where that is to keep the number of the thread, and -1 after the last; or nil, if Threads must do the job.
+func InTurn(n int) *int {
+	Poll()
+	if w := current(); w != nil && w.launch.Apart && n >= 0 {
+		return &w.thread
+	}
+	return nil
 }
 
 // Threads runs body for each of n threads, one at a time, switching where they meet.
@@ -47,126 +72,151 @@ func Threads(n int, body func(Thread)) {
 	if n < 0 {
 		diag.Fail(diag.ThreadCount, n)
 	}
-	Poll()
 	w := current()
 	if w == nil {
 		w = new(worker)
-		defer w.stopCarriers()
+		defer w.team.close()
 	}
-	w.team = team{body: body, count: n}
-	waiting := w.waiting[:0] // in order of id
-	for w.team.next < n {
-		if len(waiting) == len(w.carriers) {
-			w.carriers = append(w.carriers, newCarrier())
-		}
-		c := w.carriers[len(waiting)]
-		c.team = &w.team
-		if c.resume(); c.team != nil {
-			waiting = append(waiting, c)
-		}
-	}
-	for w.waiting = waiting; len(waiting) > 0; {
-		waiting = release(waiting)
+	t := &w.team
+	t.body, t.count, t.started, t.busy, t.warp = body, n, 0, t.busy[:0], 0
+	if t.block.switchTo(t.next()); t.failure != nil {
+		panic(t.failure)
 	}
 }
 
-func (w *worker) stopCarriers() {
-	for _, c := range w.carriers {
-		c.stop()
+func (c *carrier) switchTo(other *carrier) {
+	if other != c {
+		c.seat = other.seat
+		c.seat.take()
 	}
 }
 
-func newCarrier() *carrier {
-	c := new(carrier)
-	c.resume, c.stop = coroutine(func(park func(struct{}) bool) {
-		defer func() {
-			recovered := recover()
-			if fault := faultOf(recovered, c.id); fault != nil {
-				panic(fault)
-			} else if recovered != nil && c.park != nil {
-				panic(recovered) // the whole block is abandoned
+// next returns who runs now that the last has returned or waits.
+func (t *team) next() *carrier {
+	if len(t.ready) == 0 {
+		t.refill()
+	}
+	c := t.ready[0]
+	t.ready = t.ready[1:]
+	return c
+}
+
+// refill starts more threads, or else lets a warp meet that waits at a warp function, or else all the threads.
+func (t *team) refill() {
+	if t.started < t.count {
+		if len(t.busy) == len(t.carriers) {
+			t.carriers = append(t.carriers, t.newCarrier())
+		}
+		t.busy = append(t.busy, t.carriers[len(t.busy)])
+		t.ready = t.busy[len(t.busy)-1:]
+		return
+	}
+	if t.inWarps > 0 {
+		t.meetInWarp()
+	} else if t.busy, t.warp = slices.DeleteFunc(t.busy, hasReturned), 0; len(t.busy) > 0 {
+		t.meet(t.busy)
+	} else {
+		t.busy = append(t.busy, &t.block)
+		t.ready = t.busy
+	}
+}
+
+func hasReturned(c *carrier) bool { return c.state == returned }
+
+// meetInWarp keeps to one warp for as long as that can go on.
+func (t *team) meetInWarp() {
+	for end := t.warp; ; t.warp = end {
+		for end < len(t.busy) && t.busy[end].id/WarpSize == t.busy[t.warp].id/WarpSize {
+			end++
+		}
+		if warp := t.busy[t.warp:end]; slices.ContainsFunc(warp, func(c *carrier) bool { return c.state == atWarpFunction }) {
+			t.offers = [WarpSize]any{}
+			lanes := t.lanes[:0]
+			for _, c := range warp {
+				if !hasReturned(c) {
+					lanes, t.offers[c.id%WarpSize] = append(lanes, c), c.offer
+				}
 			}
-		}()
+			t.inWarps -= len(lanes)
+			t.meet(lanes)
+			return
+		}
+	}
+}
+
+func (t *team) meet(group []*carrier) {
+	t.ready = group
+	for i, c := range group {
+		if c.call != group[0].call {
+			c.state, t.ready = misplaced, group[i:] // it faults, at its own line
+			return
+		}
+	}
+}
+
+func (t *team) newCarrier() *carrier {
+	c := &carrier{team: t}
+	c.seat = newSeat(func() {
 		debug.SetPanicOnFault(true)
-		for c.park = park; ; {
-			if c.runThreads(); !park(struct{}{}) {
-				return
+		for !t.closed {
+			if c.runThreads(); t.failure == nil {
+				c.switchTo(t.next())
+			} else if !t.closed {
+				c.switchTo(&t.block)
 			}
 		}
+		c.ended = true
 	})
 	return c
 }
 
 func (c *carrier) runThreads() {
-	for t := c.team; t.next < t.count; {
-		c.id = t.next
-		t.next++
-		Poll()
-		t.body(Thread{c.id, t.count, c})
-	}
-	c.team = nil
-}
-
-// release resumes the warps that wait at a warp function or, if there is none,
-// all the threads. It returns those that then wait, in the same slice.
-func release(waiting []*carrier) (still []*carrier) {
-	inWarp := func(c *carrier) bool { return !c.wholeTeam }
-	if !slices.ContainsFunc(waiting, inWarp) {
-		return meet(waiting)
-	}
-	for still = waiting[:0]; len(waiting) > 0; {
-		size := 1
-		for size < len(waiting) && waiting[size].id/WarpSize == waiting[0].id/WarpSize {
-			size++
-		}
-		warp := waiting[:size]
-		if slices.ContainsFunc(warp, inWarp) {
-			offers := &warp[0].team.offers
-			clear(offers[:])
-			for _, c := range warp {
-				offers[c.id%WarpSize] = c.offer
+	t := c.team
+	defer func() {
+		if t.failure = recover(); t.failure != nil {
+			if fault := faultOf(t.failure, c.id); fault != nil {
+				t.failure = fault
 			}
-			warp = meet(warp)
 		}
-		still, waiting = append(still, warp...), waiting[size:]
+	}()
+	for t.started < t.count {
+		id := t.started
+		c.id, t.started = id, id+1
+		Poll()
+		t.body(Thread{id, t.count, c})
 	}
-	return still
+	c.state = returned
 }
 
-func meet(group []*carrier) (still []*carrier) {
-	for _, c := range group {
-		if c.call != group[0].call {
-			c.misplaced = true
-			c.resume() // it faults, at its own line
+// close ends the carriers. Each that ends lets another run, until one has the seat that the block took.
+func (t *team) close() {
+	t.closed = true
+	for _, c := range t.carriers {
+		if !c.ended {
+			t.block.switchTo(c)
 		}
 	}
-	still = group[:0]
-	for _, c := range group {
-		if c.resume(); c.team != nil {
-			still = append(still, c)
-		}
-	}
-	return still
 }
 
 // Sync waits for all threads that have not returned.
-func (t Thread) Sync() { t.carrier.wait(true, nil) }
+func (t Thread) Sync() { t.carrier.wait(atSync) }
 
 // Exchange waits for the threads of t's warp that have not returned, and gives
 // what each lane offered: nil where the lane is not there.
 func (t Thread) Exchange(offer any) *[WarpSize]any {
-	t.carrier.wait(false, offer)
-	return &t.carrier.team.offers
+	c := t.carrier
+	c.offer = offer
+	c.team.inWarps++
+	c.wait(atWarpFunction)
+	return &c.team.offers
 }
 
-func (c *carrier) wait(wholeTeam bool, offer any) {
+func (c *carrier) wait(s state) {
 	Poll()
-	c.call, c.wholeTeam, c.offer = callChain(), wholeTeam, offer
-	if !c.park(struct{}{}) {
-		c.park = nil // stopped: the block is already unwinding
+	c.state, c.call = s, callChain()
+	if c.switchTo(c.team.next()); c.team.closed {
 		panic(abandoned{})
-	}
-	if c.misplaced {
+	} else if c.state == misplaced {
 		diag.Fail(diag.Rendezvous)
 	}
 }

@@ -14,9 +14,8 @@ type worker struct {
 	labels  unsafe.Pointer
 	context context.Context // has the labels
 	memory  *memory
-
-	team              team
-	carriers, waiting []*carrier
+	thread  int // see InTurn
+	team    team
 }
 
 // Tile operations and atomics are not told their block. So a worker's goroutine, and the threads that it starts,
@@ -49,7 +48,7 @@ func current() *worker {
 // newWorker leaves the calling goroutine with the worker's labels.
 // Workers are made before any starts and released after all end, or the race detector would take this for an order among them.
 func newWorker(l *launch) *worker {
-	w := &worker{launch: l, memory: memories.Get().(*memory), context: pprof.WithLabels(context.Background(), pprof.Labels("gotile", "kernel"))}
+	w := &worker{launch: l, thread: -1, memory: memories.Get().(*memory), context: pprof.WithLabels(context.Background(), pprof.Labels("gotile", "kernel"))}
 	pprof.SetGoroutineLabels(w.context)
 	w.labels = labels()
 	workers.Store(w.labels, w)

@@ -34,8 +34,10 @@ func (c cloner) duplicate(v reflect.Value) reflect.Value {
 func (c cloner) detach(p *plan, at unsafe.Pointer) {
 	switch p.kind {
 	case Array:
-		if v := (*view.View)(at); v.Buffer != nil {
-			c(v, p.elemSize)
+		if packed := (*view.Packed)(at); packed.Buffer != nil {
+			v := packed.Unpack()
+			c(&v, p.elemSize)
+			*packed = v.Pack()
 		}
 	case Struct:
 		for i := range p.parts() {

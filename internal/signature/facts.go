@@ -12,14 +12,19 @@ import (
 
 // walkArray finds the facts that hold for every array of a column.
 func (a *Arguments) walkArray(n *Node, p *plan, c column, name string) *FieldError {
-	first := (*view.View)(a.place(c, 0))
+	start := len(a.unpacked)
+	for i := range c.count {
+		a.unpacked = append(a.unpacked, (*view.Packed)(a.place(c, i)).Unpack())
+	}
+	views := a.unpacked[start:]
+	first := &views[0]
 	a.arrays = append(a.arrays, arrayNode{})
 	node := &a.arrays[len(a.arrays)-1] // filled in place: launches are short enough for a copy to show
 	facts := &node.ArrayFacts
 	facts.Index, facts.Name, facts.Zero, facts.Listed = len(a.arrays)-1, name, first.Buffer == nil, c.record != 0
 	facts.Rank, facts.ElemSize, facts.Unit, facts.Align = first.Axes, p.elemSize, -1, 1
 	for i := 1; i < c.count; i++ {
-		switch v := (*view.View)(a.place(c, i)); {
+		switch v := &views[i]; {
 		case (v.Buffer == nil) != facts.Zero:
 			return refuse(name, "some of the list's arrays were left zero and some were not: give the unused ones an extent of 0")
 		case v.Axes != facts.Rank:
@@ -29,7 +34,7 @@ func (a *Arguments) walkArray(n *Node, p *plan, c column, name string) *FieldErr
 	if node.first = len(a.Views); !facts.Zero {
 		node.count = c.count
 		for i := range c.count {
-			a.Views = append(a.Views, (*view.View)(a.place(c, i)))
+			a.Views = append(a.Views, &views[i])
 		}
 		facts.learn(a.Views[node.first:])
 	}

@@ -25,13 +25,14 @@ type Arguments struct {
 	// Views has every array that is not zero, those of one node together and by ordinal.
 	Views []*view.View
 
-	kernel  any
-	hints   tile.Hints
-	places  []unsafe.Pointer
-	records []record // the kernel's, then one for each List node
-	leaves  []leaf
-	arrays  []arrayNode
-	overlap overlap
+	kernel   any
+	hints    tile.Hints
+	places   []unsafe.Pointer
+	unpacked []view.View // what Views point to
+	records  []record    // the kernel's, then one for each List node
+	leaves   []leaf
+	arrays   []arrayNode
+	overlap  overlap
 
 	elements, parts, depth int
 	describing             bool // the walk makes Nodes and names too
@@ -83,6 +84,7 @@ func (a *Arguments) Release() {
 	a.kernel = nil
 	clear(a.places)
 	clear(a.Views)
+	clear(a.unpacked)
 	pool.Put(a)
 }
 
@@ -132,7 +134,7 @@ func (a *Arguments) AppendRecords(kernel, table []byte, address uint64) (_, _ []
 			case Data:
 				copy(out, unsafe.Slice((*byte)(src), l.size))
 			case Array:
-				writeArray(out, (*view.View)(src), &a.arrays[l.target].ArrayFacts, j)
+				writeArray(out, (*view.Packed)(src), &a.arrays[l.target].ArrayFacts, j)
 			case List:
 				elements, n := a.records[l.target], (*sliceHeader)(src).len
 				binary.LittleEndian.PutUint64(out, address+uint64(elements.start+before*elements.size))
@@ -154,7 +156,7 @@ func (a *Arguments) AppendData(data []byte) []byte {
 	return data
 }
 
-func writeArray(out []byte, v *view.View, facts *ArrayFacts, ordinal int) {
+func writeArray(out []byte, v *view.Packed, facts *ArrayFacts, ordinal int) {
 	if facts.Zero {
 		return
 	}

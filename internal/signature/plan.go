@@ -76,8 +76,10 @@ func makePlan(t reflect.Type) *plan {
 	case isArray(t):
 		ptr, _ := t.MethodByName("Ptr")
 		p.kind, p.elemSize = Array, int(ptr.Type.Out(0).Elem().Size())
-	case t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Type == reflect.TypeFor[view.View]():
+	case t.Kind() == reflect.Struct && t.NumField() == 2 && t.Field(1).Type == reflect.TypeFor[view.Packed]():
 		p.refusal = fmt.Sprintf("%v is defined from tile.Array, and so has lost its methods: make it an alias, or a struct that embeds one", t)
+	case t.PkgPath() == module+"/tile" && strings.HasPrefix(t.Name(), "Tile["):
+		p.kind, p.definite = Struct, true // with no parts: the compiler refuses a use of it, at its line
 	case t.PkgPath() == module+"/layout" && !Plain(t):
 		p.refusal = fmt.Sprintf("a %v cannot be a run-time value: tag the field `tile:\"const\"`", t)
 	case t.Kind() == reflect.Struct:

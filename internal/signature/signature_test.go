@@ -19,11 +19,11 @@ type array = tile.Array[int16]
 
 // at makes an array from its address and, for each axis, an extent and a stride.
 func at(address uint64, axes ...int) array {
-	v := view.View{Buffer: &view.Buffer{Address: address}, Axes: len(axes) / 2}
+	v := view.View{Buffer: &view.Buffer{Address: address}, Layout: view.Layout{Axes: len(axes) / 2}}
 	for i := range v.Axes {
 		v.Dims[i], v.Strides[i] = axes[2*i], axes[2*i+1]
 	}
-	return *(*array)(unsafe.Pointer(&v))
+	return *(*array)(unsafe.Pointer(new(v.Pack())))
 }
 
 type fataler interface{ Fatal(...any) }
@@ -150,7 +150,7 @@ func (r *reader) compare(n *signature.Node, v reflect.Value, record []byte) {
 			}
 			addresses = next
 		}
-		if uint64(word(0)) != (*view.View)(unsafe.Pointer(&a)).Buffer.Address || l.Listed && word(l.OrdinalOffset()) != r.seen[l] {
+		if uint64(word(0)) != (*view.Packed)(unsafe.Pointer(&a)).Buffer.Address || l.Listed && word(l.OrdinalOffset()) != r.seen[l] {
 			r.Fatalf("%s has a wrong address or ordinal", n.Name)
 		}
 		r.bytes[l], r.seen[l] = append(r.bytes[l], addresses...), r.seen[l]+1

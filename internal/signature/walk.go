@@ -20,7 +20,8 @@ import (
 func (a *Arguments) walkKernel(describing bool) (*Signature, error) {
 	clear(a.places)
 	clear(a.Views)
-	a.Key, a.Views, a.leaves, a.arrays = a.Key[:0], a.Views[:0], a.leaves[:0], a.arrays[:0]
+	clear(a.unpacked)
+	a.Key, a.Views, a.unpacked, a.leaves, a.arrays = a.Key[:0], a.Views[:0], a.unpacked[:0], a.leaves[:0], a.arrays[:0]
 	a.places, a.records = append(a.places[:0], unsafe.Pointer(&a.kernel)), append(a.records[:0], record{count: 1})
 	a.elements, a.parts, a.depth, a.describing = 0, 0, 0, describing
 

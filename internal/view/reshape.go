@@ -1,7 +1,7 @@
 package view
 
 import (
-	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/gotile/gotile/internal/diag"
@@ -9,18 +9,16 @@ import (
 
 // Count returns the product of shape, or -1 if an extent is negative or the product overflows.
 func Count(shape []int) int {
-	if slices.ContainsFunc(shape, func(extent int) bool { return extent < 0 }) {
-		return -1
-	}
-	if slices.Contains(shape, 0) {
-		return 0
-	}
-	n := 1
+	n, overflow, empty := 1, false, false
 	for _, extent := range shape {
-		if n > math.MaxInt/extent {
+		if extent < 0 {
 			return -1
 		}
-		n *= extent
+		high, low := bits.Mul(uint(n), uint(extent))
+		n, overflow, empty = int(low), overflow || high != 0 || int(low) < 0, empty || extent == 0
+	}
+	if overflow && !empty {
+		return -1
 	}
 	return n
 }
@@ -42,7 +40,7 @@ func (v View) RowMajor(shape []int) View {
 // Reshape shares out v's runs of evenly spaced elements among the new axes,
 // from the last. An axis that would straddle two runs has no one stride.
 func (v View) Reshape(shape []int) View {
-	v.MustExist()
+	v.mustExist()
 	w, n := v.RowMajor(shape), Count(shape)
 	if n < 0 || n != Count(v.Shape()) {
 		diag.Fail(diag.ArrayReshape, v.Len())
@@ -70,7 +68,7 @@ func (v View) Reshape(shape []int) View {
 }
 
 func (v View) Broadcast(shape []int) View {
-	v.MustExist()
+	v.mustExist()
 	added := len(shape) - v.Axes
 	if added < 0 {
 		diag.Fail("cannot broadcast an array of rank %d to rank %d", v.Axes, len(shape))
@@ -94,7 +92,7 @@ func (v View) Broadcast(shape []int) View {
 
 // Reinterpret changes the size of the elements. A Buffer is aligned for any number.
 func (v View) Reinterpret(from, to int) View {
-	v.MustExist()
+	v.mustExist()
 	if from == to {
 		return v
 	}

@@ -9,7 +9,7 @@ import (
 // The methods below are tile.Array's, for elements of size bytes.
 
 func (v View) Slice(size, axis, lo, hi int) View {
-	v.MustHaveAxis(axis)
+	v.mustHaveAxis(axis)
 	if lo < 0 || lo > hi || hi > v.Dims[axis] {
 		diag.Fail(diag.ArraySlice, lo, hi, axis, v.Dims[axis])
 	}
@@ -19,7 +19,7 @@ func (v View) Slice(size, axis, lo, hi int) View {
 }
 
 func (v View) Chunk(size, axis, i, length int) View {
-	v.MustHaveAxis(axis)
+	v.mustHaveAxis(axis)
 	if i < 0 || length <= 0 {
 		diag.Fail(diag.ArrayChunk, i, length)
 	}
@@ -32,7 +32,7 @@ func (v View) Chunk(size, axis, i, length int) View {
 }
 
 func (v View) Step(size, axis, step int) View {
-	v.MustHaveAxis(axis)
+	v.mustHaveAxis(axis)
 	if step == 0 {
 		diag.Fail(diag.ArrayStep)
 	}
@@ -49,7 +49,7 @@ func (v View) Step(size, axis, step int) View {
 }
 
 func (v View) Index(size, axis, i int) View {
-	v.MustHaveAxis(axis)
+	v.mustHaveAxis(axis)
 	if i < 0 || i >= v.Dims[axis] {
 		diag.Fail(diag.ArrayIndex, i, axis, v.Dims[axis])
 	}
@@ -62,7 +62,7 @@ func (v View) Index(size, axis, i int) View {
 }
 
 func (v View) Permute(axes []int) View {
-	v.MustExist()
+	v.mustExist()
 	ok := len(axes) == v.Axes
 	for axis := range v.Axes {
 		ok = ok && slices.Contains(axes, axis)

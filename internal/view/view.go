@@ -1,13 +1,11 @@
 // Package view holds what is inside a tile.Array, and the arithmetic of views.
-// An Array has the memory layout of a View, so that gotile's own packages can
+// An Array has the memory layout of a Packed, so that gotile's own packages can
 // cast one to the other, and hides it from users.
 package view
 
 import (
 	"errors"
 	"unsafe"
-
-	"github.com/gotile/gotile/internal/diag"
 )
 
 // MaxRank is the greatest number of axes of an array or tile.
@@ -18,8 +16,13 @@ type View struct {
 	Buffer *Buffer
 	// Host is the start of Buffer in host memory. Only the copies that the cpu
 	// device hands to a running kernel have it, so host code cannot read elements.
-	Host    unsafe.Pointer
-	Offset  int // bytes from the start of Buffer to the element at index 0
+	Host   unsafe.Pointer
+	Offset int // bytes from the start of Buffer to the element at index 0
+	Layout
+}
+
+// Layout says where the elements of a View are, from the first.
+type Layout struct {
 	Axes    int
 	Dims    [MaxRank]int
 	Strides [MaxRank]int // in elements
@@ -49,8 +52,8 @@ func (v *View) Fetch(elemSize int) ([]byte, error) {
 	return nil, errors.New("gotile: the array is a zero value: make one with gotile.New or gotile.FromSlice")
 }
 
-// Shape returns the extents, in v's own storage.
-func (v *View) Shape() []int { return v.Dims[:v.Axes] }
+// Shape returns the extents, in l's own storage.
+func (l *Layout) Shape() []int { return l.Dims[:l.Axes] }
 
 // Len is the number of elements. The zero View has none.
 func (v *View) Len() int {
@@ -64,25 +67,10 @@ func (v *View) Len() int {
 	return n
 }
 
-// MustExist fails for the zero View.
-func (v *View) MustExist() {
-	if v.Buffer == nil {
-		diag.Fail(diag.UnsetArray)
-	}
-}
+func (v *View) mustExist() { Packed{Buffer: v.Buffer}.MustExist() }
 
-// MustHaveAxis fails unless v has the axis.
-func (v *View) MustHaveAxis(axis int) {
-	v.MustExist()
-	if axis < 0 || axis >= v.Axes {
-		diag.Fail("an array of rank %d has no axis %d", v.Axes, axis)
-	}
-}
-
-// MustHaveRank fails unless v has one axis for each of n indices or extents.
-func (v *View) MustHaveRank(n int) {
-	v.MustExist()
-	if n != v.Axes {
-		diag.Fail("an array of rank %d needs one value for each axis, and got %d", v.Axes, n)
+func (v *View) mustHaveAxis(axis int) {
+	if v.Buffer == nil || axis < 0 || axis >= v.Axes {
+		panic(v.Pack().NoAxis(axis))
 	}
 }

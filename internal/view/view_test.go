@@ -2,6 +2,7 @@ package view
 
 import (
 	"math"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -114,5 +115,18 @@ func TestGridLimits(t *testing.T) {
 	}
 	if got, err := NewGrid([]int{1, math.MaxInt32}).Counts(); err != nil || got != [3]int{1, math.MaxInt32, 1} {
 		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestEqualViewsPackAlike(t *testing.T) {
+	v := bytesOf(3, 5)
+	first := v.Pack()
+	for n := range 4 * len(recent) { // which push it out of the cache
+		if w := v.RowMajor([]int{n}); w.Pack().Unpack() != w {
+			t.Fatalf("%v does not come back", w)
+		}
+	}
+	if runtime.GC(); v.Pack() != first {
+		t.Error("the view packs otherwise than it did")
 	}
 }

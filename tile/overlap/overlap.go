@@ -60,7 +60,7 @@ type axis struct{ stride, last int } // in bytes; the greatest index
 
 // appendFootprint leaves out an array that has no bytes.
 func appendFootprint[T any](list []footprint, a *tile.Array[T], index int, written bool) []footprint {
-	v, size := (*view.View)(unsafe.Pointer(a)), int(unsafe.Sizeof(*new(T)))
+	v, size := (*view.Packed)(unsafe.Pointer(a)), int(unsafe.Sizeof(*new(T)))
 	if v.Buffer == nil || view.Count(v.Shape()) == 0 || size == 0 {
 		return list
 	}

@@ -15,14 +15,14 @@ import (
 func at[T any](address int, shape, strides []int) tile.Array[T] {
 	v := view.View{Buffer: &view.Buffer{Address: 1<<40 + uint64(address)}}.RowMajor(shape)
 	copy(v.Strides[:], strides)
-	return *(*tile.Array[T])(unsafe.Pointer(&v))
+	return *(*tile.Array[T])(unsafe.Pointer(new(v.Pack())))
 }
 
 func list[T any](arrays ...tile.Array[T]) []tile.Array[T] { return arrays }
 
 // eachByte visits the bytes of each element, with its place in row-major order.
 func eachByte[T any](a tile.Array[T], visit func(element, address int)) {
-	v, size := (*view.View)(unsafe.Pointer(&a)), int(unsafe.Sizeof(*new(T)))
+	v, size := (*view.Packed)(unsafe.Pointer(&a)), int(unsafe.Sizeof(*new(T)))
 	for element := range a.Len() {
 		address, rest := int(v.Buffer.Address)+v.Offset, element
 		for axis, extent := range slices.Backward(v.Shape()) {
@@ -118,12 +118,12 @@ func TestInPlaceAgreesWithBruteForce(t *testing.T) {
 	r, positive := rand.New(rand.NewPCG(3, 4)), 0
 	for trial := range 10000 {
 		in := anyStrides[[4]byte](r)
-		v := *(*view.View)(unsafe.Pointer(&in))
+		v := (*view.Packed)(unsafe.Pointer(&in)).Unpack()
 		v.Offset += r.IntN(9) - 3
 		for axis := range v.Axes {
 			v.Strides[axis] *= 2
 		}
-		out, want, readers := *(*tile.Array[[2]byte])(unsafe.Pointer(&v)), in.Len() > 0, map[int][]int{}
+		out, want, readers := *(*tile.Array[[2]byte])(unsafe.Pointer(new(v.Pack()))), in.Len() > 0, map[int][]int{}
 		eachByte(in, func(element, address int) { readers[address] = append(readers[address], element) })
 		eachByte(out, func(element, address int) {
 			want = want && !slices.ContainsFunc(readers[address], func(other int) bool { return other != element })

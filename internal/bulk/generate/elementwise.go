@@ -177,3 +177,14 @@ func transpose() {
 		})
 	})
 }
+
+// prefetch asks for lines in the second cache, which can await more at once than the first.
+func prefetch() {
+	routine("prefetchAVX2", "func(start uintptr, lines int)", func() {
+		at := param("start")
+		loop("line", param("lines"), 1, func() {
+			PREFETCHT1(Mem{Base: at})
+			ADDQ(U8(64), at)
+		})
+	})
+}

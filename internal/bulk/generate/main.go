@@ -18,6 +18,7 @@ func main() {
 		narrow(f)
 	}
 	transpose()
+	prefetch()
 	for _, rows := range []int{6, 4, 1} {
 		outer(avx2, rows, 2)
 		outer(avx2, rows, 1)

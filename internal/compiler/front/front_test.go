@@ -23,7 +23,7 @@ func init() { source.Register(files, 0) }
 // array returns an argument that has no memory behind it.
 func array[T any](shape ...int) tile.Array[T] {
 	v := view.View{Buffer: &view.Buffer{Address: 4096, Bytes: 1 << 30}}.RowMajor(shape)
-	return *(*tile.Array[T])(unsafe.Pointer(&v))
+	return *(*tile.Array[T])(unsafe.Pointer(new(v.Pack())))
 }
 
 func compile(k tile.Kernel) (*ir.Func, error) {

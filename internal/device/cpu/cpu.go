@@ -4,6 +4,7 @@ package cpu
 
 import (
 	"context"
+	"unsafe"
 
 	"github.com/gotile/gotile/internal/native"
 	"github.com/gotile/gotile/tile"
@@ -11,6 +12,6 @@ import (
 
 // Run runs the blocks of a grid on all cores, and returns a *diag.Fault if one
 // faults. The arrays of k have their host addresses set. See native.Run for ctx.
-func Run(ctx context.Context, k tile.Kernel, counts [3]int) error {
-	return native.Run(ctx, counts, func(b native.Block) { k.Run(tile.Block(b)) })
+func Run(ctx context.Context, k tile.Kernel, g native.Grid) error {
+	return native.Run(ctx, g, func(b native.Block) { k.Run(*(*tile.Block)(unsafe.Pointer(&b))) })
 }

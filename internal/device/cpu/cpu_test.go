@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gotile/gotile/internal/diag"
+	"github.com/gotile/gotile/internal/native"
 	"github.com/gotile/gotile/tile"
 )
 
@@ -18,11 +19,11 @@ type body func(b tile.Block)
 func (k body) Grid() tile.Grid  { return tile.Grid{} }
 func (k body) Run(b tile.Block) { k(b) }
 
-var oneBlock = [3]int{1, 1, 1}
+var oneBlock = native.Grid{Counts: [3]int{1, 1, 1}}
 
 func TestEveryBlockRunsOnce(t *testing.T) {
 	runs := make([]int, 7*5*30)
-	err := Run(t.Context(), body(func(b tile.Block) { runs[b.ID(0)+b.Count(0)*(b.ID(1)+b.Count(1)*b.ID(2))]++ }), [3]int{7, 5, 30})
+	err := Run(t.Context(), body(func(b tile.Block) { runs[b.ID(0)+b.Count(0)*(b.ID(1)+b.Count(1)*b.ID(2))]++ }), native.Grid{Counts: [3]int{7, 5, 30}})
 	if err != nil || slices.Min(runs) != 1 || slices.Max(runs) != 1 {
 		t.Errorf("got %v, %v", runs, err)
 	}
@@ -120,7 +121,7 @@ func TestFaultStopsTheWaitersOfItsOwnLaunchAlone(t *testing.T) {
 		}
 		waitFor(&started, 3)
 		panic("oh")
-	}), [3]int{3, 1, 1})
+	}), native.Grid{Counts: [3]int{3, 1, 1}})
 	if fault := new(diag.Fault); !errors.As(err, &fault) || fault.Block != [3]int{2, 0, 0} {
 		t.Errorf("got %v", err)
 	}

@@ -26,7 +26,8 @@ func TestGoToolsSeeKernelCode(t *testing.T) {
 	}
 	profile := filepath.Join(t.TempDir(), "profile")
 	output, _ := exec.Command("go", "test", "-v", "-race", "-coverprofile", profile, "./testdata/racy").CombinedOutput()
-	for _, want := range []string{"--- PASS: TestAtomic", "--- FAIL: TestPlain", "DATA RACE", fmt.Sprintf("kernel.go:%d ", lineOf("// races"))} {
+	at := func(text string) string { return fmt.Sprintf("kernel.go:%d ", lineOf(text)) }
+	for _, want := range []string{"--- PASS: TestAtomic", "--- FAIL: TestPlain", "--- FAIL: TestTiles", "DATA RACE", at("// races"), at("// transposes"), at("// loads")} {
 		if !bytes.Contains(output, []byte(want)) {
 			t.Fatalf("no %q in the output:\n%s", want, output)
 		}

@@ -110,7 +110,9 @@ func (f *filler) assignEach(v reflect.Value, path []string, text string) error {
 func (f *filler) parse(v reflect.Value, text string) (err error) {
 	t := v.Type()
 	if elem, ok := dtype.ElementOf(t); ok {
-		*(*view.View)(v.Addr().UnsafePointer()), err = f.array(elem, text)
+		var array view.View
+		array, err = f.array(elem, text)
+		*(*view.Packed)(v.Addr().UnsafePointer()) = array.Pack()
 		return err
 	}
 	switch _, number := dtype.Of(t); {

@@ -31,3 +31,17 @@ func (k Count) Run(b tile.Block) {
 		k.Total.Set(k.Total.At() + 1) // races
 	}
 }
+
+// Square has block 0 multiply the transpose of X by X, while block 1 writes to X.
+type Square struct{ X, Out tile.Array[float32] }
+
+func (k Square) Grid() tile.Grid { return tile.Blocks(2) }
+
+func (k Square) Run(b tile.Block) {
+	if b.ID(0) == 1 {
+		k.X.Tiled(16, 16).Store(tile.Zeros[float32](16, 16).Add(tile.Full[float32](1)).T(), 0, 0) // transposes
+		return
+	}
+	x := k.X.Tiled(16, 16).Load(0, 0) // loads
+	k.Out.Tiled(16, 16).Store(tile.MMA(x.T(), x, x), 0, 0)
+}
