@@ -55,7 +55,7 @@ func (w attentionWork) cycles(p attentionPlan, parts int) float64 {
 }
 
 // piecesOfRow is the number of runs in which TMA copies a row of a tile.
-func piecesOfRow(depth int) int { return depth / min(depth&-depth, 64) }
+func piecesOfRow(depth int) int { return tile.CeilDiv(depth, 64) }
 
 // overlapped is the time of things that go on at once, and get a little in each other's way.
 func overlapped(times ...float64) float64 {

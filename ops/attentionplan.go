@@ -40,12 +40,9 @@ func planAttention[T tile.Float](w attentionWork, query, value tile.Array[T], ne
 		if negate { // more warpgroups have no registers to spare for it
 			most = 2
 		}
-		// Tiles that are a multiple of 64 deep load in half as many pieces, which may be worth more padding.
-		for _, step := range [...]int{64, 32} {
-			for warpgroups := most; warpgroups > 0; warpgroups-- {
-				if p := warpgroupTiles(warpgroups, roundedDepth(query, step), roundedDepth(value, step)); p.keys >= 64 {
-					try(p, 1)
-				}
+		for warpgroups := most; warpgroups > 0; warpgroups-- {
+			if p := warpgroupTiles(warpgroups, roundedDepth(query, 16), roundedDepth(value, 16)); p.keys >= 64 {
+				try(p, 1)
 			}
 		}
 	}
@@ -79,9 +76,9 @@ func warpgroupTiles(warpgroups, depth, valueDepth int) attentionPlan {
 	// A thread holds its sums, a tile's scores, and the last tile's weights.
 	registers := [...]int{2: 192, 3: 128, 4: 80}[warpgroups] - valueDepth/2
 	// Shared memory holds the queries, a buffer for each warp's stores, and two stages of keys and values.
-	depth = max(depth, valueDepth) // shallow keys would leave it more room than registers have
+	depth = 64 * piecesOfRow(max(depth, valueDepth)) // shallow keys would leave it more room than registers have
 	bytes := 225<<10 - p.queries*(2*depth+128)
-	p.keys = min(128, registers*4/3&^31, bytes/(4*(depth+valueDepth))&^15)
+	p.keys = min(128, registers*4/3&^31, bytes/(4*(depth+64*piecesOfRow(valueDepth)))&^15)
 	return p
 }
 

@@ -107,6 +107,16 @@ func mmaSuite() (s suite) {
 		size := mnk{t[0] + t[0]/2, t[1] + min(8, t[1]), 2*t[2] + min(8, t[2])}
 		addGemm[bf16, bf16, float32](&s, fmt.Sprintf("tiles/%dx%dx%d", t[0], t[1], t[2]), "rc", "", size, t, one{})
 	}
+	// The rows of these end within a slab, along K or along N.
+	for _, t := range []mnk{{64, 8, 48}, {64, 24, 80}, {128, 88, 96}, {64, 176, 112}, {64, 200, 144}} {
+		size := mnk{2*t[0] + 8, 2*t[1] + 8, 2*t[2] + 8}
+		addGemm[bf16, bf16, float32](&s, fmt.Sprint("ragged_slab/", t), "rr", "", size, t, one{})
+		addGemm[bf16, bf16, float32](&s, fmt.Sprint("ragged_slab/pairs/", t), "rr", "", size, t, one{tile.Hints{Cluster: [3]int{2}}})
+	}
+	addGemm[tile.E4M3, tile.E4M3, float32](&s, "ragged_slab/e4m3", "rc", "", mnk{72, 40, 352}, mnk{64, 24, 160}, one{})
+	for _, form := range []string{"padded", "atomic", "computed_b"} {
+		addGemm[f16, f16, float32](&s, "ragged_slab/"+form, "rc", form, mnk{72, 88, 168}, mnk{64, 48, 80}, one{})
+	}
 	for _, form := range gemmForms {
 		addGemm[f16, f16, float32](&s, "forms/"+form, "rc", form, mnk{72, 88, 168}, mnk{64, 64, 32}, one{})
 	}
@@ -144,17 +154,19 @@ func mmaSuite() (s suite) {
 	})
 	s.add("views/lists", func(r *rig) {
 		for _, sizes := range [][]mnk{{{64, 64, 64}, {100, 24, 136}, {0, 8, 8}, {7, 56, 0}, {130, 64, 8}}, {{64, 64, 64}, {33, 21, 45}}} {
-			var k grouped
-			for _, n := range sizes {
-				k.Groups = append(k.Groups, group{random[bf16](r, n[0], n[2]), random[bf16](r, n[1], n[2]), random[bf16](r, n[0], n[1])})
+			for _, step := range []int{32, 80} {
+				k := grouped{Step: step}
+				for _, n := range sizes {
+					k.Groups = append(k.Groups, group{random[bf16](r, n[0], n[2]), random[bf16](r, n[1], n[2]), random[bf16](r, n[0], n[1])})
+				}
+				r.run(k)
 			}
-			r.run(k)
 		}
 	})
 	for _, c := range []struct {
 		queries, keys, d int
 		causal           bool
-	}{{64, 64, 64, false}, {128, 128, 64, true}, {128, 64, 128, true}, {16, 32, 32, false}} {
+	}{{64, 64, 64, false}, {128, 128, 64, true}, {128, 64, 128, true}, {16, 32, 32, false}, {128, 96, 80, true}} {
 		s.add(fmt.Sprint("attention/", c), func(r *rig) {
 			input := func() tile.Array[bf16] {
 				return generate(r, func(int) bf16 { return tile.Convert[bf16](r.rand.NormFloat64()) }, 200, c.d)
@@ -210,8 +222,8 @@ func summary[T tile.Number](x []T) [3]int {
 }
 
 // product stores x·yᵀ, which has at most 64 columns.
-func product(x, y, out tile.Array[bf16]) {
-	xs, ys := x.Tiled(64, 32), y.Tiled(64, 32)
+func product(x, y, out tile.Array[bf16], step int) {
+	xs, ys := x.Tiled(64, step), y.Tiled(64, step)
 	for i := range xs.Count(0) {
 		acc := tile.Zeros[float32](64, 64)
 		for s := range xs.Count(1) {
@@ -234,18 +246,21 @@ func (k ragged) Run(b tile.Block) {
 	cut := func(a tile.Array[bf16], rows, columns int) tile.Array[bf16] {
 		return a.Slice(0, int(at[rows]), int(at[rows+1])).Slice(1, int(at[columns]), int(at[columns+1]))
 	}
-	product(cut(k.X, 0, 4), cut(k.Y, 2, 4), cut(k.Out, 0, 2))
+	product(cut(k.X, 0, 4), cut(k.Y, 2, 4), cut(k.Out, 0, 2), 32)
 }
 
 type group struct{ X, Y, Out tile.Array[bf16] }
 
-type grouped struct{ Groups []group }
+type grouped struct {
+	Groups []group
+	Step   int `tile:"const"`
+}
 
 func (k grouped) Grid() tile.Grid { return tile.Blocks(len(k.Groups)) }
 
 func (k grouped) Run(b tile.Block) {
 	g := k.Groups[b.ID(0)]
-	product(g.X, g.Y, g.Out)
+	product(g.X, g.Y, g.Out, k.Step)
 }
 
 type batched struct{ X, Y, Out tile.Array[f16] }

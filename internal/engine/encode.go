@@ -143,7 +143,7 @@ func (t *tensorMaps) encode(loader device.Loader, m *abi.TensorMap, facts *signa
 		want.Dims[i], want.Strides[i], want.Box[i] = uint64(v.Dims[axis]), uint64(v.Strides[axis]*facts.ElemSize), uint32(m.Box[i])
 	}
 	const goldenRatio = 0x9e3779b97f4a7c15 // mixes into the top bits
-	slot := &t[(want.Address+uint64(want.Box[1]))*goldenRatio>>(64-slotBits)]
+	slot := &t[(want.Address+uint64(want.Box[0]<<8|want.Box[1]))*goldenRatio>>(64-slotBits)]
 	if slot.TensorMap != want {
 		slot.TensorMap = want
 		if err := loader.EncodeTensorMap(slot.encoded[:], &slot.TensorMap); err != nil {

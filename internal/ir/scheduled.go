@@ -130,7 +130,7 @@ type IndexedAttr struct {
 
 // TMA says how the tensor memory accelerator copies between an argument and shared memory.
 type TMA struct {
-	Map   int        // in the Recipe's TensorMaps
+	Maps  []int      // in the Recipe's TensorMaps: one, and a narrower one if the tile's rows end within a later box
 	Boxes linear.Map // from the number of a copy to the index of its first element, unless that is padding
 	Half  uint32     // the index at which the copies of a pair's second CTA start, or 0 if each makes all
 }

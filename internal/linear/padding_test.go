@@ -65,7 +65,7 @@ func TestSlabsLeaveOutPadding(t *testing.T) {
 			taken[place] = true
 		}
 	}
-	if s := (Slabs{Shape{176, 96}, 2, 1}); s.Bytes() != 176*96*2 || s.Swizzle() != 64 {
-		t.Errorf("%+v takes %d bytes with a swizzle of %d, want none to spare, and 64", s, s.Bytes(), s.Swizzle())
+	if s := (Slabs{Shape{176, 144}, 2, 1}); s.Bytes() != 176*3*128 || s.Swizzle() != 128 {
+		t.Errorf("%+v takes %d bytes with a swizzle of %d, want three slabs of 176 rows, and 128", s, s.Bytes(), s.Swizzle())
 	}
 }

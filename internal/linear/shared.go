@@ -10,8 +10,8 @@ const bankBytes = 128
 // coordinate of the other axes, swizzled so that columns spread over the banks.
 // A tile of so few rows that no product reads it has no swizzle, and the longest rows that TMA takes.
 //
-// Rows divide the Inner axis, so padding takes whole rows and whole slabs. Offsets count it,
-// and Gaps say how much of it is left out of memory.
+// TMA takes as long for a short row as for a whole one, so rows are as long as they can be, and those
+// of the last slab may end in padding. Offsets count all padding, and Gaps say how much is left out of memory.
 type Slabs struct {
 	Shape Shape
 	Size  int // of an element, in bytes
@@ -20,11 +20,14 @@ type Slabs struct {
 
 // Width is the length of a row in bytes.
 func (s Slabs) Width() int {
-	even := 1 << Log2(s.Shape[s.Inner])
-	if s.Rows() < swizzleRows {
-		return min(256, even) * s.Size
+	even := 1 << Log2(s.Shape[s.Inner]) * s.Size
+	switch {
+	case s.Rows() < swizzleRows:
+		return min(256*s.Size, even)
+	case even < 16: // TMA cannot copy it
+		return even
 	}
-	return min(bankBytes, even*s.Size)
+	return min(bankBytes, Ceil(s.Shape[s.Inner])*s.Size)
 }
 
 // swizzleRows is the period of a swizzle.
@@ -52,7 +55,7 @@ func (s Slabs) Stride() int {
 }
 
 // Bytes is the room that the tile takes.
-func (s Slabs) Bytes() int { return s.Shape[s.Inner] * s.Size / s.Width() * s.Stride() }
+func (s Slabs) Bytes() int { return (s.Shape[s.Inner]*s.Size + s.Width() - 1) / s.Width() * s.Stride() }
 
 // Gaps are offsets that have no place in memory: the last Bytes of each Period. The zero value has none.
 type Gaps struct{ Period, Bytes int }

@@ -37,7 +37,7 @@ func (l *lowerer) startCursors(role *ir.Op) {
 		l.channels[op.Result()] = &channel{op.Attr.(ir.ChannelAttr), l.bank(l.u32(0), ahead)}
 		for _, produce := range plan.CodeOf(role).Collect(ir.Produce) {
 			for _, load := range plan.Loads(produce) {
-				if tma := tmaOf(load); produce.Args[0] == op.Result() && tma != nil && l.Recipe.TensorMaps[tma.Map].Listed {
+				if tma := tmaOf(load); produce.Args[0] == op.Result() && tma != nil && l.Recipe.TensorMaps[tma.Maps[0]].Listed {
 					l.fenced[load] = l.bank(l.Int(ir.U64, 0))
 				}
 			}

@@ -22,12 +22,10 @@ func (l *lowerer) stagedStore(op *ir.Op, s *ir.Staged) {
 	layout := f.layout.Without(^s.Bits.Mask())
 	staging := l.plus(l.Add(l.smem, l.times(l.warp, perWarp)), area.Offset)
 	warpPart, byTMA := l.apply(f.layout.Warp, l.warp), l.Bool(false)
-	var tensorMap *ir.Value
-	var corner values
+	var maps, corner values
 	if tma != nil {
 		byTMA = l.suitsTMA(op, slabs.Inner)
-		tensorMap = l.tensorMap(tma.Map, op.Access().Window.Ordinal)
-		corner = l.corner(op)
+		maps, corner = l.tensorMaps(op), l.corner(op)
 	}
 	l.when(l.is(l.masked(l.warp, int(f.layout.Warp.Kernel())), 0), func() {
 		batches, turns := plan.Batches(op), 1
@@ -59,8 +57,8 @@ func (l *lowerer) stagedStore(op *ir.Op, s *ir.Staged) {
 				l.When(l.elected(), func() {
 					eachChunk(func(first uint32, part, from *ir.Value) {
 						l.when(l.holds(op.Accessed().Shape(), f.layout, first), func() {
-							l.forBoxes(op, corner, slabs, s.Bits, part, func(offset int, at values) {
-								l.StoreBox(tensorMap, l.plus(from, offset), at, op.Code == ir.TileAdd)
+							l.forBoxes(op, corner, slabs, s.Bits, part, func(box uint32, at values) {
+								l.StoreBox(l.mapFor(op, maps, slabs.Inner, first), l.plus(from, slabs.Place(box)), at, op.Code == ir.TileAdd)
 							})
 						})
 					})

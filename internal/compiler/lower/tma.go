@@ -39,6 +39,21 @@ func (l *lowerer) suitsTMA(op *ir.Op, inner int) *ir.Value {
 	return ok
 }
 
+// tensorMaps returns the addresses of an access's maps.
+func (l *lowerer) tensorMaps(op *ir.Op) values {
+	indices := tmaOf(op).Maps
+	return each(len(indices), func(i int) *ir.Value { return l.tensorMap(indices[i], op.Access().Window.Ordinal) })
+}
+
+// mapFor picks the one for the box that starts at an index.
+func (l *lowerer) mapFor(op *ir.Op, maps values, inner int, index uint32) *ir.Value {
+	shape, whole := op.Accessed().Shape(), l.Recipe.TensorMaps[tmaOf(op).Maps[0]].Box[0]
+	if int(shape.Coordinate(inner).Apply(index))+whole > shape[inner] {
+		return maps[1]
+	}
+	return maps[0]
+}
+
 // tensorMap returns the address of a tensor map. An array in a list has its own, by ordinal.
 func (l *lowerer) tensorMap(index int, ordinal *ir.Value) *ir.Value {
 	if l.Recipe.TensorMaps[index].Listed {
@@ -51,7 +66,7 @@ func tmaOf(op *ir.Op) *ir.TMA { return ir.Attr[ir.AccessAttr](op).TMA }
 
 // corner returns the coordinates, in its tensor map, of the first element of a tile.
 func (l *lowerer) corner(op *ir.Op) values {
-	a, axes := op.Access(), l.Recipe.TensorMaps[tmaOf(op).Map].Axes
+	a, axes := op.Access(), l.Recipe.TensorMaps[tmaOf(op).Maps[0]].Axes
 	return each(len(axes), func(i int) *ir.Value {
 		at := l.Convert(ir.U32, l.scalar(a.Window.Origin[axes[i]]))
 		if axis := slices.Index(a.Window.Axes, axes[i]); axis >= 0 {
@@ -61,13 +76,13 @@ func (l *lowerer) corner(op *ir.Op) values {
 	})
 }
 
-// forBoxes calls copy with the coordinates and the offset in the slabs of each
+// forBoxes calls copy with the first index in the slabs, and the coordinates, of each
 // box of a transfer. m maps an index of the slabs to one of the tile, which part displaces.
-func (l *lowerer) forBoxes(op *ir.Op, corner values, s linear.Slabs, m linear.Map, part *ir.Value, copy func(offset int, coordinates values)) {
+func (l *lowerer) forBoxes(op *ir.Op, corner values, s linear.Slabs, m linear.Map, part *ir.Value, copy func(box uint32, coordinates values)) {
 	t, shape := tmaOf(op), op.Accessed().Shape()
 	for _, box := range s.Shape.Held(t.Boxes) {
-		copy(s.Place(box), each(len(corner), func(i int) *ir.Value {
-			axis := slices.Index(op.Access().Window.Axes, l.Recipe.TensorMaps[t.Map].Axes[i])
+		copy(box, each(len(corner), func(i int) *ir.Value {
+			axis := slices.Index(op.Access().Window.Axes, l.Recipe.TensorMaps[t.Maps[0]].Axes[i])
 			if axis < 0 {
 				return corner[i]
 			}
@@ -76,17 +91,26 @@ func (l *lowerer) forBoxes(op *ir.Op, corner values, s linear.Slabs, m linear.Ma
 	}
 }
 
+// freshMaps is tensorMaps for a load. It refreshes those of a listed array if it is another than last time.
+func (l *lowerer) freshMaps(load *ir.Op) values {
+	maps := l.tensorMaps(load)
+	if last := l.fenced[load]; last != nil {
+		l.When(l.Ne(l.read(last, 0), maps[0]), func() {
+			for _, tensorMap := range maps {
+				l.RefreshMap(tensorMap)
+			}
+		})
+		l.set(last, 0, maps[0])
+	}
+	return maps
+}
+
 // loadByTMA starts the loads of some tiles of a stage, from the given one on, and then arrives at its barrier for so many warps.
 func (l *lowerer) loadByTMA(c *channel, stage *ir.Value, arrivals int, loads []*ir.Op, first int) {
 	full, bytes := l.fullBarrier(c, stage), 0
-	maps := each(len(loads), func(i int) *ir.Value {
-		tensorMap := l.tensorMap(tmaOf(loads[i]).Map, loads[i].Access().Window.Ordinal)
-		if last := l.fenced[loads[i]]; last != nil {
-			l.When(l.Ne(l.read(last, 0), tensorMap), func() { l.RefreshMap(tensorMap) })
-			l.set(last, 0, tensorMap)
-		}
+	maps := each(len(loads), func(i int) values {
 		bytes += loads[i].Accessed().Bytes()
-		return tensorMap
+		return l.freshMaps(loads[i])
 	})
 	l.When(l.elected(), func() {
 		l.Expect(full, bytes)
@@ -94,8 +118,8 @@ func (l *lowerer) loadByTMA(c *channel, stage *ir.Value, arrivals int, loads []*
 			s, half := load.Accessed().Slabs(), tmaOf(load).Half
 			part := l.times(l.rank(), int(half))
 			to := l.Add(l.tileAddress(c, stage, first+i), l.times(l.rank(), s.Place(half)))
-			l.forBoxes(load, l.corner(load), s, s.Shape.Identity(), part, func(offset int, at values) {
-				l.LoadBox(l.plus(to, offset), maps[i], full, at, half != 0)
+			l.forBoxes(load, l.corner(load), s, s.Shape.Identity(), part, func(box uint32, at values) {
+				l.LoadBox(l.plus(to, s.Place(box)), l.mapFor(load, maps[i], s.Inner, box), full, at, half != 0)
 			})
 		}
 		if arrivals > 0 {

@@ -71,7 +71,9 @@ func (l *lowerer) operands(p product, f factor) func(first uint32) nvptx.Factor 
 	group := slices.Concat(linear.Map{0, 0}, p.sums.Warp[2:]).Then(f.ofSum).Then(plain)
 	leading := 16
 	if f.k.Mask() != f.slabs.Shape.Axis(f.slabs.Inner).Mask() {
-		leading = f.slabs.Stride()
+		if leading = f.slabs.Stride(); f.slabs.Swizzle() == 0 { // 8 columns, whose K goes on in the next 8 rows
+			leading = 8 * width
+		}
 	}
 	describe := l.Descriptors(l.displaced(slabsAt(f.base, f.slabs), l.apply(group, l.warp), group.Mask(), 0), width, leading)
 	return func(first uint32) nvptx.Factor { return describe(f.slabs.Gaps().Close(plain.Apply(first))) }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gotile/gotile/internal/abi"
@@ -41,18 +42,24 @@ func (k Kernel) PlanTMA(op *ir.Op, s linear.Slabs) *ir.TMA {
 			m.Axes, m.Box = append(m.Axes, axis), append(m.Box, 1)
 		}
 	}
-	maps := k.Recipe.TensorMaps
-	index := slices.IndexFunc(maps, func(n abi.TensorMap) bool {
-		return n.Array == m.Array && n.Float == m.Float && n.Swizzle == m.Swizzle && slices.Equal(n.Axes, m.Axes) && slices.Equal(n.Box, m.Box)
-	})
-	if index < 0 {
-		if index = len(maps); index == maxTensorMaps {
-			k.Note(op, "no TMA: the kernel already has %d tensor maps", maxTensorMaps)
-			return nil
+	t, maps := &ir.TMA{Boxes: boxes}, k.Recipe.TensorMaps
+	extent, whole := op.Accessed().Dim(s.Inner), m.Box[0]
+	for _, side := range slices.Compact([]int{min(extent, whole), cmp.Or(extent%whole, whole)}) {
+		m.Box = append([]int{side}, m.Box[1:]...)
+		index := slices.IndexFunc(maps, func(n abi.TensorMap) bool {
+			return n.Array == m.Array && n.Float == m.Float && n.Swizzle == m.Swizzle && slices.Equal(n.Axes, m.Axes) && slices.Equal(n.Box, m.Box)
+		})
+		if index < 0 {
+			index, maps = len(maps), append(maps, m)
 		}
-		k.Recipe.TensorMaps = append(maps, m)
+		t.Maps = append(t.Maps, index)
 	}
-	return &ir.TMA{Map: index, Boxes: boxes}
+	if len(maps) > maxTensorMaps {
+		k.Note(op, "no TMA: the kernel would have more than %d tensor maps", maxTensorMaps)
+		return nil
+	}
+	k.Recipe.TensorMaps = maps
+	return t
 }
 
 // boxOf returns the axes of what one copy moves, from the innermost, and its extents. boxes leads from copy to copy.

@@ -8,7 +8,7 @@ import (
 // chunkBytes is the unit in which bulk copies and matrix instructions reach shared memory.
 const chunkBytes = 16
 
-// transfer is the shape of one bulk copy: rows that follow each other in shared memory.
+// transfer is the shape of one bulk copy: rows that follow each other in shared memory, each at least a swizzle from the last.
 type transfer struct {
 	rows, rowBytes int
 	align, swizzle int      // in shared memory
@@ -51,11 +51,7 @@ func (d *decoder) boxShape(global ptx.Operand, rank int) shape {
 		if origin[0]*int(m.ElemSize)%chunkBytes != 0 {
 			w.fail(1<<lane, Misaligned, "the inner coordinate %d must fall on 16 bytes", origin[0])
 		}
-		t := m.box(origin, stores)
-		if t.rowBytes < t.swizzle {
-			w.fail(1<<lane, Illegal, "sim does not know the layout of a box that is narrower than its swizzle")
-		}
-		return t
+		return m.box(origin, stores)
 	}
 }
 
@@ -86,7 +82,8 @@ func (m *tensorMap) box(origin []int, stores bool) transfer {
 // chunks visits each 16 bytes of the transfer at a shared address, with as much of it as
 // lies in the tensor. Where none does, global has a size of 0 and no region.
 func (t *transfer) chunks(w *warp, lane int, s space, start uint64, visit func(shared, global place)) {
-	tile := w.locate(s, start, lane, t.rows*t.rowBytes, t.align)
+	pitch := max(t.rowBytes, t.swizzle)
+	tile := w.locate(s, start, lane, t.rows*pitch, t.align)
 	for i := range t.rows {
 		var row place
 		address, from, to := t.row(i)
@@ -98,7 +95,7 @@ func (t *transfer) chunks(w *warp, lane int, s space, start uint64, visit func(s
 			if from <= offset && offset < to {
 				global = row.part(offset-from, min(chunkBytes, to-offset))
 			}
-			swizzled := swizzle(int(tile.address())+i*t.rowBytes+offset, t.swizzle)
+			swizzled := swizzle(int(tile.address())+i*pitch+offset, t.swizzle)
 			visit(place{tile.region, swizzled - sharedStart, chunkBytes}, global)
 		}
 	}

@@ -40,8 +40,8 @@ func stage(t ir.Type, inner int, l linear.Layout) *ir.Staged {
 	shape, size := t.Shape(), t.Kind.Size()
 	chunk := make(linear.Shape, len(shape))
 	var boxed uint32
-	grow := func(axis int, wanted func() bool) {
-		for _, bit := range shape.Even(axis)[linear.Log2(chunk[axis]):] {
+	grow := func(axis int, bits linear.Map, wanted func() bool) {
+		for _, bit := range bits[linear.Log2(chunk[axis]):] {
 			if bit&l.Warp.Mask() != 0 || !wanted() {
 				return
 			}
@@ -50,12 +50,17 @@ func stage(t ir.Type, inner int, l linear.Layout) *ir.Staged {
 	}
 	for axis := range shape {
 		chunk[axis] = 1
-		grow(axis, func() bool { return shape.Axis(axis).Mask()&l.Lane.Mask()&^boxed != 0 })
+		grow(axis, shape.Even(axis), func() bool { return shape.Axis(axis).Mask()&l.Lane.Mask()&^boxed != 0 })
 	}
-	grow(inner, func() bool { return chunk[inner]*size < 128 && chunk.Len()*size < plan.ChunkBytes })
+	// The last chunk may end in padding, if all warps find it in the same place and a swizzle keeps the rows apart.
+	along := shape.Even(inner)
+	if along.Size()*size >= 16 && shape.Odd(inner).Mask()&l.Threads().Mask() == 0 && chunk.Len() >= 8*chunk[inner] {
+		along = shape.Axis(inner)
+	}
+	grow(inner, along, func() bool { return chunk[inner]*size < 128 && chunk.Len()*size < plan.ChunkBytes })
 	for axis := range shape {
 		if axis != inner {
-			grow(axis, func() bool { return chunk.Len()*size < plan.ChunkBytes })
+			grow(axis, shape.Even(axis), func() bool { return chunk.Len()*size < plan.ChunkBytes })
 		}
 	}
 	if l.Lane.Mask()&^boxed != 0 || l.Lane.Kernel() != 0 || chunk[inner]*size < 16 || chunk.Len()*size > plan.ChunkBytes || t.Kind == ir.Bool {

@@ -32,5 +32,7 @@ func refreshEarly(k plan.Kernel, store *ir.Op, tma *ir.TMA) {
 	if def := w.Ordinal.Def; def != nil {
 		at = def.Following()[0]
 	}
-	k.Before(at, func(b *ir.Builder) { b.Op(ir.RefreshMap, tma.Map, []*ir.Value{w.Ordinal}) })
+	for _, index := range tma.Maps {
+		k.Before(at, func(b *ir.Builder) { b.Op(ir.RefreshMap, index, []*ir.Value{w.Ordinal}) })
+	}
 }

@@ -42,9 +42,9 @@ func (p *product) factor(v *ir.Value, outer int) factor {
 }
 
 // canRead reports whether a product can take a factor from shared memory.
-// Along M or N, wgmma reads only 16-bit elements, in whole rows.
+// Along M or N, wgmma reads only 16-bit elements, from the start of a row.
 func (p *product) canRead(s linear.Slabs, outer int) bool {
-	return p.Unit != ir.Warpgroupwise || s.Inner != outer || s.Size == 2 && s.Width() >= 32 && (outer == 0 || 2*p.Width%s.Width() == 0)
+	return p.Unit != ir.Warpgroupwise || s.Inner != outer || s.Size == 2 && (outer == 0 || p.Width == s.Shape[outer] || 2*p.Width%s.Width() == 0)
 }
 
 // stashed returns the factors that pass through scratch.

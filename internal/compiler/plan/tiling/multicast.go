@@ -34,14 +34,18 @@ func Multicast(k plan.Kernel) bool {
 	for _, op := range k.Produces() {
 		for _, load := range plan.Loads(op) {
 			if t := ir.Attr[ir.AccessAttr](load).TMA; t != nil {
-				if readers[t.Map]++; axesOf(load, axes)&1 == 0 {
+				for _, index := range t.Maps {
+					readers[index]++
+				}
+				if axesOf(load, axes)&1 == 0 {
 					common = append(common, load)
 				}
 			}
 		}
 	}
+	isShared := func(index int) bool { return readers[index] > 1 }
 	for _, load := range common {
-		if t := *ir.Attr[ir.AccessAttr](load).TMA; readers[t.Map] == 1 && halve(k, &t, load.Result().Type.Slabs()) {
+		if t := *ir.Attr[ir.AccessAttr](load).TMA; !slices.ContainsFunc(t.Maps, isShared) && halve(k, &t, load.Result().Type.Slabs()) {
 			ir.Edit(load, func(a *ir.AccessAttr) { a.TMA = &t })
 			ir.Edit(load.Owner().Args[0].Def, func(c *ir.ChannelAttr) { c.Multicast = true })
 			k.EditBlocks(func(b *ir.BlocksAttr) { b.Paired = true })
@@ -62,7 +66,7 @@ func halve(k plan.Kernel, t *ir.TMA, s linear.Slabs) bool {
 	if s.Rows() < 16 || t.Boxes.Without(s.Shape.Axis(s.Inner).Mask()).Mask() != 0 {
 		return false
 	}
-	box := k.Recipe.TensorMaps[t.Map].Box
+	box := k.Recipe.TensorMaps[t.Maps[0]].Box
 	outermost := len(box) - 1
 	for box[outermost] == 1 {
 		outermost--
@@ -71,6 +75,9 @@ func halve(k plan.Kernel, t *ir.TMA, s linear.Slabs) bool {
 	if box[outermost]%2 != 0 || s.Place(half)%ir.BoxAlign != 0 {
 		return false
 	}
-	t.Half, box[outermost] = half, box[outermost]/2
+	for _, index := range t.Maps {
+		k.Recipe.TensorMaps[index].Box[outermost] /= 2
+	}
+	t.Half = half
 	return true
 }
