@@ -108,6 +108,9 @@ func (k layerNorm[T, W]) Run(b tile.Block) {
 		store(func(x tile.Tile[W], j int) tile.Tile[W] {
 			weight := tile.As[W](k.columns(k.weight).Tiled(k.width).Load(j))
 			bias := tile.As[W](k.columns(k.bias).Tiled(k.width).Load(j))
+			if k.narrow { // as above, and it saves an instruction
+				return x.Mul(factor).Sub(mean.Mul(factor)).Mul(weight).Add(bias)
+			}
 			return x.Sub(mean).Mul(factor).Mul(weight).Add(bias)
 		})
 	} else {

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/gotile/gotile/tile"
 )
@@ -72,8 +71,6 @@ func (r rows[T]) tiles(b tile.Block, a tile.Array[T]) tile.Tiled[T] {
 func (r rows[T]) columns(a tile.Array[T]) tile.Array[T] {
 	return a.Slice(a.Rank()-1, 0, max(fromEnd(a, 1), r.least))
 }
-
-func floorPowerOfTwo(n int) int { return 1 << (bits.Len(uint(n)) - 1) }
 
 // secondPass stores what apply makes of each tile j of a block's rows.
 type secondPass[W any] func(apply func(x tile.Tile[W], j int) tile.Tile[W])

@@ -44,6 +44,8 @@ func fromEnd[T any](a tile.Array[T], n int) int {
 // tileExtent is the least power of two that covers n, kept between lo and hi.
 func tileExtent(n, lo, hi int) int { return 1 << bits.Len(uint(min(max(n, lo), hi)-1)) }
 
+func floorPowerOfTwo(n int) int { return 1 << (bits.Len(uint(n)) - 1) }
+
 // merge views two arrays of one shape with fewer axes. Among the first n, it
 // joins the neighbours that in both arrays are as good as one axis.
 func merge[A, B any](a tile.Array[A], b tile.Array[B], n int) (tile.Array[A], tile.Array[B]) {

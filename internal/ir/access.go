@@ -17,6 +17,16 @@ type Access struct {
 	Window  *Window  // nil where the view is not simply a box in one argument
 }
 
+// Past returns the offset that lies n further along an axis. One so large that this would wrap lies outside every view, and stays there.
+func (a Access) Past(b *Builder, axis, n int) *Value {
+	return b.Add(b.Min(a.Offsets[axis], b.Int(I64, 1<<62)), b.Int(I64, n))
+}
+
+// End returns the extent of the view, if it is cut off n past the offset.
+func (a Access) End(b *Builder, axis, n int) *Value {
+	return b.Min(a.Dims[axis], b.Max(a.Past(b, axis, n), b.Int(I64, 0)))
+}
+
 // Window places a view in an array argument that has the tile's element size.
 // It survives Slice, Chunk, Index and Permute.
 type Window struct {

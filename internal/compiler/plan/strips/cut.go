@@ -12,6 +12,7 @@ type cutter struct {
 	plan.Kernel
 	*holds
 	threads int
+	tight   bool                      // on registers
 	strips  map[*ir.Value][]*ir.Value // of the tiles that are held
 	passes  map[*ir.Value]int         // of each of those: the readers that have been built
 	made    map[stripOf][]*ir.Value   // for the reader in hand
@@ -23,8 +24,8 @@ type stripOf struct {
 	i  int
 }
 
-func newCutter(k plan.Kernel, h *holds, threads int) *cutter {
-	return &cutter{Kernel: k, holds: h, threads: threads, strips: map[*ir.Value][]*ir.Value{}, passes: map[*ir.Value]int{}, with: map[*ir.Value]*ir.Value{}}
+func newCutter(k plan.Kernel, h *holds, threads int, tight bool) *cutter {
+	return &cutter{Kernel: k, holds: h, threads: threads, tight: tight, strips: map[*ir.Value][]*ir.Value{}, passes: map[*ir.Value]int{}, with: map[*ir.Value]*ir.Value{}}
 }
 
 func (c *cutter) run() {
@@ -97,13 +98,9 @@ func (c *cutter) eachStrip(b *ir.Builder, reader *ir.Op, v *ir.Value, do func(i 
 	var sources []*ir.Value
 	c.sources(reader, func(v *ir.Value) { sources = append(sources, v) })
 	c.made = map[stripOf][]*ir.Value{}
-	lead := 2
-	if slices.ContainsFunc(sources, func(v *ir.Value) bool { return v.Is(ir.TileLoad) && plan.Alignment(v.Def) < registerBytes }) {
-		lead = 4 // each element of those takes a register
-	}
 	for i, n := 0, c.count(v); i < n; i++ {
-		// Loads go out together, and a strip ahead once the first strips have left room.
-		for ahead := i; ahead <= i+min(1, i/lead) && ahead < n; ahead++ {
+		// Loads go out together, and a strip ahead once the first strip has left room.
+		for ahead := i; ahead <= i+min(1, i) && ahead < n; ahead++ {
 			for _, source := range sources {
 				if source.Is(ir.TileLoad) && !c.isHeld(source) {
 					c.strip(b, source, ahead)
@@ -184,11 +181,10 @@ func (c *cutter) access(b *ir.Builder, op *ir.Op, i int) *ir.Op {
 		tile = op.Result()
 	}
 	a, t, axis := op.Access(), c.stripType(tile), cutAxis(tile.Type)
-	// An offset so large that this would wrap lies outside every view, and so does the limit.
-	start := b.Min(a.Offsets[axis], b.Int(ir.I64, 1<<62))
-	if a.Offsets[axis] = b.Add(start, b.Int(ir.I64, i*t.Dim(axis))); c.overhangs(tile, i) {
-		a.Dims[axis] = b.Min(a.Dims[axis], b.Max(b.Add(start, b.Int(ir.I64, extent(tile))), b.Int(ir.I64, 0)))
+	if c.overhangs(tile, i) {
+		a.Dims[axis] = a.End(b, axis, extent(tile))
 	}
+	a.Offsets[axis] = a.Past(b, axis, i*t.Dim(axis))
 	made := b.Op(op.Code, nil, c.operands(b, op, i)[:1])
 	if made.Pos = op.Pos; op.Code == ir.TileLoad {
 		b.AddResult(made, t)

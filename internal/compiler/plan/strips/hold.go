@@ -106,6 +106,11 @@ func loopAround(op *ir.Op, r *ir.Region) (loop *ir.Op) {
 	return loop
 }
 
+// streams reports whether some reader loads strips as it goes.
+func (h *holds) streams() bool {
+	return slices.ContainsFunc(h.ops, func(op *ir.Op) bool { return op.Code == ir.TileLoad && h.makesStrips(op) && !h.held[op] })
+}
+
 // isHeld reports whether the strips of a cut tile stay in registers from where it is made. All do that control passes on.
 func (h *holds) isHeld(v *ir.Value) bool { return !h.makesStrips(v.Def) || h.held[v.Def] }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
 )
 
 // queue puts reductions off until something must have them, with all that is computed from them. The loads
@@ -80,10 +81,19 @@ type part struct {
 func (c *cutter) reduce(b *ir.Builder, ops []*ir.Op) {
 	var all []*part
 	parts := map[*ir.Op][]*part{}
-	for _, op := range ops {
-		b.Pos = op.Pos
-		parts[op] = c.partsOf(b, op, len(ops) == 1)
-		all = append(all, parts[op]...)
+	for rest := ops; len(rest) > 0; {
+		n := 1
+		if len(rest) > 1 && rest[0].Args[0].Type == rest[1].Args[0].Type && !c.tight { // two widen each strip once, and more would want too many registers
+			n = 2
+		}
+		c.partsOf(b, rest[:n], parts)
+		for _, op := range rest[:n] {
+			if len(ops) > 1 && op.Attr.(ir.Along).Unordered { // a warp has the same elements, in vectors or in a stretch
+				reduceInto(b, parts[op][0], c.threads/linear.Lanes)
+			}
+			all = append(all, parts[op]...)
+		}
+		rest = rest[n:]
 	}
 	const mostAtOnce = 16
 	for len(all) > 0 {
@@ -108,35 +118,39 @@ func (c *cutter) reduce(b *ir.Builder, ops []*ir.Op) {
 	}
 }
 
-// partsOf combines the strips of a Reduce element by element, if their order does not count.
-func (c *cutter) partsOf(b *ir.Builder, op *ir.Op, alone bool) (parts []*part) {
-	along := op.Attr.(ir.Along)
-	c.eachStrip(b, op, op.Args[0], func(i int) {
-		p := &part{of: op, axis: along.Axis, values: c.operands(b, op, i)}
-		switch overhangs := c.overhangs(op.Args[0], i); {
-		case !along.Unordered && overhangs:
-			parts = append(parts, c.withinThreads(b, c.marked(b, p)))
-		case !along.Unordered:
-			parts = append(parts, c.withinThreads(b, p))
-		case i == 0:
-			parts = []*part{p}
-		case overhangs:
-			parts[0].values = mapWithin(b, op, slices.Concat(parts[0].values, p.values), c.within(b, op.Args[0]))
-		default:
-			parts[0].values = combine(b, op, parts[0].values, p.values)
+// partsOf makes the parts of Reduces that have as many strips, in one pass over those.
+// It combines the strips element by element, if their order does not count.
+func (c *cutter) partsOf(b *ir.Builder, ops []*ir.Op, parts map[*ir.Op][]*part) {
+	reader := new(ir.Op)
+	for _, op := range ops {
+		reader.Args = append(reader.Args, op.Args...)
+	}
+	c.eachStrip(b, reader, reader.Args[0], func(i int) {
+		for _, op := range ops {
+			b.Pos = op.Pos
+			along := op.Attr.(ir.Along)
+			p := &part{of: op, axis: along.Axis, values: c.operands(b, op, i)}
+			switch overhangs := c.overhangs(op.Args[0], i); {
+			case !along.Unordered && overhangs:
+				parts[op] = append(parts[op], reduceInto(b, c.marked(b, p), c.threads))
+			case !along.Unordered:
+				parts[op] = append(parts[op], reduceInto(b, p, c.threads))
+			case i == 0:
+				parts[op] = []*part{p}
+			case overhangs:
+				parts[op][0].values = mapWithin(b, op, slices.Concat(parts[op][0].values, p.values), c.within(b, op.Args[0]))
+			default:
+				parts[op][0].values = combine(b, op, parts[op][0].values, p.values)
+			}
 		}
 	})
-	if along.Unordered && !alone {
-		c.withinThreads(b, parts[0])
-	}
-	return parts
 }
 
-// withinThreads reduces the neighbours that each thread holds of a row, to free their registers.
-func (c *cutter) withinThreads(b *ir.Builder, p *part) *part {
-	if t := p.values[0].Type; isRow(t) && t.Len() > c.threads && t.Shape().OddBits() == 0 {
+// reduceInto leaves n values of a row, one for each thread or warp, to free the registers of their neighbours.
+func reduceInto(b *ir.Builder, p *part, n int) *part {
+	if t := p.values[0].Type; isRow(t) && t.Len() > n && t.Shape().OddBits() == 0 {
 		for i, v := range p.values {
-			p.values[i] = b.Op(ir.Reshape, nil, []*ir.Value{v}, ir.TileOf(v.Kind(), c.threads, t.Len()/c.threads)).Result()
+			p.values[i] = b.Op(ir.Reshape, nil, []*ir.Value{v}, ir.TileOf(v.Kind(), n, t.Len()/n)).Result()
 		}
 		p.axis = 1
 		reduceTogether(b, []*part{p})

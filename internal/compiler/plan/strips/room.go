@@ -17,8 +17,9 @@ const (
 // room is the registers that a block can have.
 type room struct {
 	*target.Target
-	ctas int // the most that it can be spread over
-	size int // of an element
+	ctas    int  // the most that it can be spread over
+	size    int  // of an element
+	streams bool // the row's readers load more strips as they go
 }
 
 func (r room) mostWarps() int { return r.ctas * r.CTAWarps }
@@ -35,11 +36,13 @@ func (r room) needs(bytes, warps int) int {
 func (r room) holds(bytes int) bool { return r.needs(bytes, r.mostWarps()) <= tightBytes }
 
 // warpsFor returns the warps that hold a row best. The CTAs of a cluster wait for
-// each other, so they do better with more registers than with more of them, or more warps.
+// each other, so they do better with more registers than with more of them, or more warps, unless they wait for loads too.
 func (r room) warpsFor(bytes int) (warps int) {
 	for warps = 1; warps < r.mostWarps(); warps *= 2 {
 		limit := easyBytes
-		if r.isCluster(warps) {
+		if r.isCluster(warps) && r.streams {
+			limit = moreBytes
+		} else if r.isCluster(warps) {
 			limit = mostBytes
 		} else if warps > plan.SpanWarps {
 			limit = tightBytes
@@ -66,6 +69,12 @@ func (r room) occupancy(bytes, warps int) int {
 		return ctas(80)
 	}
 	return ctas(128)
+}
+
+// isTight reports whether a row leaves few registers for anything else.
+func (r room) isTight(bytes, warps int) bool {
+	needs := r.needs(bytes, warps)
+	return easyBytes < needs && needs <= tightBytes
 }
 
 // isCluster reports whether so many warps are a whole cluster of small CTAs.

@@ -39,7 +39,7 @@ func Cut(k plan.Kernel) bool {
 	if k.Target.Has(target.Clusters) && spans {
 		ctas = k.Target.ClusterCTAs
 	}
-	r := room{k.Target, ctas, h.narrowest()}
+	r := room{k.Target, ctas, h.narrowest(), h.streams()}
 	if !r.holds(peak.bytes) && h.reload() {
 		k.Note(peak.at, "the row does not fit in registers, and is read again for each use")
 		peak = h.peak()
@@ -57,7 +57,7 @@ func Cut(k plan.Kernel) bool {
 	}
 	webs.divide(strip)
 	k.Note(peak.at, "long rows are cut into strips of %d elements; %d bytes stay in the registers of %d warps", strip, peak.bytes, warps)
-	newCutter(k, h, threads).run()
+	newCutter(k, h, threads, r.isTight(peak.bytes, warps)).run()
 	if k.Hints.Warps <= 0 {
 		k.Hints.Warps = warps
 	}

@@ -40,8 +40,7 @@ func loadMore(k plan.Kernel, v *ir.Value, axis, extent int, users map[*ir.Value]
 	case v.Is(ir.TileLoad) && op.Args[0].IsInt(0):
 		k.Before(op, func(b *ir.Builder) {
 			a := op.Access()
-			end := b.Add(b.Min(a.Offsets[axis], b.Int(ir.I64, 1<<62)), b.Int(ir.I64, v.Type.Dim(axis)))
-			a.Dims[axis] = b.Min(a.Dims[axis], b.Max(end, b.Int(ir.I64, 0)))
+			a.Dims[axis] = a.End(b, axis, v.Type.Dim(axis))
 			op.SetAccess(a)
 		})
 	default:

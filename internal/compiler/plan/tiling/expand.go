@@ -25,11 +25,7 @@ func Expand(k plan.Kernel) {
 			axis := op.Attr.(int)
 			with[op.Result()] = extract(b, op.Args[0], axis, op.Args[1], op.Result().Type.Dim(axis))
 		case ir.Reshape:
-			if shape := op.Result().Type.Shape(); shape.SameIndices(op.Args[0].Type.Shape()) {
-				b.Keep(op)
-			} else {
-				with[op.Result()] = reshape(b, op.Args[0], shape...)
-			}
+			with[op.Result()] = reshape(b, op.Args[0], op.Result().Type.Shape()...)
 		case ir.MMA:
 			acc, sum := op.Args[2], op.Result().Kind()
 			if sum.IsNarrow() {
