@@ -306,6 +306,13 @@ def test_threads(device):
         assert list(pool.map(work, range(16))) == [27 * i for i in range(16)]
 
 
+def test_blocks_join(device):
+    for n in (100, 5000, 70000):
+        out = torch.zeros(1, device=device)
+        probes.Total(Out=out, X=torch.ones(n, device=device))
+        assert out.item() == n
+
+
 def test_list_of_tensors(device):
     src = torch.rand(3, 1500, device=device)
     peers = [torch.zeros(3, 1500, device=device) for _ in src]
@@ -385,6 +392,23 @@ def test_graph_with_a_first_launch_and_a_list():
         src[0] = value
         graph.replay()
         assert [peer[1].unique().item() for peer in peers] == [value, 3 * value]
+
+
+@gpu
+def test_graphs_that_join_run_side_by_side():
+    xs, out = torch.zeros(2, 1 << 20, device="cuda"), torch.zeros(2, 1, device="cuda")
+    graphs = [torch.cuda.CUDAGraph() for _ in xs]
+    for i, graph in enumerate(graphs):
+        with torch.cuda.graph(graph):
+            probes.Total(Out=out[i], X=xs[i])
+    for value in range(1, 8):
+        xs[0], xs[1] = value, -value
+        torch.cuda.synchronize()
+        for graph in graphs:
+            with torch.cuda.stream(torch.cuda.Stream()):
+                graph.replay()
+        torch.cuda.synchronize()
+        assert out.flatten().tolist() == [value << 20, -value << 20]
 
 
 @gpu

@@ -122,6 +122,17 @@ func (k *Fields) Run(tile.Block) {
 	}
 }
 
+// Total adds up X in blocks that join.
+type Total struct{ Out, X tile.Array[float32] }
+
+func (k Total) Grid() tile.Grid { return k.X.Tiled(256).Grid() }
+
+func (k Total) Run(b tile.Block) {
+	if sum, last := tile.Join(b, 0, k.X.Tiled(256).Load(b.ID(0)).Sum(0), tile.Tile[float32].Add); last {
+		k.Out.Tiled(1).Store(sum, 0)
+	}
+}
+
 type Idle struct{ Blocks int }
 
 func (k Idle) Grid() tile.Grid { return tile.Blocks(k.Blocks) }
