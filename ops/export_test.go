@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"flag"
+
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
 )
@@ -10,17 +12,20 @@ func BestMatMul[T, Out tile.Number](multiprocessors int, c tile.Array[Out], a, b
 	return bestMatMul(card{multiprocessors: multiprocessors}, c, a, b)
 }
 
+var allTilings = flag.Bool("tilings", false, "test every tiling of MatMul, and not a sample")
+
 // EachMatMul returns a kernel for each tiling that MatMul chooses from, with K in two parts where it can be.
 func EachMatMul[T, Out tile.Number](q gotile.Queue, c tile.Array[Out], a, b tile.Array[T]) (kernels []tile.Kernel) {
-	factorsOf[Out](cardOf(q), a, b, a.Dim(1)).tilings(false, func(t tiling) {
+	all := factorsOf[Out](cardOf(q), a, b, a.Dim(1)).tilings()
+	for i, t := range all {
+		if !*allTilings && i%(1+len(all)/familySize) != 0 {
+			continue
+		}
 		parts := 1
 		if t.splits {
 			parts = 2
 		}
 		kernels = append(kernels, newMatMul(c, a, b, t, parts))
-		if t.pairs = true; t.m == 128 && t.n == 256 {
-			kernels = append(kernels, newMatMul(c, a, b, t, 1))
-		}
-	})
+	}
 	return kernels
 }

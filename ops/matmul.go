@@ -12,6 +12,8 @@ import (
 // operands keep all their bits: pass TF32 ones to use tensor cores. Sums of integers
 // are exact, whatever their size. Each sum is then converted to Out as by
 // [tile.Convert], which rounds once to a float, and wraps from one integer to another.
+//
+// One matrix b takes at most 24 kernels, whatever M. So put a layer's weight there.
 func MatMul[T, Out tile.Number](q gotile.Queue, c tile.Array[Out], a, b tile.Array[T]) error {
 	if err := checkProduct("MatMul", c, a, b); err != nil {
 		return err
@@ -19,9 +21,13 @@ func MatMul[T, Out tile.Number](q gotile.Queue, c tile.Array[Out], a, b tile.Arr
 	if err := checkOutput("MatMul", []string{"c", "a", "b"}, c, a, b); err != nil || c.Len() == 0 {
 		return err
 	}
-	m, n, k := fromEnd(c, 2), fromEnd(c, 1), fromEnd(a, 1)
-	if c.Rank() > 2 && matrices(c) == 1 {
-		c, a, b = c.Reshape(m, n), a.Reshape(m, k), b.Reshape(k, n)
+	if matrices(b) == 1 { // one weight for all rows, which may then be those of one matrix
+		b = b.Reshape(fromEnd(b, 2), fromEnd(b, 1))
+		if a.Rank() == c.Rank() && matrices(a) == matrices(c) {
+			c, a = merge(c, a, c.Rank()-1)
+		} else if matrices(c) == 1 {
+			c, a = c.Reshape(fromEnd(c, 2), fromEnd(c, 1)), a.Reshape(fromEnd(a, 2), fromEnd(a, 1))
+		}
 	}
 	return q.Launch(bestMatMul(cardOf(q), c, a, b))
 }
@@ -30,27 +36,25 @@ func bestMatMul[T, Out tile.Number](on card, c tile.Array[Out], a, b tile.Array[
 	k := fromEnd(a, 1)
 	p := problem{on, factorsOf[Out](on, a, b, k), [][2]int{{fromEnd(c, 2), fromEnd(c, 1)}}, k, matrices(c), c.Rank() > 2}
 	t, parts := p.best()
-	// Pairs pay for the largest tiles, over several waves, if few blocks lack a neighbour.
-	down := tile.CeilDiv(fromEnd(c, 2), t.m)
-	t.pairs = t.m == 128 && t.n == 256 && !t.transposed && (down%2 == 0 || down > 32) && 2*p.load(t).blocks > 3*on.multiprocessors
 	return newMatMul(c, a, b, t, parts)
 }
 
 // newMatMul chooses the type of the sums.
 func newMatMul[T, Out tile.Number](c tile.Array[Out], a, b tile.Array[T], t tiling, parts int) tile.Kernel {
 	k := fromEnd(a, 1)
+	depth := t.depth(k, parts)
 	if t.transposed {
 		c, a, b = c.T(), b.T(), a.T()
 	}
 	switch {
 	case sizeOf[T]() == 8:
-		return matMul[T, T, Out]{c, a, b, parts, t.depth(k, parts), t}
+		return matMul[T, T, Out]{c, a, b, parts, depth, t}
 	case !isInteger[T]():
-		return matMul[T, float32, Out]{c, a, b, parts, t.depth(k, parts), t}
+		return matMul[T, float32, Out]{c, a, b, parts, depth, t}
 	case fitsInt32[T](k):
-		return matMul[T, int32, Out]{c, a, b, parts, t.depth(k, parts), t}
+		return matMul[T, int32, Out]{c, a, b, parts, depth, t}
 	}
-	return matMul[T, int64, Out]{c, a, b, parts, t.depth(k, parts), t}
+	return matMul[T, int64, Out]{c, a, b, parts, depth, t}
 }
 
 type matMul[T, Acc, Out tile.Number] struct {
@@ -76,11 +80,15 @@ func (k matMul[T, Acc, Out]) Run(block tile.Block) {
 	t, z := k.tiles, block.ID(2)
 	c, a, b := matrix(k.c, k.c, z), matrix(k.a, k.c, z), matrix(k.b, k.c, z)
 	if !t.splits {
-		multiplyTile[Acc](c, a, b, t, block.ID(0), block.ID(1), k.depth)
+		multiplyTile[Acc](c, a, b, t, block.ID(0), block.ID(1), fromEnd(k.a, 1))
 		return
 	}
-	at := placeOf(c, a, b, t, block.ID(0), block.ID(1))
-	part := sumTile[Acc](a, b, t, at, z*k.depth, k.depth)
+	at, first, stride := placeOf(c, a, b, t, block.ID(0), block.ID(1)), z*k.depth, t.k
+	if t.interleaved {
+		first, stride = z*t.k, k.parts*t.k
+	}
+	// A loop that is bounded by an array's extent need not look whether it has been cancelled.
+	part := sumTile[Acc](a, b, t, at, first, stride, min(k.depth, a.Dim(1)))
 	if sum, last := tile.Join(block, 2, part, tile.Tile[Acc].Add); last {
 		storeTile(c, at, tile.As[Out](sum))
 	}
@@ -93,15 +101,15 @@ func multiplyTile[Acc, T, Out tile.Number](c tile.Array[Out], a, b tile.Array[T]
 		return
 	}
 	at := placeOf(c, a, b, t, i, j)
-	storeTile(c, at, tile.As[Out](sumTile[Acc](a, b, t, at, 0, depth)))
+	storeTile(c, at, tile.As[Out](sumTile[Acc](a, b, t, at, 0, t.k, depth)))
 }
 
-// sumTile adds up a tile of a·b over depth columns of a, from first on.
-func sumTile[Acc, T tile.Number](a, b tile.Array[T], t tiling, at place, first, depth int) tile.Tile[Acc] {
+// sumTile adds up a tile of a·b over depth columns of a, in steps that lie a stride apart.
+func sumTile[Acc, T tile.Number](a, b tile.Array[T], t tiling, at place, first, stride, depth int) tile.Tile[Acc] {
 	as, bs := a.Tiled(t.m, t.k), b.Tiled(t.k, t.n)
 	acc := tile.Zeros[Acc](t.m, t.n)
 	for s := range tile.CeilDiv(depth, t.k) {
-		acc = tile.MMA(as.LoadAt(at.row.start, first+s*t.k), bs.LoadAt(first+s*t.k, at.column.start), acc)
+		acc = tile.MMA(as.LoadAt(at.row.start, first+s*stride), bs.LoadAt(first+s*stride, at.column.start), acc)
 	}
 	return acc
 }

@@ -3,6 +3,7 @@ package ops_test
 import (
 	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/gotile/gotile"
@@ -99,6 +100,19 @@ func TestALargeProductOfFloat32HasTheLargestTiles(t *testing.T) {
 	}
 }
 
+// A hint that the compiler declines costs only speed, so no other test would notice.
+func TestALargeProductSharesLoadsInPairs(t *testing.T) {
+	dev := gotiletest.Open(t, "cpu")
+	matrix := func(s storage) tile.Array[tile.BF16] { return stored[tile.BF16](t, dev, s, 4096, 4096) }
+	p, err := gotile.Compile(ops.BestMatMul(132, matrix(byRows), matrix(byRows), matrix(byColumns)), "sm_90a")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(p.PTX(), ".multicast") {
+		t.Errorf("no load is multicast:\n%s", p.Explain())
+	}
+}
+
 func TestOneWeightTakesFewKernels(t *testing.T) {
 	const most, largestBatch = 24, 8192
 	dev := gotiletest.Open(t, "cpu")
@@ -159,6 +173,13 @@ func TestMatMulBroadcastsBatches(t *testing.T) {
 		a, b, want = product[tile.F16](f, dense, dense, 1, 6, 64, 16, 24)
 		f.finish(ops.MatMul(f.dev, c.Reshape(6, 64, 16), a, b))
 		gotiletest.Near(f, c, want, gotiletest.Tolerance{})
+
+		// With one b, rows that lie evenly make one matrix, and others stay a batch.
+		for _, form := range []form{dense, transposed} {
+			a, b, want = product[tile.F16](f, form, dense, 6, 1, 64, 16, 24)
+			f.finish(ops.MatMul(f.dev, c.Reshape(6, 64, 16), a, b))
+			gotiletest.Near(f, c, want, gotiletest.Tolerance{})
+		}
 	})
 }
 

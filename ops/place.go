@@ -11,7 +11,7 @@ type span struct{ start, own int }
 // placeOf moves the last tile of each axis back over its neighbour, since TMA is slow to fill what lies past an edge.
 func placeOf[T, Out any](c tile.Array[Out], a, b tile.Array[T], t tiling, i, j int) place {
 	along := func(axis int, factor tile.Array[T], i, size int) span {
-		if t.pairs { // over several waves that gains nothing, and the tile's store would lose TMA
+		if t.pairs && t.m == 128 && t.n == 256 { // it runs in many waves, where that gains nothing, and the tile's store would lose TMA
 			return span{i * size, 0}
 		}
 		last := max(0, c.Dim(axis)-size)
