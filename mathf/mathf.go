@@ -37,9 +37,6 @@ func Sin(x float32) float32 { return float32(math.Sin(float64(x))) }
 // Cos returns the cosine of x radians, within 2 ulps for any x.
 func Cos(x float32) float32 { return float32(math.Cos(float64(x))) }
 
-// Tanh returns the hyperbolic tangent of x, within 3 ulps.
-func Tanh(x float32) float32 { return float32(math.Tanh(float64(x))) }
-
 // Erf returns the error function of x, within 2 ulps.
 func Erf(x float32) float32 { return float32(math.Erf(float64(x))) }
 

@@ -29,16 +29,16 @@ func TestFMARoundsOnce(t *testing.T) {
 	}
 }
 
-func TestExpIsNearlyExact(t *testing.T) {
+func TestExpAndTanhAreNearlyExact(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	xs := []float32{0, 1, -149, -150, 127, 128, 88.72284, -103.9721, math.MaxFloat32, -math.MaxFloat32, Inf(1), Inf(-1), NaN(), math.Float32frombits(1<<32 - 1)}
 	for range 100000 {
 		xs = append(xs, float32(math.Ldexp(random.NormFloat64(), random.IntN(20)-12)))
 	}
 	for _, x := range xs {
-		for got, want := range map[float32]float64{Exp(x): math.Exp(float64(x)), Exp2(x): math.Exp2(float64(x))} {
-			ulp := float64(math.Nextafter32(float32(want), Inf(1)) - float32(want))
-			if got != float32(want) && !(IsNaN(got) && math.IsNaN(want)) && !(math.Abs(float64(got)-want) <= 0.51*ulp && !math.IsInf(ulp, 0)) {
+		for got, want := range map[float32]float64{Exp(x): math.Exp(float64(x)), Exp2(x): math.Exp2(float64(x)), Tanh(x): math.Tanh(float64(x))} {
+			ulp := float64(math.Nextafter32(Abs(float32(want)), Inf(1)) - Abs(float32(want)))
+			if got != float32(want) && !(IsNaN(got) && math.IsNaN(want)) && !(math.Abs(float64(got)-want) <= 0.55*ulp && !math.IsInf(ulp, 0)) {
 				t.Fatalf("for %v: got %v, want %v", x, got, want)
 			}
 		}

@@ -57,23 +57,35 @@ func (a Array[T]) Len() int {
 
 // Slice keeps the indices from lo up to hi along axis. It needs 0 <= lo <= hi <= Dim(axis).
 func (a Array[T]) Slice(axis, lo, hi int) Array[T] {
-	return arrayOf[T](a.inside.Unpack().Slice(sizeOf[T](), axis, lo, hi))
+	var v view.View
+	v.Set(a.inside)
+	v.Slice(sizeOf[T](), axis, lo, hi)
+	return Array[T]{inside: native.Pack(&v)}
 }
 
 // Chunk keeps the i-th run of size indices along axis, which is short or empty
 // at the end. It needs i >= 0 and size > 0.
 func (a Array[T]) Chunk(axis, i, size int) Array[T] {
-	return arrayOf[T](a.inside.Unpack().Chunk(sizeOf[T](), axis, i, size))
+	var v view.View
+	v.Set(a.inside)
+	v.Chunk(sizeOf[T](), axis, i, size)
+	return Array[T]{inside: native.Pack(&v)}
 }
 
 // Step keeps every step-th index along axis. A negative step goes backward from the end.
 func (a Array[T]) Step(axis, step int) Array[T] {
-	return arrayOf[T](a.inside.Unpack().Step(sizeOf[T](), axis, step))
+	var v view.View
+	v.Set(a.inside)
+	v.Step(sizeOf[T](), axis, step)
+	return Array[T]{inside: native.Pack(&v)}
 }
 
 // Index keeps index i along axis, and drops the axis.
 func (a Array[T]) Index(axis, i int) Array[T] {
-	return arrayOf[T](a.inside.Unpack().Index(sizeOf[T](), axis, i))
+	var v view.View
+	v.Set(a.inside)
+	v.Index(sizeOf[T](), axis, i)
+	return Array[T]{inside: native.Pack(&v)}
 }
 
 // Permute returns the view whose axis i is a's axis axes[i].

@@ -8,17 +8,13 @@ import (
 // Gather returns the elements at the given indices: one tile for each axis,
 // broadcast together. Where an index is out of range it gives pad.
 func (a Array[T]) Gather(pad T, index ...Tile[int]) Tile[T] {
-	l := commonWith(&rankZero, index)
-	r := blank[T](l)
-	places, first := a.places(l, index)
-	for i, at := range places {
-		if at == outside {
-			r.elements[i] = pad
-		} else {
-			r.elements[i] = *elementAt(first, at)
+	places, first := a.places(index)
+	return Map(places, func(at int) T {
+		if isOutside(at) {
+			return pad
 		}
-	}
-	return r
+		return *elementAt(first, at)
+	})
 }
 
 // Scatter stores v at the given indices: one tile for each axis, broadcast
@@ -35,44 +31,45 @@ func (a Array[T]) ScatterAdd(v Tile[T], index ...Tile[int]) {
 }
 
 func (a Array[T]) scatter(v Tile[T], index []Tile[int], update func(*T, T)) {
-	l := commonWith(v.mustExist().packed(), index)
-	places, first := a.places(l, index)
-	for i, value := range v.in(l) {
-		if at := places[i]; at != outside {
-			update(elementAt(first, at), value)
+	places, first := a.places(index)
+	l := places.layout.common(v.mustExist())
+	values := v.in(l)
+	for i, at := range places.in(l) {
+		if !isOutside(at) {
+			update(elementAt(first, at), values[i])
 		}
 	}
 }
 
-func commonWith(l *layout, index []Tile[int]) *layout {
-	for _, indices := range index {
-		l = l.common(indices.mustExist())
-	}
-	return l
-}
+// outside is far from any element, also in a sum with a distance or itself for each axis.
+const outside = math.MinInt / (2 * MaxRank)
 
-const outside = math.MinInt
+func isOutside(at int) bool { return at < outside/2 }
 
-// places returns how many elements each indexed one lies past the first, or outside.
-func (a Array[T]) places(l *layout, index []Tile[int]) (places []int, first *T) {
-	v := a.inside
-	v.MustHaveRank(len(index))
-	places = allocate[int](l.count)
-	clear(places)
+// places returns how many elements each indexed one lies past the first.
+func (a Array[T]) places(index []Tile[int]) (places Tile[int], first *T) {
+	a.inside.MustHaveRank(len(index))
+	places = scalar(0)
 	for axis, indices := range index {
-		extent, stride := v.Dims[axis], v.Strides[axis]
-		for j, i := range indices.in(l) {
-			if uint(i) >= uint(extent) || places[j] == outside {
-				places[j] = outside
-			} else {
-				places[j] += i * stride
-			}
+		if along := distances(indices, a.Dim(axis), a.Stride(axis)); axis == 0 {
+			places = along
+		} else {
+			places = places.Add(along)
 		}
 	}
 	if a.Len() > 0 {
 		first = a.element(0)
 	}
 	return places, first
+}
+
+func distances(indices Tile[int], extent, stride int) Tile[int] {
+	return Map(indices, func(i int) int {
+		if uint(i) >= uint(extent) {
+			return outside
+		}
+		return i * stride
+	})
 }
 
 func elementAt[T any](first *T, at int) *T {

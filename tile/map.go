@@ -49,19 +49,41 @@ type Coord [MaxRank]int
 func MapIndex[A, R any](a Tile[A], f func(v A, at Coord) R) Tile[R] {
 	return inlined(func() Tile[R] {
 		r := blank[R](a.mustExist().packed())
-		rs, shape := r.elements, r.layout.extents()
-		var at Coord
-		for i, v := range a.in(r.layout)[:len(rs)] {
-			rs[i] = f(v, at)
-			for axis := len(shape) - 1; axis >= 0; axis-- {
-				if at[axis]++; at[axis] < shape[axis] {
-					break
-				}
-				at[axis] = 0
+		rs, as := r.elements, a.in(r.layout)
+		var places coords
+		for i := 0; i < len(rs); {
+			run := places.next(r.layout)
+			for j := range run {
+				rs[i] = f(as[i], run[j])
+				i++
 			}
 		}
 		return r
 	})
+}
+
+// coords counts through a tile in runs. A processor stalls if it copies a Coord that has only just been changed.
+type coords struct {
+	at  Coord // of the next run
+	run [16]Coord
+}
+
+func (c *coords) next(l *layout) []Coord {
+	last := max(l.rank, 1) - 1
+	run := c.run[:min(len(c.run), max(l.shape[last], 1)-c.at[last])]
+	first := c.at[last]
+	for j := range run {
+		if first == 0 {
+			run[j] = c.at
+		}
+		run[j][last] = first + j
+	}
+	c.at[last] += len(run)
+	for axis := last; axis > 0 && c.at[axis] == l.shape[axis]; axis-- {
+		c.at[axis] = 0
+		c.at[axis-1]++
+	}
+	return run
 }
 
 // Where returns a's element where cond holds, and b's elsewhere. The three broadcast together.

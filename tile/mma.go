@@ -20,6 +20,8 @@ func MMA[A, B, Acc Number](a Tile[A], b Tile[B], acc Tile[Acc]) Tile[Acc] {
 		diag.Fail("MMA needs shapes [M K], [K N] and [M N], and got %v, %v and %v", aShape, bShape, accShape)
 	}
 	switch kind := kindOf[Acc](); {
+	case kind.IsInteger() && sizeOf[A]() == 1:
+		return addBytes(as[float32](a), as[float32](b), acc)
 	case kind.IsInteger():
 		return as[Acc](product(as[int64](as[Acc](a)), as[int64](as[Acc](b)), as[int64](acc)))
 	case kind == bulk.Float64:
@@ -43,6 +45,17 @@ func multiply(a, b bulk.Factor, acc Tile[float32], depth int) Tile[float32] {
 	out, sums := r.operand(), acc.operand()
 	bulk.Multiply(&out, &sums, &a, &b, r.Dim(0), r.Dim(1), depth, native.Scratch())
 	return r
+}
+
+// addBytes multiplies 8-bit integers as float32s, which hold the sums of so many of their products exactly.
+func addBytes[Acc any](a, b Tile[float32], acc Tile[Acc]) Tile[Acc] {
+	const step = 256
+	for first, depth := 0, a.Dim(1); first < depth; first += step {
+		n := min(step, depth-first)
+		sums := MMA(a.part(1, first, n), b.part(0, first, n), Zeros[float32](a.Dim(0), b.Dim(1)))
+		acc = acc.Add(as[Acc](Map(sums, func(sum float32) int32 { return int32(sum) })))
+	}
+	return acc
 }
 
 func product[W int64 | float64](a, b, acc Tile[W]) Tile[W] {

@@ -119,3 +119,14 @@ func TestHostCannotTouchElements(t *testing.T) {
 	}()
 	arrayOf[int](view.View{Buffer: blockMemory}.RowMajor([]int{1})).At(0)
 }
+
+func TestProductsOfBytesAreExact(t *testing.T) {
+	prints(t, MMA(Full[uint8](255, 1, 1001), Full[uint8](255, 1001, 1), Full[int64](1<<40, 1, 1)).Item()-1<<40, fmt.Sprint(255*255*1001))
+	prints(t, MMA(Full[int8](-127, 1, 1001), Full[uint8](255, 1001, 1), Full[int32](1, 1, 1)).Item(), fmt.Sprint(1-127*255*1001))
+}
+
+func TestMapIndexCountsThroughLongRows(t *testing.T) {
+	x := Iota(0, 2*3*37).Reshape(2, 3, 37)
+	wrong := MapIndex(x, func(v int, at Coord) int { return (at[0]*3+at[1])*37 + at[2] + at[3] - v })
+	prints(t, []any{wrong.Mul(wrong).Reshape(2 * 3 * 37).Sum(0), MapIndex(Full(1), func(_ int, at Coord) Coord { return at }).Item()}, "[[0] [0 0 0 0 0 0 0 0]]")
+}

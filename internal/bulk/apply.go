@@ -41,6 +41,8 @@ func Fold(op Operation, k Kind, out, x, scratch unsafe.Pointer, outer, n, inner 
 // ApplyBits is op on the low bits of two words. Narrow floats are computed in float32.
 func ApplyBits(op Operation, k Kind, x, y uint64) uint64 {
 	switch {
+	case k == Float32:
+		return uint64(math.Float32bits(operate(op, math.Float32frombits(uint32(x)), math.Float32frombits(uint32(y)))))
 	case k.IsSigned():
 		return uint64(operate(op, int64(ConvertBits(Int64, k, x)), int64(ConvertBits(Int64, k, y))))
 	case k.IsInteger():
@@ -48,8 +50,7 @@ func ApplyBits(op Operation, k Kind, x, y uint64) uint64 {
 	case k == Float64:
 		return math.Float64bits(operate(op, math.Float64frombits(x), math.Float64frombits(y)))
 	}
-	a, b := math.Float32frombits(uint32(ConvertBits(Float32, k, x))), math.Float32frombits(uint32(ConvertBits(Float32, k, y)))
-	return ConvertBits(k, Float32, uint64(math.Float32bits(operate(op, a, b))))
+	return ConvertBits(k, Float32, ApplyBits(op, Float32, ConvertBits(Float32, k, x), ConvertBits(Float32, k, y)))
 }
 
 func operate[T native](op Operation, x, y T) T {
@@ -89,8 +90,31 @@ func apply[T native](op Operation, out, x, y matrix, rows, columns int) {
 	}
 	for i := range rows {
 		out, x, y := out.from(i, 0), x.from(i, 0), y.from(i, 0)
-		for j := range columns {
-			*at[T](out, 0, j) = operate(op, *at[T](x, 0, j), *at[T](y, 0, j))
+		switch op { // here, since Go takes no test out of a loop
+		case Add:
+			for j := range columns {
+				*at[T](out, 0, j) = *at[T](x, 0, j) + *at[T](y, 0, j)
+			}
+		case Sub:
+			for j := range columns {
+				*at[T](out, 0, j) = *at[T](x, 0, j) - *at[T](y, 0, j)
+			}
+		case Mul:
+			for j := range columns {
+				*at[T](out, 0, j) = *at[T](x, 0, j) * *at[T](y, 0, j)
+			}
+		case Div:
+			for j := range columns {
+				*at[T](out, 0, j) = *at[T](x, 0, j) / *at[T](y, 0, j)
+			}
+		case Max:
+			for j := range columns {
+				*at[T](out, 0, j) = max(*at[T](x, 0, j), *at[T](y, 0, j))
+			}
+		case Min:
+			for j := range columns {
+				*at[T](out, 0, j) = min(*at[T](x, 0, j), *at[T](y, 0, j))
+			}
 		}
 	}
 }

@@ -1,18 +1,9 @@
 package bulk
 
-import (
-	"math"
-	"runtime"
-)
-
-// fuses is set where the Go compiler makes one instruction of x*y + z.
-const fuses = runtime.GOARCH == "arm64"
+import "math"
 
 // FMA returns x*y + z, rounded once.
 func FMA(x, y, z float32) float32 {
-	if fuses {
-		return x*y + z
-	}
 	product, addend := float64(x)*float64(y), float64(z) // exact
 	sum := product + addend
 	// Rounding twice matters only halfway between two float32s, where these bits are all zero.

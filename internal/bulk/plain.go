@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"math"
+	"runtime"
 	"unsafe"
 )
 
@@ -17,6 +18,9 @@ func noTerms() quad {
 }
 
 func (q quad) plusProducts(x, y quad) quad {
+	if runtime.GOARCH == "arm64" { // where Go fuses each of these, as they are no constants
+		return quad{x.s0*y.s0 + q.s0, x.s1*y.s1 + q.s1, x.s2*y.s2 + q.s2, x.s3*y.s3 + q.s3}
+	}
 	return quad{FMA(x.s0, y.s0, q.s0), FMA(x.s1, y.s1, q.s1), FMA(x.s2, y.s2, q.s2), FMA(x.s3, y.s3, q.s3)}
 }
 

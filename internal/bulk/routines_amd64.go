@@ -12,8 +12,8 @@ func supported() []*routines {
 		apply: [operations]func(out, x, y matrix, rows, columns int){
 			Add: addAVX2, Sub: subAVX2, Mul: mulAVX2, Div: divAVX2, Max: maxAVX2, Min: minAVX2,
 		},
-		widen:     [kinds]func(to, from matrix, rows, columns int){F16: widenF16AVX2, BF16: widenBF16AVX2},
-		narrow:    [kinds]func(to, from matrix, rows, columns int){F16: narrowF16AVX2, BF16: narrowBF16AVX2},
+		widen:     [kinds]func(to, from matrix, rows, columns int){F16: widenF16AVX2, BF16: widenBF16AVX2, Uint8: widenUint8AVX2},
+		narrow:    [kinds]func(to, from matrix, rows, columns int){F16: narrowF16AVX2, BF16: narrowBF16AVX2, Uint8: narrowUint8AVX2},
 		transpose: transposeAVX2,
 		prefetch:  prefetchAVX2,
 		outer: []outerProduct{

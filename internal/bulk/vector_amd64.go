@@ -22,6 +22,10 @@ func widenBF16AVX2(to matrix, from matrix, rows int, columns int)
 
 func narrowBF16AVX2(to matrix, from matrix, rows int, columns int)
 
+func widenUint8AVX2(to matrix, from matrix, rows int, columns int)
+
+func narrowUint8AVX2(to matrix, from matrix, rows int, columns int)
+
 func transposeAVX2(to matrix, from matrix, rows int, columns int)
 
 func prefetchAVX2(start uintptr, lines int)

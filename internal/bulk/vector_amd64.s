@@ -411,6 +411,75 @@ vector:
 	VZEROUPPER
 	RET
 
+// func widenUint8AVX2(to matrix, from matrix, rows int, columns int)
+// Requires: AVX, AVX2
+TEXT ·widenUint8AVX2(SB), NOSPLIT, $0-64
+	MOVQ to_data+0(FP), AX
+	MOVQ from_data+24(FP), CX
+	MOVQ rows+48(FP), DX
+
+row:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ columns+56(FP), DI
+
+vector:
+	VPMOVZXBD (SI), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (BX)
+	ADDQ      $0x08, SI
+	ADDQ      $0x20, BX
+	SUBQ      $0x08, DI
+	JG        vector
+	MOVQ      to_down+8(FP), BX
+	ADDQ      BX, AX
+	MOVQ      from_down+32(FP), BX
+	ADDQ      BX, CX
+	SUBQ      $0x01, DX
+	JG        row
+	VZEROUPPER
+	RET
+
+// func narrowUint8AVX2(to matrix, from matrix, rows int, columns int)
+// Requires: AVX, AVX2
+TEXT ·narrowUint8AVX2(SB), NOSPLIT, $0-64
+	MOVL         $0x00000000, AX
+	VMOVD        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x437f0000, AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         to_data+0(FP), AX
+	MOVQ         from_data+24(FP), CX
+	MOVQ         rows+48(FP), DX
+
+row:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ columns+56(FP), DI
+
+vector:
+	VMOVUPS      (SI), Y2
+	VMAXPS       Y0, Y2, Y2
+	VMINPS       Y1, Y2, Y2
+	VCVTTPS2DQ   Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
+	VPACKUSWB    X3, X3, X3
+	VMOVQ        X3, (BX)
+	ADDQ         $0x20, SI
+	ADDQ         $0x08, BX
+	SUBQ         $0x08, DI
+	JG           vector
+	MOVQ         to_down+8(FP), BX
+	ADDQ         BX, AX
+	MOVQ         from_down+32(FP), BX
+	ADDQ         BX, CX
+	SUBQ         $0x01, DX
+	JG           row
+	VZEROUPPER
+	RET
+
 // func transposeAVX2(to matrix, from matrix, rows int, columns int)
 // Requires: AVX
 TEXT ·transposeAVX2(SB), NOSPLIT, $0-64

@@ -67,7 +67,7 @@ func Pack(v *view.View) view.Packed {
 	if v.Host != nil {
 		if w := current(); w != nil {
 			l := &w.memory.layouts[v.Hash()%uint64(len(w.memory.layouts))]
-			if *l == nil || **l != v.Layout {
+			if !v.Is(*l) {
 				*l = new(v.Layout)
 			}
 			return view.Packed{Buffer: v.Buffer, Host: v.Host, Offset: v.Offset, Layout: *l}

@@ -67,7 +67,9 @@ func (a *array) fetch(v view.View, axis, elemSize int, visit func([]byte)) error
 		if i == edgeItems && a.elided(axis) {
 			i = extent - edgeItems
 		}
-		if err := a.fetch(v.Slice(elemSize, axis, i, min(i+run, extent)), axis+1, elemSize, visit); err != nil {
+		part := v
+		part.Slice(elemSize, axis, i, min(i+run, extent))
+		if err := a.fetch(part, axis+1, elemSize, visit); err != nil {
 			return err
 		}
 	}

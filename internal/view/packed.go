@@ -19,11 +19,16 @@ type Packed struct {
 }
 
 // Unpack returns a View that may be changed.
-func (p Packed) Unpack() View {
-	if p.Layout == nil {
-		return View{}
+func (p Packed) Unpack() (v View) {
+	v.Set(p)
+	return v
+}
+
+// Set is Unpack into a zero View, with one copy less.
+func (v *View) Set(p Packed) {
+	if p.Layout != nil {
+		v.Buffer, v.Host, v.Offset, v.Layout = p.Buffer, p.Host, p.Offset, *p.Layout
 	}
-	return View{p.Buffer, p.Host, p.Offset, *p.Layout}
 }
 
 // Pack undoes Unpack. Equal views give equal results, so that == compares arrays.
@@ -33,7 +38,7 @@ func (v *View) Pack() Packed {
 	}
 	slot := &recent[v.Hash()%uint64(len(recent))]
 	l := slot.Load()
-	if l == nil || *l != v.Layout {
+	if !v.Is(l) {
 		handle := unique.Make(v.Layout)
 		l = *(**Layout)(unsafe.Pointer(&handle)) // a Handle is a pointer to the one copy
 		slot.Store(l)
@@ -43,6 +48,15 @@ func (v *View) Pack() Packed {
 
 // recent spares most calls of unique.Make, each of which would be a good part of a launch.
 var recent [1024]atomic.Pointer[Layout]
+
+// Is reports whether other is there and equal to l. It looks only at the axes that l has.
+func (l *Layout) Is(other *Layout) bool {
+	same := other != nil && l.Axes == other.Axes && l.Constant == other.Constant
+	for axis := 0; same && axis < l.Axes; axis++ {
+		same = l.Dims[axis] == other.Dims[axis] && l.Strides[axis] == other.Strides[axis]
+	}
+	return same
+}
 
 // Hash is the same for equal layouts.
 func (l *Layout) Hash() uint64 {

@@ -6,19 +6,18 @@ import (
 	"github.com/gotile/gotile/internal/diag"
 )
 
-// The methods below are tile.Array's, for elements of size bytes.
+// The next four methods are tile.Array's, for elements of size bytes. They change v, since threads call them often and a View is slow to copy.
 
-func (v View) Slice(size, axis, lo, hi int) View {
+func (v *View) Slice(size, axis, lo, hi int) {
 	v.mustHaveAxis(axis)
 	if lo < 0 || lo > hi || hi > v.Dims[axis] {
 		diag.Fail(diag.ArraySlice, lo, hi, axis, v.Dims[axis])
 	}
 	v.Offset += lo * v.Strides[axis] * size
 	v.Dims[axis] = hi - lo
-	return v
 }
 
-func (v View) Chunk(size, axis, i, length int) View {
+func (v *View) Chunk(size, axis, i, length int) {
 	v.mustHaveAxis(axis)
 	if i < 0 || length <= 0 {
 		diag.Fail(diag.ArrayChunk, i, length)
@@ -28,10 +27,10 @@ func (v View) Chunk(size, axis, i, length int) View {
 	if i <= extent/length { // else the product may overflow
 		lo = i * length
 	}
-	return v.Slice(size, axis, lo, lo+min(length, extent-lo))
+	v.Slice(size, axis, lo, lo+min(length, extent-lo))
 }
 
-func (v View) Step(size, axis, step int) View {
+func (v *View) Step(size, axis, step int) {
 	v.mustHaveAxis(axis)
 	if step == 0 {
 		diag.Fail(diag.ArrayStep)
@@ -45,20 +44,18 @@ func (v View) Step(size, axis, step int) View {
 		v.Dims[axis] = steps + 1
 	}
 	v.Strides[axis] *= step
-	return v
 }
 
-func (v View) Index(size, axis, i int) View {
+func (v *View) Index(size, axis, i int) {
 	v.mustHaveAxis(axis)
 	if i < 0 || i >= v.Dims[axis] {
 		diag.Fail(diag.ArrayIndex, i, axis, v.Dims[axis])
 	}
 	v.Offset += i * v.Strides[axis] * size
-	copy(v.Dims[axis:], v.Dims[axis+1:])
-	copy(v.Strides[axis:], v.Strides[axis+1:])
-	v.Axes--
+	for v.Axes--; axis < v.Axes; axis++ {
+		v.Dims[axis], v.Strides[axis] = v.Dims[axis+1], v.Strides[axis+1]
+	}
 	v.Dims[v.Axes], v.Strides[v.Axes] = 0, 0 // so that == compares views
-	return v
 }
 
 func (v View) Permute(axes []int) View {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -90,7 +92,7 @@ type format struct {
 	name string
 	size uint8
 	load func(Mem, VecVirtual)
-	// storer sets up constants, and returns the code of a store. That gives 0x7fff for a NaN, as package narrow does.
+	// storer sets up constants, and returns the code of a store. Of a NaN it makes what plain Go does.
 	storer func() func(VecVirtual, Mem)
 }
 
@@ -111,18 +113,39 @@ var bf16 = format{"BF16", 2, func(m Mem, v VecVirtual) {
 }, func() func(VecVirtual, Mem) {
 	one, underHalf := repeated(1), repeated(0x7fff)
 	return func(v VecVirtual, m Mem) {
-		nan, odd, high := isNaN(v, v), YMM(), XMM()
+		nan, odd := isNaN(v, v), YMM()
 		VPSRLD(U8(16), v, odd)
 		VPAND(one, odd, odd)
 		VPADDD(underHalf, v, v)
 		VPADDD(odd, v, v)
 		VPSRLD(U8(16), v, v)
 		VBLENDVPS(nan, underHalf, v, v)
-		VEXTRACTI128(U8(1), v, high)
-		VPACKUSDW(high, v.AsX(), high)
-		VMOVDQU(high, m)
+		VMOVDQU(halves(v), m)
 	}
 }}
+
+var u8 = format{"Uint8", 1, func(m Mem, v VecVirtual) {
+	VPMOVZXBD(m, v)
+	VCVTDQ2PS(v, v)
+}, func() func(VecVirtual, Mem) {
+	least, most := repeated(0), repeated(math.Float32bits(255))
+	return func(v VecVirtual, m Mem) {
+		VMAXPS(least, v, v) // which is 0 for a NaN
+		VMINPS(most, v, v)
+		VCVTTPS2DQ(v, v)
+		packed := halves(v)
+		VPACKUSWB(packed, packed, packed)
+		VMOVQ(packed, m)
+	}
+}}
+
+// halves returns the words of v in 16 bits each.
+func halves(v VecVirtual) VecVirtual {
+	high := XMM()
+	VEXTRACTI128(U8(1), v, high)
+	VPACKUSDW(high, v.AsX(), high)
+	return high
+}
 
 func widen(f format) {
 	convert("widen"+f.name, f32, f, func() func(VecVirtual, Mem) { return func(v VecVirtual, m Mem) { VMOVUPS(v, m) } })

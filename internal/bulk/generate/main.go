@@ -13,7 +13,7 @@ func main() {
 	for _, op := range operations {
 		apply(op)
 	}
-	for _, f := range []format{f16, bf16} {
+	for _, f := range []format{f16, bf16, u8} {
 		widen(f)
 		narrow(f)
 	}
