@@ -66,7 +66,13 @@ func (t Thread) Lane() int { return t.ID() % WarpSize }
 func (t Thread) Warp() int { return t.ID() / WarpSize }
 
 // Sync waits for all the threads, and makes each one's earlier stores visible to the others.
-func (t Thread) Sync() { t.inside.Sync() }
+func (t Thread) Sync() {
+	inlined(func() bool {
+		t.inside.Arrive()()
+		t.inside.Resume()
+		return true
+	})
+}
 
 // SyncWarp is like Sync, among the threads of t's warp.
 func (t Thread) SyncWarp() { t.inside.Exchange(nil) }

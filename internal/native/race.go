@@ -20,9 +20,12 @@ func newSeat(body func()) *seat {
 	return s
 }
 
-func (s *seat) take() {
+func (s *seat) taker() func() bool { return s.take }
+
+func (s *seat) take() bool {
 	other, own := s.wake, make(chan struct{})
 	s.wake = own
 	close(other)
 	<-own
+	return true
 }

@@ -84,12 +84,16 @@ func Threads(n int, body func(Thread)) {
 	}
 }
 
-func (c *carrier) switchTo(other *carrier) {
-	if other != c {
-		c.seat = other.seat
-		c.seat.take()
+// switcher returns the function that lets other run in c's place.
+func (c *carrier) switcher(other *carrier) func() bool {
+	if other == c {
+		return func() bool { return true }
 	}
+	c.seat = other.seat
+	return c.seat.taker()
 }
+
+func (c *carrier) switchTo(other *carrier) { c.switcher(other)() }
 
 // next returns who runs now that the last has returned or waits.
 func (t *team) next() *carrier {
@@ -198,8 +202,18 @@ func (t *team) close() {
 	}
 }
 
-// Sync waits for all threads that have not returned.
-func (t Thread) Sync() { t.carrier.wait(atSync) }
+// Arrive returns a function that waits for all threads that have not returned. Resume must follow that.
+// It is for the caller to call, since a processor mispredicts each return from the calls that a switch is made in.
+func (t Thread) Arrive() func() bool { return t.carrier.arrive(atSync) }
+
+// Resume ends a wait.
+func (t Thread) Resume() {
+	if c := t.carrier; c.team.closed {
+		panic(abandoned{})
+	} else if c.state == misplaced {
+		diag.Fail(diag.Rendezvous)
+	}
+}
 
 // Exchange waits for the threads of t's warp that have not returned, and gives
 // what each lane offered: nil where the lane is not there.
@@ -207,16 +221,13 @@ func (t Thread) Exchange(offer any) *[WarpSize]any {
 	c := t.carrier
 	c.offer = offer
 	c.team.inWarps++
-	c.wait(atWarpFunction)
+	c.arrive(atWarpFunction)()
+	t.Resume()
 	return &c.team.offers
 }
 
-func (c *carrier) wait(s state) {
+func (c *carrier) arrive(s state) func() bool {
 	Poll()
 	c.state, c.call = s, callChain()
-	if c.switchTo(c.team.next()); c.team.closed {
-		panic(abandoned{})
-	} else if c.state == misplaced {
-		diag.Fail(diag.Rendezvous)
-	}
+	return c.switcher(c.team.next())
 }
