@@ -8,6 +8,7 @@ import (
 	"github.com/gotile/gotile/internal/bulk"
 	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/native"
+	"github.com/gotile/gotile/internal/view"
 )
 
 // Tiled is a view cut into tiles. Outside the view, on any side, loads give the
@@ -103,8 +104,13 @@ func (t *Tiled[T]) clip(w *window[T], place []int, inTiles bool) {
 		at, whole = at+first*a.Strides[axis], whole && w.shape[axis] == n
 	}
 	w.first, w.whole = t.array.element(at), whole
+	w.prefetchNext(a.Layout)
+}
+
+// prefetchNext asks for what follows w, if w is one run of memory.
+func (w *window[T]) prefetchNext(a *view.Layout) {
 	run := 1
-	for axis := len(place) - 1; axis >= 0; axis-- {
+	for axis := a.Axes - 1; axis >= 0; axis-- {
 		if w.shape[axis] > 1 && a.Strides[axis] != run {
 			return
 		}
