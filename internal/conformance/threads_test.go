@@ -2,8 +2,11 @@ package conformance
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/gotiletest"
 	"github.com/gotile/gotile/layout"
 	"github.com/gotile/gotile/tile"
 )
@@ -30,6 +33,9 @@ func threadSuite() (s suite) {
 			})
 		}
 	}
+	for _, n := range []int{64, 70} {
+		s.add(fmt.Sprint("plenary/", n), func(r *rig) { r.run(plenary{N: n, Leaves: true, Out: zeros[uint32](r, n)}) })
+	}
 	s.add("shuffle_struct", func(r *rig) { r.run(shuffled{X: random[record](r, 64)}) })
 	for _, n := range []int{0, 1, 8} {
 		s.add(fmt.Sprintf("shared/meeting/%d_warps", n), func(r *rig) {
@@ -50,6 +56,40 @@ func threadSuite() (s suite) {
 		wantEach(r, k.Out, func(i int) int32 { return int32(i%32*32 + i/32) })
 	})
 	return s
+}
+
+// plenary meets before any thread can have left, and perhaps again after some have.
+type plenary struct {
+	one
+	N      int  `tile:"const"`
+	Leaves bool `tile:"const"`
+	Out    tile.Array[uint32]
+}
+
+func (k plenary) Run(b tile.Block) {
+	sh := tile.Shared[uint32](b, k.N)
+	b.Threads(k.N, func(t tile.Thread) {
+		sh.Set(t.Ballot(t.ID()%3 == 0)+tile.Shuffle(t, uint32(t.ID()), t.Lane()^1), t.ID())
+		t.Sync()
+		v := sh.At(k.N - 1 - t.ID())
+		if k.Leaves {
+			if t.ID()%5 == 0 {
+				return
+			}
+			t.Sync()
+			v += t.Ballot(true)
+		}
+		k.Out.Set(v, t.ID())
+	})
+}
+
+func TestPlenaryMeetingsCallNoRoll(t *testing.T) {
+	p, err := gotile.Compile(plenary{N: 64, Out: gotiletest.New[uint32](t, gotiletest.Open(t, "cpu"), 64)}, "sm_90a")
+	if err != nil {
+		t.Fatal(err)
+	} else if text := p.PTX(); strings.Count(text, "vote.") != 1 || strings.Contains(text, "redux.") {
+		t.Errorf("want one vote and no redux in\n%s", text)
+	}
 }
 
 type identities struct {

@@ -4,7 +4,10 @@
 package lower
 
 import (
+	"sync"
+
 	"github.com/gotile/gotile/internal/abi"
+	"github.com/gotile/gotile/internal/compiler/facts"
 	"github.com/gotile/gotile/internal/compiler/memory"
 	"github.com/gotile/gotile/internal/compiler/nvptx"
 	"github.com/gotile/gotile/internal/compiler/plan"
@@ -20,6 +23,7 @@ type lowerer struct {
 	nvptx.Builder
 	source plan.Kernel
 	memory memory.Map
+	facts  func() *facts.Facts
 	users  map[*ir.Value][]*ir.Op
 	span   int
 	dealt  ir.BlocksAttr
@@ -57,6 +61,7 @@ func Run(k plan.Kernel) *ir.Func {
 	l := &lowerer{
 		Builder: nvptx.Builder{Builder: ir.NewBuilder(f), Target: k.Target},
 		source:  k, memory: memory.Of(k.Body), users: ir.Uses(k.Func),
+		facts: sync.OnceValue(func() *facts.Facts { return facts.Of(k.Func) }),
 		warps: k.Warps(), span: k.Span(), dealt: k.Blocks(),
 		values:      map[*ir.Value]values{},
 		packed:      map[*ir.Value]func() values{},

@@ -13,10 +13,11 @@ import (
 
 // meetings is how the threads of one body wait for each other. Hardware waits
 // for a fixed set of threads, so those that have returned stay behind and attend
-// each meeting, as absent, until all are.
+// each meeting, as absent, until all are. A plenary meeting needs none of that.
 type meetings struct {
 	threads         int // rounded up to whole warps
-	ofBlock, ofWarp bool
+	plenary         map[*ir.Op]bool
+	ofBlock, ofWarp bool         // there are others, of that kind
 	calls           map[call]int // numbered from 1, times 2, plus 1 for Sync
 	mayDiffer       bool         // threads may come to different calls
 
@@ -35,11 +36,11 @@ func callOf(op *ir.Op) call {
 	return call{op.Attr.(int), op.Code, fmt.Sprint(each(len(op.Args), func(i int) ir.Type { return op.Args[i].Type }))}
 }
 
-func newMeetings(threads *ir.Op, n int) *meetings {
-	m := &meetings{threads: abi.AlignUp(n, linear.Lanes), calls: map[call]int{}}
+func (l *lowerer) newMeetings(threads *ir.Op, n int) *meetings {
+	m := &meetings{threads: abi.AlignUp(n, linear.Lanes), plenary: plan.Plenary(threads, l.facts), calls: map[call]int{}}
 	divergent := plan.Divergent(threads)
 	for op := range threads.All() {
-		if !op.Code.Meets() {
+		if !op.Code.Meets() || m.plenary[op] {
 			continue
 		}
 		if m.calls[callOf(op)] == 0 {
@@ -102,9 +103,29 @@ func (l *lowerer) drain(m *meetings) {
 	}
 }
 
+// meetAll lowers a plenary meeting.
+func (l *lowerer) meetAll(m *meetings, op *ir.Op) {
+	switch op.Code {
+	case ir.Sync:
+		l.SyncThreads(threadsBarrier, m.threads)
+	case ir.SyncWarp:
+		l.SyncWarp()
+	case ir.Ballot:
+		l.define(op, values{l.Ballot(l.scalar(op.Args[0]))})
+	case ir.Shuffle:
+		for i, v := range op.Results {
+			l.values[v] = values{l.shuffle(nvptx.AtLane, l.scalar(op.Args[1+i]), l.Convert(ir.U32, l.scalar(op.Args[0])), l.u32(nvptx.AllLanes))}
+		}
+	}
+}
+
 // meet lowers Sync and the warp functions.
 func (l *lowerer) meet(op *ir.Op) {
 	m, site := l.scope.meetings, abi.FaultSite{Pos: op.Pos, Format: diag.Rendezvous}
+	if m.plenary[op] {
+		l.meetAll(m, op)
+		return
+	}
 	call := m.calls[callOf(op)]
 	require := func(agreed *ir.Value) {
 		if m.mayDiffer {

@@ -15,7 +15,7 @@ func (l *lowerer) threads(op *ir.Op) {
 	}
 	switch {
 	case plan.Meets(op):
-		m := newMeetings(op, int(n.Int()))
+		m := l.newMeetings(op, int(n.Int()))
 		if m.ofBlock {
 			m.register, m.count = l.takeScratch(8), l.bank(l.u32(0))
 			l.st(nvptx.Shared, m.register, l.leads(), l.u32(0), l.u32(0))

@@ -3,7 +3,9 @@ package plan
 import (
 	"slices"
 
+	"github.com/gotile/gotile/internal/compiler/facts"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/linear"
 )
 
 // Meets reports whether the threads of a Threads wait for each other.
@@ -14,6 +16,33 @@ func Meets(threads *ir.Op) bool {
 		}
 	}
 	return false
+}
+
+// Plenary returns the meetings of a Threads that every thread is sure to attend:
+// those before the first place where a thread may leave the body, or meet apart from the others.
+func Plenary(threads *ir.Op, known func() *facts.Facts) map[*ir.Op]bool {
+	plenary, divergent := map[*ir.Op]bool{}, Divergent(threads)
+	if threads.Args[0].Int()%linear.Lanes != 0 {
+		return plenary
+	}
+	breaksUp := func(op *ir.Op) bool {
+		if op.Code == ir.Shuffle {
+			if lane := known().Operand(op, 0); lane.Lo < 0 || lane.Hi >= linear.Lanes {
+				return true
+			}
+		}
+		return op.Code == ir.Check || op.Code == ir.Abort || op.Target == threads || op.Code.Meets() && divergent[op]
+	}
+	for _, statement := range threads.Regions[0].Ops {
+		ops := slices.Collect(statement.All())
+		if slices.ContainsFunc(ops, breaksUp) {
+			break
+		}
+		for _, op := range ops {
+			plenary[op] = op.Code.Meets()
+		}
+	}
+	return plenary
 }
 
 // Divergent returns the Ops in the body of a Threads that some running threads
