@@ -128,6 +128,16 @@ func Escapes(ops ...*Op) (jumps []*Op) {
 	return jumps
 }
 
+// Operator returns the one operation that the function of a Reduce or Scan is, if it is no more than that.
+func (op *Op) Operator() (_ Code, ok bool) {
+	body := op.Regions[0]
+	if len(body.Ops) != 2 || len(op.Args) != 1 || body.Last().Code != Exit || body.Last().Args[0].Def != body.Ops[0] {
+		return 0, false
+	}
+	f := body.Ops[0]
+	return f.Code, slices.Contains(f.Args, body.Params[0]) && slices.Contains(f.Args, body.Params[1])
+}
+
 // AlwaysFaults reports whether op is a Check that fails, so that nothing after it runs.
 func (op *Op) AlwaysFaults() bool { return op.Code == Check && op.Args[0].IsInt(0) }
 

@@ -23,6 +23,14 @@ func (l *lowerer) ordered(p pair) (lower, upper values) {
 	return l.selectAll(p.upper, p.other, p.own), l.selectAll(p.upper, p.own, p.other)
 }
 
+// arguments orders a pair for the function of a Reduce or Scan, if that needs it.
+func (l *lowerer) arguments(op *ir.Op, p pair) (x, y values) {
+	if op.Attr.(ir.Along).Unordered {
+		return p.own, p.other
+	}
+	return l.ordered(p)
+}
+
 // hasBit reports whether the index of register r's element has a bit set.
 func (l *lowerer) hasBit(layout linear.Layout, r int, bit uint32) *ir.Value {
 	if layout.Register.Mask()&bit != 0 {
@@ -56,7 +64,7 @@ func (l *lowerer) axisOf(op *ir.Op) (linear.Layout, linear.Map) {
 
 func (l *lowerer) reduce(op *ir.Op) {
 	shape, layout, bits := op.Args[0].Type.Shape(), op.Args[0].Type.Layout(), plan.ReduceOrder(op)
-	tiles, unordered := l.tiles(op.Args), op.Attr.(ir.Along).Unordered
+	tiles := l.tiles(op.Args)
 	for _, bit := range bits {
 		if layout.Warp.Mask()&bit != 0 {
 			gathered := intoWarp(layout, bits.Mask())
@@ -65,7 +73,7 @@ func (l *lowerer) reduce(op *ir.Op) {
 		if (layout.Register.Mask()|layout.Threads().Mask())&bit == 0 {
 			continue
 		}
-		if code, ok := plainFunction(op); ok && layout.Lane.Mask()&bit != 0 && !slices.Contains(layout.Lane.Keep(bits.Mask()&^shape.OddBits()), 0) {
+		if code, ok := op.Operator(); ok && nvptx.ReducesLanes(code, op.Args[0].Kind()) && layout.Lane.Mask()&bit != 0 && !slices.Contains(layout.Lane.Keep(bits.Mask()&^shape.OddBits()), 0) {
 			tiles[0] = each(len(tiles[0]), func(r int) *ir.Value { return l.ReduceLanes(code, tiles[0][r]) })
 			layout = layout.Without(layout.Lane.Mask())
 			continue
@@ -77,10 +85,8 @@ func (l *lowerer) reduce(op *ir.Op) {
 		layout = layout.Without(bit)
 		// What has been combined so far is padding if its first index is.
 		tiles = tabulate(len(pairs), func(r int) values {
-			index, x, y := layout.Register.Apply(uint32(r))|bit, pairs[r].own, pairs[r].other
-			if !unordered {
-				x, y = l.ordered(pairs[r])
-			}
+			index := layout.Register.Apply(uint32(r)) | bit
+			x, y := l.arguments(op, pairs[r])
 			both := l.callOnElements(op, l.holds(shape, layout, index), x, y)
 			if odd := shape.Odd(op.Attr.(ir.Along).Axis).Mask(); bit&odd != 0 {
 				lower, _ := l.ordered(pairs[r])
@@ -90,16 +96,6 @@ func (l *lowerer) reduce(op *ir.Op) {
 		})
 	}
 	l.define(op, tiles...)
-}
-
-// plainFunction returns the one operation that the function of a Reduce is, if a warp can do that across its lanes at once.
-func plainFunction(op *ir.Op) (_ ir.Code, ok bool) {
-	body := op.Regions[0]
-	if len(body.Ops) != 2 || len(op.Args) != 1 || body.Last().Args[0].Def != body.Ops[0] {
-		return 0, false
-	}
-	f := body.Ops[0]
-	return f.Code, nvptx.ReducesLanes(f.Code, op.Args[0].Kind()) && slices.Contains(f.Args, body.Params[0]) && slices.Contains(f.Args, body.Params[1])
 }
 
 // exchangeParts passes what is left of the operands of a Reduce between the warps, with one wait for all if there is room.
@@ -143,31 +139,54 @@ func intoWarp(layout linear.Layout, mask uint32) linear.Layout {
 	return to
 }
 
-// scan keeps, beside each prefix, the total of the run that has been scanned so far.
+// A prefix is what some elements come to, where there are any.
+type prefix struct {
+	total values
+	any   *ir.Value
+}
+
 func (l *lowerer) scan(op *ir.Op) {
 	layout, bits := l.axisOf(op)
-	t, prefixes := op.Args[0].Type, l.tiles(op.Args)
-	totals := prefixes
-	for i, bit := range bits {
-		pairs := l.pairs(t.Shape(), layout, totals, bit)
-		prefixes = tabulate(len(pairs), func(r int) values {
-			p, own := pairs[r], element(prefixes, r)
-			return l.either(p.upper, func() values { return l.callOnElements(op, l.isElement(t, r), p.other, own) }, func() values { return own })
-		})
-		if i == len(bits)-1 {
-			break
-		}
-		// Registers that differ only in the bits scanned so far have the same total.
-		same := layout.Register.Preimage(bits[:i+1].Mask())
-		known := map[int]values{}
-		totals = tabulate(len(pairs), func(r int) values {
-			if r &^= int(same); known[r] == nil {
-				lower, upper := l.ordered(pairs[r])
-				scanned := bits[:i+1].Mask() // only padding follows a run that ends in padding
-				known[r] = l.callOnElements(op, l.holds(t.Shape(), layout.Without(scanned), layout.Register.Apply(uint32(r))|scanned), lower, upper)
-			}
-			return known[r]
-		})
+	tiles := l.tiles(op.Args)
+	prefixes := each(len(tiles[0]), func(r int) prefix { return prefix{element(tiles, r), l.Bool(true)} })
+	l.sweep(op, layout, tiles, bits, prefixes)
+	l.define(op, tabulate(len(prefixes), func(r int) values { return prefixes[r].total })...)
+}
+
+// sweep puts before each prefix all runs that precede its own along bits. It is given the totals of the runs, which each step doubles.
+// A bit of the registers halves the totals that a thread holds, so the steps after it are made on those, and put in once.
+func (l *lowerer) sweep(op *ir.Op, layout linear.Layout, totals []values, bits linear.Map, prefixes []prefix) {
+	shape, runs := op.Args[0].Type.Shape(), layout
+	prepend := func(r int, earlier prefix) {
+		own := prefixes[r]
+		both := l.either(l.And(earlier.any, own.any), func() values {
+			return l.callOnElements(op, l.holds(shape, runs, runs.Register.Apply(uint32(r))), earlier.total, own.total)
+		}, func() values { return own.total })
+		prefixes[r] = prefix{l.selectAll(own.any, both, earlier.total), l.Or(own.any, earlier.any)}
 	}
-	l.define(op, prefixes...)
+	for i, bit := range bits {
+		pairs := l.pairs(shape, layout, totals, bit)
+		for r, p := range pairs {
+			prepend(r, prefix{p.other, p.upper})
+		}
+		if i == len(bits)-1 {
+			return
+		}
+		halves := layout.Register.Mask()&bit != 0
+		pairs, layout = slices.DeleteFunc(pairs, func(p pair) bool { return halves && p.upper.IsInt(1) }), layout.Without(bit)
+		_, axis := l.axisOf(op)
+		scanned := axis.Mask() &^ bits[i+1:].Mask() // only padding follows a run that ends in padding
+		totals = tabulate(len(pairs), func(r int) values {
+			lower, upper := l.arguments(op, pairs[r])
+			return l.callOnElements(op, l.holds(shape, layout, layout.Register.Apply(uint32(r))|scanned), lower, upper)
+		})
+		if halves {
+			outer := each(len(pairs), func(r int) prefix { return prefix{element(totals, r), l.Bool(false)} })
+			l.sweep(op, layout, totals, bits[i+1:], outer)
+			for r := range prefixes {
+				prepend(r, outer[layout.Register.Preimage(runs.Register.Apply(uint32(r))&^bit)])
+			}
+			return
+		}
+	}
 }

@@ -107,6 +107,8 @@ func (s *simplifier) compound(op *ir.Op) {
 		}
 	case ir.Map:
 		s.dropPlainMapResults(op)
+	case ir.Reduce, ir.Scan:
+		s.dropOrder(op)
 	}
 	if op.Code == ir.Block && s.flatten(op) {
 		return

@@ -38,6 +38,15 @@ func (s *simplifier) foldTile(op *ir.Op) *ir.Value {
 	return nil
 }
 
+// dropOrder frees a Reduce or Scan of its order, if its function is an operation that commutes.
+func (s *simplifier) dropOrder(op *ir.Op) {
+	if code, ok := op.Operator(); ok && code.Commutes() && !op.Attr.(ir.Along).Unordered {
+		along := op.Attr.(ir.Along)
+		along.Unordered = true
+		op.Attr, s.changed = along, true
+	}
+}
+
 // captureSplats lets the body of a Map use a scalar in place of a tile of it.
 func (s *simplifier) captureSplats(op *ir.Op) {
 	for i, p := range op.Regions[0].Params {
