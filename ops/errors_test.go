@@ -20,6 +20,8 @@ func TestErrorsShowTheShapes(t *testing.T) {
 	for want, err := range map[string]error{
 		"c is [2 3], a is [2 4] and b is [5 3]": ops.MatMul(dev, of(2, 3), of(2, 4), of(5, 3)),
 		"a is [2 4 4]":                          ops.MatMul(dev, of(3, 4, 4), of(2, 4, 4), square),
+		"c is [4 1], a is [4 4] and b is [4]":   ops.MatMul(dev, of(4, 1), square, of(4)),
+		"c is [], a is [4] and b is [5]":        ops.MatMul(dev, of(), of(4), of(5)),
 		"b is a zero Array":                     ops.MatMul(dev, of(4, 4), square, array{}),
 		"ops.MatMul: c overlaps a":              ops.MatMul(dev, square, square, of(4, 4)),
 		"c has 1 arrays, a has 0":               ops.GroupedMatMul(dev, list(square), list(), list()),

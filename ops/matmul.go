@@ -7,6 +7,7 @@ import (
 
 // MatMul computes c = a·b, for shapes [...,M,N], [...,M,K] and [...,K,N]. The
 // leading axes of a and b broadcast to c's. For a transposed operand pass its T().
+// As in NumPy, an a of shape [K] is one row and such a b one column, and c then lacks that axis.
 //
 // Floats are multiplied and added in float32, or float64 for that type. float32
 // operands keep all their bits: pass TF32 ones to use tensor cores. Sums of integers
@@ -15,6 +16,7 @@ import (
 //
 // One matrix b takes at most 24 kernels, whatever M. So put a layer's weight there.
 func MatMul[T, Out tile.Number](q gotile.Queue, c tile.Array[Out], a, b tile.Array[T]) error {
+	c, a, b = vectorsAsMatrices(c, a, b)
 	if err := checkProduct("MatMul", c, a, b); err != nil {
 		return err
 	}

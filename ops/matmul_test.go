@@ -45,6 +45,21 @@ func matMul[T, Out tile.Number](f fixture, formC, formA, formB form, m, n, k int
 	})
 }
 
+func TestMatMulOfVectors(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		check := func(c, a, b tile.Array[float32], want []float64) {
+			f.finish(ops.MatMul(f.dev, c, a, b))
+			gotiletest.Near(f, c, want, gotiletest.Tolerance{})
+		}
+		a, b, want := product[float32](f, dense, dense, 2, 1, 5, 1, 70)
+		check(blank[float32](f, dense, 2, 5), a, b.Index(0, 0).Index(1, 0), want)
+		a, b, want = product[float32](f, dense, dense, 1, 2, 1, 5, 70)
+		check(blank[float32](f, dense, 2, 5), a.Index(0, 0).Index(0, 0), b, want)
+		a, b, want = product[float32](f, scattered, dense, 1, 1, 1, 1, 70)
+		check(blank[float32](f, dense), a.Index(0, 0).Index(0, 0), b.Index(0, 0).Index(1, 0), want)
+	})
+}
+
 func TestMatMulShapesAndViews(t *testing.T) {
 	onDevices(t, func(f fixture) {
 		bf16 := matMul[tile.BF16, tile.BF16]
