@@ -78,7 +78,7 @@ func TestImportsPointDown(t *testing.T) {
 		if !ok {
 			t.Errorf("%s is not in the table of docs/architecture.md", pkg)
 		}
-		public := pkg == module+"/ops" || strings.HasPrefix(pkg, module+"/examples/")
+		public := pkg == module+"/ops" || pkg == module+"/arrays" || strings.HasPrefix(pkg, module+"/examples/")
 		for _, imported := range line[1:] {
 			if imported == "github.com/ebitengine/purego" && pkg != module+"/internal/device/cuda" {
 				t.Errorf("%s imports purego, but cuda alone touches the driver", pkg)
@@ -107,7 +107,7 @@ func TestSimIsApartFromTheCompiler(t *testing.T) {
 
 func TestOutsideModules(t *testing.T) {
 	allowed := []string{module, "github.com/ebitengine/purego", "github.com/x448/float16", "golang.org/x/sys"}
-	for _, line := range list(t, "{{with .Module}}{{.Path}}{{end}}", "-deps", ".", "./tile", "./mathf", "./layout", "./ops", "./peer") {
+	for _, line := range list(t, "{{with .Module}}{{.Path}}{{end}}", "-deps", ".", "./tile", "./mathf", "./layout", "./ops", "./arrays", "./peer") {
 		if !slices.Contains(allowed, line[0]) {
 			t.Errorf("every user's program would link %s", line[0])
 		}
