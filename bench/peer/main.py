@@ -17,6 +17,7 @@ from typing import Any
 
 import torch
 
+import algorithms
 import cases
 import inputs
 import timing
@@ -92,7 +93,8 @@ class Server:
 
     def pose(self, problem: Json) -> cases.Case:
         tensors = [inputs.draw(seed, spec, self.device) for seed, spec in enumerate(problem["inputs"] or [])]
-        case: cases.Case = getattr(cases, problem["kind"])(*tensors, **(problem["args"] or {}))
+        module = algorithms if hasattr(algorithms, problem["kind"]) else cases
+        case: cases.Case = getattr(module, problem["kind"])(*tensors, **(problem["args"] or {}))
         return case
 
     def set_up(self, request: Json) -> Json:
