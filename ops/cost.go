@@ -22,6 +22,7 @@ const (
 	storeTime  = 0.044   // to store each of its sums,
 	turnTime   = 0.031   // and more for a transposed one
 	rowTime    = 1.4     // to bring a row into a multiprocessor
+	copyTime   = 3       // more, where threads copy it
 	edgeTime   = 1.9     // more, for a row that lies past the factor's edge
 	cacheTime  = 0.0147  // of L2, which all share, to serve a row
 	sharedTime = 0.0015  // the same for one that neighbouring blocks ask for together
@@ -90,7 +91,9 @@ func (p problem) time(t tiling, l load, parts int) float64 {
 		rows += 2 * (line - min(line, t.n&-t.n))
 	}
 	intake, time := steps*(float64(rows)*rowTime+l.beyond*edgeTime), 0.0
-	if t.pairs {
+	if p.copied {
+		intake += steps * float64(rows) * copyTime
+	} else if t.pairs {
 		products, intake, time = products*(1-coolShare), intake-steps*float64(t.n)*rowTime*multicastShare, pairTime
 	}
 	cache := steps * float64(parts) * ((float64(l.blocks*(t.m+t.n))-l.shared)*cacheTime + l.shared*sharedTime)

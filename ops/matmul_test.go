@@ -67,6 +67,7 @@ func TestMatMulShapesAndViews(t *testing.T) {
 		bf16(f, dense, dense, transposed, 250, 520, 72) // in pairs, on sim
 		bf16(f, dense, dense, dense, 72, 136, 200)
 		bf16(f, transposed, transposed, transposed, 72, 72, 72)
+		bf16(f, dense, transposed, dense, 140, 267, 40) // the last tiles move back to where rows start
 		bf16(f, dense, dense, transposed, 5, 200, 128)
 		bf16(f, unaligned, scattered, unaligned, 67, 35, 70)
 		bf16(f, dense, dense, dense, 1, 1, 1)

@@ -15,8 +15,11 @@ func placeOf[T, Out any](c tile.Array[Out], a, b tile.Array[T], t tiling, i, j i
 			return span{i * size, 0}
 		}
 		last := max(0, c.Dim(axis)-size)
-		if c.Stride(axis) == 1 || factor.Stride(axis) == 1 {
-			last = (last + 15) &^ 15 // rows stay aligned
+		if factor.Stride(axis) == 1 { // its rows stay as aligned as they are, up to 16 elements
+			below := ^factor.Stride(1-axis) & (factor.Stride(1-axis) - 1) & 15
+			last = (last + below) &^ below
+		} else if c.Stride(axis) == 1 {
+			last = (last + 15) &^ 15
 		}
 		return span{min(i*size, last), min(i*size, c.Dim(axis))}
 	}

@@ -55,21 +55,34 @@ type factors struct {
 	aAlongM    bool // a is not contiguous along K
 	bAlongN    bool
 	multicasts bool // blocks may run in pairs
+	copied     bool // by threads, for want of TMA
 }
 
 // factorsOf takes factors that lie in memory as a and b do, and are at most so deep.
 func factorsOf[Out, T tile.Number](c card, a, b tile.Array[T], depth int) factors {
 	const threadSlowness, threadFetch = 8, 48 // slowness is beside tensor cores, for each byte
-	f := factors{threads, 64 * 64, 16, sizeOf[T](), threadSlowness, threadFetch, 0, a.Stride(a.Rank()-1) != 1, b.Stride(b.Rank()-2) != 1, false}
+	f := factors{
+		unit: threads, mostSums: 64 * 64, step: 16, size: sizeOf[T](), slowness: threadSlowness, fetch: threadFetch,
+		aAlongM: a.Stride(a.Rank()-1) != 1, bAlongN: b.Stride(b.Rank()-2) != 1,
+	}
 	switch {
 	case isInteger[T]() && f.size >= 4 && !isInteger[Out](): // an integer result wraps, so 64 bits do for it
 		f.mostSums, f.wideBits = 32*32, 8*f.size
 	case hasTensorCores[T]() && (!isInteger[T]() || fitsInt32[T](depth)):
 		f.fitTensorCores(c, isInteger[T](), sizeOf[Out]())
+		if f.copied = f.unit == warpgroups && !(suitsTMA(a) && suitsTMA(b)); f.copied {
+			f.unit, f.mostSums, f.multicasts = warps, 128*256, false // its shapes, which leave registers for copying
+		}
 	case f.size == 4 && !isInteger[T]():
 		f.mostSums, f.step = 128*128, 32
 	}
 	return f
+}
+
+// suitsTMA reports whether a matrix's rows, or its columns, are contiguous and a multiple of 16 bytes apart.
+func suitsTMA[T any](a tile.Array[T]) bool {
+	down, across := a.Stride(a.Rank()-2), a.Stride(a.Rank()-1)
+	return min(down, across) == 1 && max(down, across)*sizeOf[T]()%16 == 0
 }
 
 // fitTensorCores takes the most sums, and the longest step, for which there are registers.
