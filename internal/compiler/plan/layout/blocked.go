@@ -76,13 +76,15 @@ func (g *graph) between(t ir.Type, from, to int) linear.Layout {
 	return plan.Squares(t.Shape(), to, vector*vector, g.warps)
 }
 
-// combinesAlong reports whether some Reduce, Scan or Sort runs along a last axis of the given extent.
+// combinesAlong reports whether some Reduce, Scan or Sort runs along several rows of the given extent.
 func (g *graph) combinesAlong(extent int) bool {
 	if g.rowLengths == nil {
 		g.rowLengths = map[int]bool{}
 		for op := range g.code.Code() {
 			if along, ok := op.Attr.(ir.Along); ok && along.Axis == plan.LastAxis(op.Args[0].Type) && !sharesRow(op, 8) {
-				g.rowLengths[op.Args[0].Type.Dim(along.Axis)] = true
+				if t := op.Args[0].Type; t.Len() > t.Dim(along.Axis) {
+					g.rowLengths[t.Dim(along.Axis)] = true
+				}
 			}
 		}
 	}
