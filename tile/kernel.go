@@ -61,6 +61,9 @@ type Hints struct {
 	Cluster [3]int
 	// Unchecked drops the checks that raise faults. Padding stays.
 	Unchecked bool
+	// Prefetch has a block ask the cache for its first tiles while the launch before it
+	// still runs. It suits a chain of short kernels that wait for memory.
+	Prefetch bool
 }
 
 // Block is one of the blocks of a grid. Blocks run in any order.

@@ -73,3 +73,32 @@ func (k stuck) Run(tile.Block) {
 	for k.X.At(0) == 0 {
 	}
 }
+
+// It asks for a block's own row, which may overhang, and neither for the row that all share nor for one that memory picks.
+func TestPrefetch(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		k := prefetching{X: gotiletest.FromSlice(t, dev, []int{1, 2, 0, 4, 0, 6}, 3, 2), Out: gotiletest.New[int](t, dev, 3, 2)}
+		p, err := gotile.Compile(k, "sm_90a")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if before, after, _ := strings.Cut(p.PTX(), "griddepcontrol.wait"); strings.Count(before, "prefetch.global") != 1 || strings.Contains(before, "ld.global") || strings.Contains(after, "prefetch") {
+			t.Errorf("there should be one prefetch and no load before the wait:\n%s", p.PTX())
+		}
+		if err := dev.Run(k); err != nil {
+			t.Fatal(err)
+		}
+		gotiletest.Equal(t, k.Out, []int{2, 8, 2, 8, 2, 10})
+	})
+}
+
+type prefetching struct{ X, Out tile.Array[int] }
+
+func (k prefetching) Hints() tile.Hints { return tile.Hints{Prefetch: true} }
+func (k prefetching) Grid() tile.Grid   { return tile.Blocks(3) }
+
+func (k prefetching) Run(b tile.Block) {
+	i, rows := b.ID(0), k.X.Tiled(1, 64)
+	own := k.X.Index(0, i).Tiled(64).Load(0)
+	k.Out.Tiled(1, 64).Store(rows.Load(0, 0).Add(own).Add(rows.Load(k.X.At(i, 0), 0)), i, 0)
+}

@@ -61,7 +61,7 @@ func appendHints(key []byte, h tile.Hints) []byte {
 	if h == (tile.Hints{}) {
 		return key
 	}
-	for _, n := range [...]int{h.Warps, h.Stages, h.Occupancy, h.Cluster[0], h.Cluster[1], h.Cluster[2], flag(h.Unchecked)} {
+	for _, n := range [...]int{h.Warps, h.Stages, h.Occupancy, h.Cluster[0], h.Cluster[1], h.Cluster[2], flag(h.Unchecked), flag(h.Prefetch)} {
 		key = binary.AppendUvarint(key, uint64(n))
 	}
 	return key

@@ -20,6 +20,7 @@ func hints(k plan.Kernel) {
 		{"Stages", k.Hints.Stages, k.Hints.Stages != 0, stages},
 		{"Occupancy", k.Hints.Occupancy, k.Hints.Occupancy != 0, occupancy},
 		{"Cluster", k.Hints.Cluster, max(k.Hints.Cluster[0], k.Hints.Cluster[1], k.Hints.Cluster[2]) > 1, cluster},
+		{"Prefetch", k.Hints.Prefetch, k.Hints.Prefetch, prefetch},
 	} {
 		if n, isNumber := h.value.(int); isNumber && n < 0 {
 			h.instead = func(plan.Kernel) string { return "it is negative" }
@@ -83,4 +84,11 @@ func cluster(k plan.Kernel) string {
 		return fmt.Sprintf("only %d neighbours along axis 0 can share their loads", ir.Pair)
 	}
 	return "neighbours along axis 0 do not go in step through loads of the same tile by TMA"
+}
+
+func prefetch(k plan.Kernel) string {
+	if !k.Recipe.Early {
+		return "the launch does not overlap the one before it; that takes Hopper, and no ordering atomics"
+	}
+	return ""
 }

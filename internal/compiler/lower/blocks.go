@@ -56,6 +56,9 @@ func (l *lowerer) runBlock(body *ir.Region, trips *ir.Value, at values) {
 		l.block.ids[axis] = l.Convert(ir.I64, l.below(id, math.MaxInt32))
 	}
 	if l.Recipe.Early {
+		if l.source.Hints.Prefetch {
+			l.prefetch(body.Ops, map[*ir.Value]bool{})
+		}
 		l.AwaitLastLaunch()
 	}
 	l.branch(l.Or(present, l.Bool(l.role.Producer)), func() {
