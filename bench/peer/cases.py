@@ -264,6 +264,25 @@ def attention(
     return Case(lambda rows: torch.stack([reference_row(row) for row in rows.tolist()]), peers)
 
 
+def paged(q: Tensor, k: Tensor, v: Tensor, table: list[int], lengths: list[int]) -> Case:
+    """Causal attention on pages of [heads, slots, d]. PyTorch's, which first gathers them, only sets the error."""
+    pages = torch.tensor(table, device=q.device).view(len(q), -1)
+
+    def attend(i: int, dtype: torch.dtype) -> Tensor:
+        keys, values = (
+            x.view(torch.uint8)[pages[i]].view(x.dtype).to(dtype).transpose(0, 1).flatten(1, 2)[None, :, : lengths[i]]
+            for x in (k, v)
+        )
+        seen = torch.ones(q.shape[2], lengths[i], dtype=torch.bool, device=q.device).tril(lengths[i] - q.shape[2])
+        with sdpa_kernel(SDPBackend.MATH):
+            return functional.scaled_dot_product_attention(q[i, None].to(dtype), keys, values, seen, enable_gqa=True)
+
+    def every(dtype: torch.dtype) -> Tensor:
+        return torch.cat([attend(i, dtype) for i in range(len(q))])
+
+    return Case(lambda rows: every(torch.float64).flatten(0, 2)[rows], [only("eager", lambda: every(q.dtype)), copy(q)])
+
+
 def full_attention(q: Tensor, k: Tensor, v: Tensor) -> Case:
     def reference_row(row: int) -> Tensor:
         head = row // q.shape[2]

@@ -1,0 +1,92 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/gotile/gotile/tile"
+)
+
+const deepestPaged = 512
+
+// pagedPlan holds the constants of a kernel of PagedAttention.
+type pagedPlan struct {
+	tokens, heads      int // of queries, whose product is the rows of a tile
+	keys, sums         int // of a step, and the partial sums of their weights that a row keeps
+	key, value         rowPlan
+	slots              int // of a page
+	fewestSteps        int // of a block, where blocks share the keys
+	warps, resident    int
+	joined, transposed bool
+	causal, negate     bool
+}
+
+// rowPlan says how a tile holds the d elements of a key or a value.
+type rowPlan struct {
+	d, depth int
+	order    order
+}
+
+func (p pagedPlan) tilesOfRows(tokens, heads int) int {
+	return tile.CeilDiv(tokens, p.tokens) * tile.CeilDiv(heads, p.heads)
+}
+
+// planPaged returns the tiles for products in type P, and into how many parts the keys are cut.
+func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache[C]) (p pagedPlan, parts int) {
+	tokens, heads := query.Dim(2), query.Dim(3)
+	along := func(a tile.Array[C]) rowPlan {
+		return rowPlan{d: a.Dim(3), depth: tileExtent(a.Dim(3), 64, deepestPaged)}
+	}
+	p = pagedPlan{heads: tileExtent(heads, 1, 64), sums: 8, key: along(cache.Keys), value: along(cache.Values), slots: cache.Keys.Dim(2), warps: 4}
+	rows, waves, deepest := 8, 1, max(p.key.depth, p.value.depth)
+	switch {
+	case c.host:
+		rows, p.keys = tileExtent(tokens*p.heads, 1, 64), 128
+	case sizeOf[P]() != 2 || deepest > 256:
+		p.keys, waves = max(8, 8<<10/deepest/sizeOf[P]()), 4
+	case tokens*p.heads <= 32 || c.compact || deepest > 128:
+		rows, p.keys, p.sums, p.transposed, p.resident = tileExtent(tokens*p.heads, 8, min(32, 4096/deepest)), 64, 64, true, 2
+		waves = 16 // lengths are uneven, and unknown here
+		if sizeOf[C]() == 1 {
+			// The order of d does not matter to a product. In these, the bytes that a thread converts for tensor cores are neighbours.
+			p.key.order = order{[4]int{p.key.depth / 64, 4, 8, 2}, [4]int{0, 2, 1, 3}}
+			p.value.order = order{[4]int{4, 8, p.value.depth / 64, 2}, [4]int{2, 0, 3, 1}}
+		}
+	default: // a prompt
+		rows, p.keys = tileExtent(tokens*p.heads, 64, 128), 128/(deepest/64)/max(1, 2/sizeOf[C]()) // converting takes registers
+		p.warps = rows / 16
+	}
+	p.heads = min(p.heads, rows)
+	p.tokens, p.fewestSteps = rows/p.heads, 256/p.keys
+
+	const mostParts = 32
+	blocks := query.Dim(0) * query.Dim(1) * p.tilesOfRows(tokens, heads)
+	parts = min(waves*c.multiprocessors/blocks, tile.CeilDiv(cache.Table.Dim(1)*p.slots, p.fewestSteps*p.keys), mostParts)
+	p.joined = parts > 1
+	return p, max(parts, 1)
+}
+
+func checkPaged[T, C tile.Float](out, query tile.Array[T], c PagedCache[C], o AttentionOptions) error {
+	ok := out.Rank() == 4 && query.Rank() == 4 && c.Keys.Rank() == 4 && c.Values.Rank() == 4 && c.Table.Rank() == 2 && c.Lengths.Rank() == 1
+	if ok {
+		batch, heads, keyHeads := query.Dim(0), query.Dim(1), c.Keys.Dim(1)
+		ok = slices.Equal(shapeOf(out), []int{batch, heads, query.Dim(2), c.Values.Dim(3)}) &&
+			slices.Equal(shapeOf(c.Keys), []int{c.Values.Dim(0), c.Values.Dim(1), c.Values.Dim(2), query.Dim(3)}) &&
+			c.Table.Dim(0) == batch && c.Lengths.Dim(0) == batch && c.Keys.Dim(2) > 0 && (heads == 0 || keyHeads > 0 && heads%keyHeads == 0)
+	}
+	switch {
+	case !ok:
+		return fmt.Errorf("ops.PagedAttention: it needs shapes [B,H,Q,E], [B,H,Q,D], [P,G,S,D], [P,G,S,E], [B,N] and [B], where G divides H and S is not 0, "+
+			"but out is %s, query is %s, Keys is %s, Values is %s, Table is %s and Lengths is %s",
+			describe(out), describe(query), describe(c.Keys), describe(c.Values), describe(c.Table), describe(c.Lengths))
+	case max(query.Dim(3), out.Dim(3)) > deepestPaged:
+		return fmt.Errorf("ops.PagedAttention: d may be at most %d, but query is %s and out is %s", deepestPaged, describe(query), describe(out))
+	case !isFinite(o.Scale):
+		return fmt.Errorf("ops.PagedAttention: Scale must be finite, but it is %v", o.Scale)
+	}
+	return cmp.Or(
+		checkOutput("PagedAttention", []string{"out", "query"}, out, query),
+		checkOutput("PagedAttention", []string{"out", "Keys", "Values"}, out, c.Keys, c.Values),
+		checkOutput("PagedAttention", []string{"out", "Table", "Lengths"}, out, c.Table, c.Lengths))
+}
