@@ -30,12 +30,15 @@ type config struct {
 	Ends          ids     `json:"eos_token_id"`
 	Quantization  any     `json:"quantization_config"`
 	Window        int     `json:"sliding_window"`
+	Windowed      bool    `json:"use_sliding_window"`
 
 	// Transformers 5 writes the first of these, and earlier versions the others. readRope merges them.
 	RopeParameters json.RawMessage `json:"rope_parameters"`
 	RopeScaling    json.RawMessage `json:"rope_scaling"`
 	rope
 }
+
+const maxDepth = 512
 
 // ids is one token id, or a list of them.
 type ids []int
@@ -63,10 +66,19 @@ func readConfig(folder string) (config, error) {
 	path := filepath.Join(folder, "config.json")
 	c := config{
 		Vocabulary: 32000, Hidden: 4096, Inner: 11008, Layers: 32, Heads: 32, Positions: 2048,
-		Epsilon: 1e-6, Activation: "silu", Ends: ids{2}, rope: rope{Theta: 10000, Share: 1},
+		Epsilon: 1e-6, Activation: "silu", Ends: ids{2}, Windowed: true, rope: rope{Theta: 10000, Share: 1},
 	}
 	if err := readJSON(path, &c); err != nil {
 		return c, err
+	}
+	if c.ModelType == "qwen2" { // it has defaults of its own
+		c = config{
+			Vocabulary: 151936, Hidden: 4096, Inner: 22016, Layers: 32, Heads: 32, KeyHeads: 32, Positions: 32768,
+			Epsilon: 1e-6, Activation: "silu", Window: 4096, rope: c.rope,
+		}
+		if err := readJSON(path, &c); err != nil {
+			return c, err
+		}
 	}
 	generation := struct {
 		Ends *ids `json:"eos_token_id"`
@@ -83,8 +95,8 @@ func readConfig(folder string) (config, error) {
 }
 
 func (c config) check() error {
-	if c.ModelType != "llama" {
-		return fmt.Errorf("model_type is %q, and only \"llama\" is supported", c.ModelType)
+	if c.ModelType != "llama" && c.ModelType != "qwen2" {
+		return fmt.Errorf("model_type is %q, and only \"llama\" and \"qwen2\" are supported", c.ModelType)
 	}
 	names := []string{"vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads", "num_key_value_heads", "head_dim"}
 	for i, n := range []int{c.Vocabulary, c.Hidden, c.Inner, c.Layers, c.Heads, c.KeyHeads, c.Depth} {
@@ -95,16 +107,14 @@ func (c config) check() error {
 	switch {
 	case c.Activation != "silu" && c.Activation != "swish":
 		return fmt.Errorf("hidden_act is %q, and only \"silu\" is supported", c.Activation)
-	case c.AttentionBias || c.MLPBias:
-		return errors.New("attention_bias and mlp_bias are not supported")
 	case c.Quantization != nil:
 		return errors.New("quantization_config is set, and quantized weights are not supported")
 	case c.Epsilon < 0:
 		return fmt.Errorf("rms_norm_eps is %v, and must not be negative", c.Epsilon)
 	case c.Heads%c.KeyHeads != 0:
 		return fmt.Errorf("%d key heads do not divide %d heads", c.KeyHeads, c.Heads)
-	case c.Depth%2 != 0 || c.Depth > 512:
-		return fmt.Errorf("head_dim is %d, and must be even and at most 512", c.Depth)
+	case c.Depth%2 != 0 || c.Depth > maxDepth:
+		return fmt.Errorf("head_dim is %d, and must be even and at most %d", c.Depth, maxDepth)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func edited(t *testing.T, r *reference, edit func(tensors object)) string {
 
 func refuses(t *testing.T, dev *gotile.Device, folder, want string) {
 	t.Helper()
-	if out, err := generate(dev, folder, request{prompt: []int{3}, tokens: 4, chunk: 8}); err == nil || !strings.Contains(err.Error(), want) {
+	if out, err := generate(dev, folder, request{prompts: [][]int{{3}}, tokens: 4, chunk: 8}); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, %v; want an error with %q", out.tokens, err, want)
 	}
 }
@@ -61,7 +61,7 @@ func TestOtherWaysToStoreAModel(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := small()
 			folder := edited(t, &r, edit)
-			compare(t, gotiletest.Open(t, "cpu"), r, folder, 3, 8, 2, 1e-5)
+			compare(t, gotiletest.Open(t, "cpu"), r, folder, []int{3}, 8, 2, 1e-5)
 		})
 	}
 }
@@ -79,7 +79,7 @@ func TestTheIndexChoosesAmongCopies(t *testing.T) {
 		}
 	}
 	writeJSON(t, filepath.Join(folder, "model.safetensors.index.json"), object{"weight_map": object{"model.norm.weight": "m", "a": "a", "z": "z"}})
-	compare(t, cpu, r, folder, 3, 8, 2, 1e-5)
+	compare(t, cpu, r, folder, []int{3}, 8, 2, 1e-5)
 }
 
 func TestNoWeightIsDropped(t *testing.T) {
@@ -127,7 +127,7 @@ func TestWhereRopeIsSet(t *testing.T) {
 		folder, config := writeModel[float32](t, &r, 1), r.config()
 		maps.Copy(config, c.change)
 		writeJSON(t, filepath.Join(folder, "config.json"), config)
-		compare(t, gotiletest.Open(t, "cpu"), r, folder, 9, 8, 2, 1e-5)
+		compare(t, gotiletest.Open(t, "cpu"), r, folder, []int{9}, 8, 2, 1e-5)
 	}
 }
 

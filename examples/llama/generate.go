@@ -1,8 +1,9 @@
 package main
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -11,22 +12,29 @@ import (
 )
 
 type request struct {
-	prompt     []int
-	tokens     int // the most to generate
-	chunk      int // the most of the prompt to read in one step
+	sampling
+	prompts    [][]int
+	tokens     int  // the most to generate after each
+	chunk      int  // the most of a prompt to read in one step
+	wide       bool // compute in float32, whatever the weights' type
 	keepLogits bool
+	repeats    int                                // further runs, which are only timed
+	emit       func(prompt, token int, last bool) // if set, it gets each token soon after it is picked
 }
 
 type response struct {
-	tokens  []int
-	logits  []float32     // if kept: those from which each token was picked
-	perStep time.Duration // of decoding, by the host's clock
+	tokens [][]int     // for each prompt, with the end token if there was one
+	logits [][]float32 // if kept: those from which each token was picked
+	times              // of the first run, which also compiles, or else the medians of the repeats
 }
 
-// burst is how many steps are queued before the host looks for an end token.
-const burst = 16
+// times are by the host's clock.
+type times struct {
+	reading, decoding time.Duration
+	steps             int // of decoding
+}
 
-// generate continues a prompt greedily, with the model in a Hugging Face folder. It computes in the embedding's type.
+// generate continues prompts with the model in a Hugging Face folder. It computes in the embedding's type.
 func generate(dev *gotile.Device, folder string, r request) (response, error) {
 	c, err := readConfig(folder)
 	if err != nil {
@@ -48,25 +56,32 @@ func generate(dev *gotile.Device, folder string, r request) (response, error) {
 	if embedding == nil {
 		return response{}, fmt.Errorf("the model has no tensor %s", embeddingName)
 	}
-	switch embedding.file.DType(embedding.name) {
-	case "bfloat16":
+	switch dtype := embedding.file.DType(embedding.name); {
+	case dtype == "bfloat16" && !r.wide:
 		return generateIn[tile.BF16](dev, c, files, r)
-	case "float16":
+	case dtype == "float16" && !r.wide:
 		return generateIn[tile.F16](dev, c, files, r)
 	}
 	return generateIn[float32](dev, c, files, r)
 }
 
 func (r request) check(c config) error {
-	if len(r.prompt) == 0 || r.tokens < 1 || r.tokens > c.Positions-len(r.prompt) {
-		return fmt.Errorf("a prompt of %d tokens and %d more: each must be at least 1, and the model takes %d in all", len(r.prompt), r.tokens, c.Positions)
+	if !(r.temperature >= 0 && r.temperature <= math.MaxFloat32 && r.topK >= 0 && r.topP >= 0 && r.topP <= 1) {
+		return errors.New("-temperature and -top-k must be finite and not negative, and -top-p from 0 to 1")
+	} else if r.temperature == 0 && (r.topK > 0 || r.topP > 0) {
+		return errors.New("-top-k and -top-p have an effect only with a -temperature above 0")
 	}
-	if c.Window > 0 && len(r.prompt)+r.tokens > c.Window {
-		return fmt.Errorf("sliding_window is %d, and a longer text is not supported", c.Window)
-	}
-	for _, token := range r.prompt {
-		if token < 0 || token >= c.Vocabulary {
-			return fmt.Errorf("token %d is not in the vocabulary of %d", token, c.Vocabulary)
+	for _, prompt := range r.prompts {
+		if len(prompt) == 0 || r.tokens < 1 || r.tokens > c.Positions-len(prompt) {
+			return fmt.Errorf("a prompt of %d tokens and %d more: each must be at least 1, and the model takes %d in all", len(prompt), r.tokens, c.Positions)
+		}
+		if c.Windowed && c.Window > 0 && len(prompt)+r.tokens > c.Window {
+			return fmt.Errorf("sliding_window is %d, and a longer text is not supported", c.Window)
+		}
+		for _, token := range prompt {
+			if token < 0 || token >= c.Vocabulary {
+				return fmt.Errorf("token %d is not in the vocabulary of %d", token, c.Vocabulary)
+			}
 		}
 	}
 	return nil
@@ -77,65 +92,20 @@ func generateIn[T tile.Float](dev *gotile.Device, c config, files checkpoint, r 
 	if err != nil {
 		return response{}, err
 	}
-	m, err := newModel(dev, c, w, len(r.prompt)+r.tokens, min(r.chunk, len(r.prompt)))
+	b, err := newBatch(dev, c, w, r)
 	if err != nil {
 		return response{}, err
 	}
-	if err := m.prefill(r); err != nil {
-		return response{}, err
+	defer b.step.Close()
+	out, err := b.run()
+
+	var readings, decodings []time.Duration
+	for b.emit = nil; err == nil && len(readings) < r.repeats; {
+		out, err = b.run()
+		readings, decodings = append(readings, out.reading), append(decodings, out.decoding)
+		out.reading, out.decoding = median(readings), median(decodings)
 	}
-	return m.decode(r)
+	return out, err
 }
 
-// prefill reads the prompt, and picks the first token after it.
-func (m *model[T]) prefill(r request) error {
-	start := 0
-	for chunk := range slices.Chunk(r.prompt, r.chunk) {
-		if err := cmp.Or(gotile.Write(m.tokens.Slice(0, start, start+len(chunk)), chunk), m.step(m.dev, start, len(chunk))); err != nil {
-			return err
-		}
-		start += len(chunk)
-	}
-	return m.dev.Sync()
-}
-
-// decode replays one graph for each further token.
-func (m *model[T]) decode(r request) (out response, err error) {
-	graph, err := m.dev.Capture(func(q gotile.Queue) error { return m.step(q, 0, 1) })
-	if err != nil {
-		return out, err
-	}
-	defer graph.Close()
-
-	began, generated := time.Now(), m.tokens.Slice(0, len(r.prompt), m.tokens.Len())
-	for picked := 1; ; { // prefill picked the first
-		fresh, err := gotile.ToSlice(generated.Slice(0, len(out.tokens), picked))
-		if err = cmp.Or(err, m.dev.Sync()); err != nil {
-			return out, err
-		}
-		out.perStep = time.Since(began) / time.Duration(max(picked-1, 1))
-		steps := min(burst, r.tokens-picked)
-		if r.keepLogits {
-			logits, err := gotile.ToSlice(m.logits)
-			if err != nil {
-				return out, err
-			}
-			out.logits, steps = append(out.logits, logits...), min(steps, 1)
-		}
-		for _, token := range fresh {
-			if token == noToken {
-				return out, fmt.Errorf("after %d generated tokens the logits hold a NaN or an infinity: a weight is not finite, or a value overflows %T", len(out.tokens), *new(T))
-			}
-			out.tokens = append(out.tokens, token)
-			if slices.Contains(m.Ends, token) || len(out.tokens) == r.tokens {
-				return out, nil
-			}
-		}
-		for range steps {
-			if err := graph.Launch(m.dev); err != nil {
-				return out, err
-			}
-		}
-		picked += steps
-	}
-}
+func median(x []time.Duration) time.Duration { return slices.Sorted(slices.Values(x))[len(x)/2] }

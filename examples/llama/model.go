@@ -8,101 +8,95 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-// model is a Llama with weights, activations and cache of type T, and one sequence.
+// model is a Llama with weights, activations and cache of type T.
 type model[T tile.Float] struct {
 	config
 	weights[T]
-	text
-	dev *gotile.Device
 
-	cache tile.Array[T] // [layers, positions, keys then values]
-	turns tile.Array[turn]
+	cache tile.Array[T]    // [layers, slots, keys then values]
+	turns tile.Array[turn] // [positions, depth/2]
 
-	// These have a row for each token of a step.
-	x, normed, queries, attended, inner tile.Array[T]
-	product                             tile.Array[float32]
-
-	partial partial
-	logits  tile.Array[float32] // [1, vocabulary], for the last token read
+	// These have a row for each token of a step,
+	x                                tile.Array[float32] // every layer adds to it, so it keeps all its bits
+	normed, queries, attended, inner tile.Array[T]
+	places                           places
+	// and this for each text.
+	logits tile.Array[float32]
 }
 
-// newModel makes room for a text of the given length, read up to chunk tokens at a time.
-func newModel[T tile.Float](dev *gotile.Device, c config, w weights[T], length, chunk int) (*model[T], error) {
-	a := &arena{dev: dev}
-	queries, keys := c.Heads*c.Depth, c.KeyHeads*c.Depth
+// newModel makes room for some texts, with so many pages in all, which are read up to rows tokens at a time.
+func newModel[T tile.Float](dev *gotile.Device, c config, w weights[T], t texts, pages, rows int) (*model[T], error) {
+	a, positions := &arena{dev: dev}, t.tokens.Dim(1)
 	m := &model[T]{
-		config: c, weights: w, dev: dev,
-		text:     text{zeros[int](a, length), zeros[int](a)},
-		cache:    zeros[T](a, c.Layers, length, 2*keys),
-		turns:    zeros[turn](a, length, c.Depth/2),
-		x:        zeros[T](a, chunk, c.Hidden),
-		normed:   zeros[T](a, chunk, c.Hidden),
-		queries:  zeros[T](a, chunk, queries),
-		attended: zeros[T](a, chunk, queries),
-		inner:    zeros[T](a, chunk, c.Inner),
-		product:  zeros[float32](a, chunk, max(c.Hidden, queries+2*keys, 2*c.Inner)),
-		logits:   zeros[float32](a, 1, c.Vocabulary),
-		partial: partial{zeros[float32](a, c.Heads, parts, c.Depth),
-			zeros[float32](a, c.Heads, parts), zeros[float32](a, c.Heads, parts), powerOfTwo(c.Depth)},
+		config: c, weights: w,
+		cache:    zeros[T](a, c.Layers, pages*pageSize, 2*c.KeyHeads*c.Depth),
+		turns:    zeros[turn](a, positions, c.Depth/2),
+		x:        zeros[float32](a, rows, c.Hidden),
+		normed:   zeros[T](a, rows, c.Hidden),
+		queries:  zeros[T](a, rows, c.Heads*c.Depth),
+		attended: zeros[T](a, rows, c.Heads*c.Depth),
+		inner:    zeros[T](a, rows, c.Inner),
+		places:   places{zeros[turn](a, rows, c.Depth/2), zeros[int](a, rows)},
+		logits:   zeros[float32](a, t.lengths.Len(), c.Vocabulary),
 	}
 	if a.err != nil {
 		return nil, a.err
 	}
-	return m, gotile.Write(m.turns, c.turns(length, c.Depth/2))
+	return m, gotile.Write(m.turns, c.turns(positions, c.Depth/2))
 }
 
-// step queues the reading of n tokens, and the choice of the next. A step of one token
-// takes six launches a layer and ignores start, so it can be replayed at any position.
-func (m *model[T]) step(q gotile.Queue, start, n int) error {
-	x, queries := m.x.Slice(0, 0, n), m.queries.Slice(0, 0, n)
-	attended, inner := m.attended.Slice(0, 0, n), m.inner.Slice(0, 0, n)
-	var none tile.Array[T]
+// read queues the layers for the last n tokens of each text, and returns the array that gets a row for each token.
+// It finds the lengths on the device, so it can be replayed at any position.
+func (m *model[T]) read(q gotile.Queue, t texts, n int) (tile.Array[float32], error) {
+	rows := t.lengths.Len() * n
+	x, queries := m.x.Slice(0, 0, rows), m.queries.Slice(0, 0, rows)
+	attended, inner := m.attended.Slice(0, 0, rows), m.inner.Slice(0, 0, rows)
+	at := places{m.places.turns.Slice(0, 0, rows), m.places.slots.Slice(0, 0, rows)}
 
-	err := q.Launch(lookUp[T]{m.text, m.embedding, x})
+	err := q.Launch(lookUp[T]{t, at, m.embedding, x, m.turns, n})
 	for i, l := range m.layers {
 		cache := m.cache.Index(0, i)
 		err = cmp.Or(err,
-			m.project(q, l.qkv, x, l.attentionNorm, rotary[T]{queries, cache, m.turns, m.position, m.Depth}),
-			m.attention(q, attended, queries, cache, start),
-			m.project(q, l.out, attended, none, residual[T]{x}),
-			m.project(q, l.gateUp, x, l.mlpNorm, swiGLU[T]{inner}),
-			m.project(q, l.down, inner, none, residual[T]{x}))
+			m.normAndProject(q, l.qkv, x, rotary[T]{at, queries, cache, m.Depth}),
+			m.attend(q, t, attended, queries, cache),
+			m.project(q, l.out, attended, residual{x}),
+			m.normAndProject(q, l.gateUp, x, swiGLU[T]{inner}),
+			m.project(q, l.down, inner, residual{x}))
 	}
-	return cmp.Or(err,
-		m.project(q, m.head, x.Slice(0, n-1, n), m.norm, store[float32]{m.logits}),
-		q.Launch(pick{m.text, m.logits.Index(0, 0), n, min(powerOfTwo(m.Vocabulary), maxWidth)}))
+	return x, err
 }
 
-// project gives a sink the product of weights and each row of x, after an RMSNorm unless norm is left zero.
-func (m *model[T]) project(q gotile.Queue, weights, x, norm tile.Array[T], to sink) (err error) {
-	n := x.Dim(0)
-	if n == 1 {
-		return q.Launch(newMatVec(weights, x.Index(0, 0), norm, m.Epsilon, to))
-	}
-	if norm.Len() > 0 {
-		normed := m.normed.Slice(0, 0, n)
-		x, err = normed, ops.RMSNorm(q, normed, x, norm, m.Epsilon)
-	}
-	y := m.product.Slice(0, 0, n).Slice(1, 0, weights.Dim(0))
-	return cmp.Or(err, ops.MatMul(q, y, x, weights.T()), q.Launch(drain{y, to}))
+// extend queues the choice of each text's next token, from the row of x for its last.
+func (m *model[T]) extend(q gotile.Queue, t texts, x tile.Array[float32], s sampling) error {
+	return cmp.Or(m.normAndProject(q, m.head, x, store[float32]{m.logits}), q.Launch(newPick(t, s, m.logits)))
 }
 
-func (m *model[T]) attention(q gotile.Queue, out, queries, cache tile.Array[T], start int) error {
-	byHead := func(a tile.Array[T]) tile.Array[T] {
-		return a.Reshape(a.Dim(0), a.Dim(1)/m.Depth, m.Depth).Permute(1, 0, 2)
+// project gives a sink the product of each row of x with p's weights, plus its bias.
+func (m *model[T]) project(q gotile.Queue, p projection[T], x tile.Array[T], to sink) error {
+	if on := q.Device().Info(); x.Dim(0) > 1 || isCPU(on) {
+		return q.Launch(newMatMul(on, p.weights, x, p.biased(to)))
 	}
-	n, half := queries.Dim(0), cache.Dim(1)/2
-	out, queries = byHead(out), byHead(queries)
-	keys, values := byHead(cache.Chunk(1, 0, half)), byHead(cache.Chunk(1, 1, half))
-	if n == 1 {
-		return cmp.Or(
-			q.Launch(attend[T]{m.partial, queries.Index(1, 0), keys, values, m.position, m.Heads / m.KeyHeads, m.Depth}),
-			q.Launch(merge[T]{m.partial, out.Index(1, 0)}))
+	return q.Launch(newMatVec(p.weights, x.Index(0, 0), tile.Array[T]{}, 0, p.biased(to)))
+}
+
+// normAndProject first takes x through p's norm. For one token on a GPU, that needs no launch of its own.
+func (m *model[T]) normAndProject(q gotile.Queue, p projection[T], x tile.Array[float32], to sink) error {
+	if x.Dim(0) > 1 || isCPU(q.Device().Info()) {
+		normed := m.normed.Slice(0, 0, x.Dim(0))
+		return cmp.Or(q.Launch(rmsNorm[T]{x, p.norm, normed, m.Epsilon, m.Hidden}), m.project(q, p, normed, to))
 	}
-	batch := func(a tile.Array[T], rows int) tile.Array[T] {
-		return a.Slice(1, 0, rows).Reshape(1, a.Dim(0), rows, m.Depth)
+	return q.Launch(newMatVec(p.weights, x.Index(0, 0), p.norm, m.Epsilon, p.biased(to)))
+}
+
+func (m *model[T]) attend(q gotile.Queue, t texts, out, queries, cache tile.Array[T]) error {
+	// byHead views [groups·tokens, heads·depth] as [groups, heads, tokens, depth].
+	byHead := func(a tile.Array[T], groups int) tile.Array[T] {
+		return a.Reshape(groups, a.Dim(0)/groups, a.Dim(1)/m.Depth, m.Depth).Permute(0, 2, 1, 3)
 	}
-	return ops.Attention(q, batch(out, n), batch(queries, n), batch(keys, start+n), batch(values, start+n), ops.AttentionOptions{Causal: true})
+	sequences, pages, half := t.lengths.Len(), cache.Dim(0)/pageSize, cache.Dim(1)/2
+	return ops.PagedAttention(q, byHead(out, sequences), byHead(queries, sequences), ops.PagedCache[T]{
+		Keys: byHead(cache.Chunk(1, 0, half), pages), Values: byHead(cache.Chunk(1, 1, half), pages), Table: t.pages, Lengths: t.lengths,
+	}, ops.AttentionOptions{Causal: true})
 }
 
 // arena allocates arrays, and keeps the first error.

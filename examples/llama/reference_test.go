@@ -9,7 +9,7 @@ import (
 // reference is Llama in float64, straight from its definition. It shares nothing with the program.
 type reference struct {
 	hidden, inner, layers, heads, keyHeads, depth, vocabulary int
-	tied, stretched, wideNorms                                bool
+	tied, stretched, wideNorms, qwen, biased                  bool
 	tensors                                                   map[string][]float64
 }
 
@@ -25,6 +25,9 @@ func dot(x, y []float64) (sum float64) {
 func (r reference) linear(name string, x []float64) (y []float64) {
 	for row := range slices.Chunk(r.tensors[name+".weight"], len(x)) {
 		y = append(y, dot(row, x))
+	}
+	for i, bias := range r.tensors[name+".bias"] {
+		y[i] += bias
 	}
 	return y
 }

@@ -1,70 +1,49 @@
 package main
 
-import (
-	"math"
+import "github.com/gotile/gotile/tile"
 
-	"github.com/gotile/gotile/mathf"
-	"github.com/gotile/gotile/tile"
-)
+// pageSize is the number of slots in a page of the cache. A slot holds the keys and values of one token.
+const pageSize = 128
 
-// text is the sequence so far. It stays on the device, so no step waits for the host.
-type text struct {
-	tokens   tile.Array[int]
-	position tile.Array[int] // of the first token that is not in the cache
+// texts are the sequences so far. They stay on the device, so no step waits for the host.
+type texts struct {
+	tokens  tile.Array[int]   // [sequences, the longest]
+	lengths tile.Array[int32] // [sequences]. A step reads the last tokens of each.
+	pages   tile.Array[int32] // [sequences, the most pages]
 }
 
-// lookUp embeds the tokens from the position on.
+func (t texts) only(i int) texts {
+	return texts{t.tokens.Chunk(0, i, 1), t.lengths.Chunk(0, i, 1), t.pages.Chunk(0, i, 1)}
+}
+
+// places are what each layer needs to know of the positions of a step's tokens.
+type places struct {
+	turns tile.Array[turn] // [tokens, depth/2]
+	slots tile.Array[int]  // [tokens], counted through all pages
+}
+
+// lookUp embeds the last n tokens of each text, and finds their places.
 type lookUp[T tile.Float] struct {
-	text
-	table, x tile.Array[T] // [vocabulary, hidden] and [tokens, hidden]
+	texts
+	places
+	embedding tile.Array[T]       // [vocabulary, hidden]
+	x         tile.Array[float32] // [tokens, hidden]
+	allTurns  tile.Array[turn]    // [positions, depth/2]
+	n         int
+}
+
+func (k lookUp[T]) Grid() tile.Grid {
+	return tile.Blocks(k.n, k.lengths.Len(), tile.CeilDiv(k.x.Dim(1), lookUpWidth))
 }
 
 const lookUpWidth = 1024
 
-func (k lookUp[T]) Grid() tile.Grid { return k.x.Tiled(1, lookUpWidth).Grid() }
-
 func (k lookUp[T]) Run(b tile.Block) {
-	token := k.tokens.At(k.position.At() + b.ID(0))
-	k.x.Tiled(1, lookUpWidth).Store(k.table.Tiled(1, lookUpWidth).Load(token, b.ID(1)), b.ID(0), b.ID(1))
-}
-
-// pick moves the position past the tokens just read, and appends the likeliest next one.
-type pick struct {
-	text
-	logits tile.Array[float32]
-	read   int
-	width  int `tile:"const"`
-}
-
-// noToken is picked from logits that are not all finite. Its embedding is padding, so queued steps can go on.
-const noToken = -1
-
-type choice struct {
-	logit float32
-	token int32
-}
-
-func likelier(a, b choice) choice {
-	if b.logit > a.logit || b.logit == a.logit && b.token < a.token {
-		return b
+	sequence, j := b.ID(1), b.ID(2)
+	row, position := sequence*k.n+b.ID(0), int(k.lengths.At(sequence))-k.n+b.ID(0)
+	k.x.Tiled(1, lookUpWidth).Store(tile.As[float32](k.embedding.Tiled(1, lookUpWidth).Load(k.tokens.At(sequence, position), j)), row, j)
+	if j == 0 {
+		k.turns.Tiled(1, maxDepth/2).Store(k.allTurns.Tiled(1, maxDepth/2).Load(position, 0), row, 0)
+		k.slots.Set(int(k.pages.At(sequence, position/pageSize))*pageSize+position%pageSize, row)
 	}
-	return a
-}
-
-func (k pick) Grid() tile.Grid { return tile.Blocks(1) }
-
-func (k pick) Run(b tile.Block) {
-	logits := k.logits.Tiled(k.width).Pad(-math.MaxFloat32)
-	best := tile.Full(choice{logit: mathf.Inf(-1)}, k.width)
-	for j := range logits.Count(0) {
-		best = tile.Map2(best, tile.MapIndex(logits.Load(j), func(logit float32, at tile.Coord) choice {
-			if mathf.IsNaN(logit) || mathf.IsInf(logit, 0) {
-				return choice{mathf.Inf(1), noToken}
-			}
-			return choice{logit, int32(j*k.width + at[0])}
-		}), likelier)
-	}
-	position := k.position.At() + k.read
-	k.tokens.Set(int(best.Reduce(0, likelier).Item().token), position)
-	k.position.Set(position)
 }

@@ -14,25 +14,35 @@ import (
 // weights holds matrices as [outputs, inputs]. Those that take the same input are stacked,
 // and outputs that a sink combines are made neighbours, so that one block has both.
 type weights[T tile.Float] struct {
-	embedding, norm, head tile.Array[T]
-	layers                []layer[T]
+	embedding tile.Array[T]
+	layers    []layer[T]
+	head      projection[T]
 }
 
-type layer[T tile.Float] struct {
-	attentionNorm, qkv, out, mlpNorm, gateUp, down tile.Array[T]
+type layer[T tile.Float] struct{ qkv, out, gateUp, down projection[T] }
+
+// projection is an RMSNorm, a product and a bias. The first and last may be left zero.
+type projection[T tile.Float] struct{ norm, weights, bias tile.Array[T] }
+
+// biased puts p's bias, if it has one, before a sink.
+func (p projection[T]) biased(next sink) sink {
+	if p.bias.Len() == 0 {
+		return next
+	}
+	return biased[T]{p.bias, next}
 }
 
 const embeddingName, headName = "model.embed_tokens.weight", "lm_head.weight"
 
 func loadWeights[T tile.Float](dev *gotile.Device, c config, files checkpoint) (weights[T], error) {
 	l := &loader[T]{arena{dev: dev}, files}
-	w := weights[T]{embedding: l.load(embeddingName, c.Vocabulary, c.Hidden), norm: l.load("model.norm.weight", c.Hidden)}
-	w.head = w.embedding
+	w := weights[T]{embedding: l.load(embeddingName, c.Vocabulary, c.Hidden)}
+	w.head = projection[T]{norm: l.load("model.norm.weight", c.Hidden), weights: w.embedding}
 	if !c.Tied || files[headName] != nil { // as in Transformers, a stored head wins over the tie
-		w.head = l.load(headName, c.Vocabulary, c.Hidden)
+		w.head.weights = l.load(headName, c.Vocabulary, c.Hidden)
 	}
 	for i := 0; i < c.Layers && l.err == nil; i++ {
-		w.layers = append(w.layers, l.layer(c, i))
+		w.layers = append(w.layers, l.layer(c, fmt.Sprintf("model.layers.%d.", i)))
 	}
 	return w, cmp.Or(l.err, files.mustBeUsed(c.Layers))
 }
@@ -77,37 +87,69 @@ func loadAs[T, Stored tile.Float](dev *gotile.Device, f *tensorfile.File, name s
 	return a, cmp.Or(ops.Copy(dev, a, stored), gotile.Free(stored))
 }
 
-func (l *loader[T]) layer(c config, i int) layer[T] {
-	load := func(name string, shape ...int) tile.Array[T] {
-		return l.load(fmt.Sprintf("model.layers.%d.%s.weight", i, name), shape...)
+func (l *loader[T]) layer(c config, prefix string) (w layer[T]) {
+	linear := func(name string, biased bool, outputs, inputs int) projection[T] {
+		p := projection[T]{weights: l.load(prefix+name+".weight", outputs, inputs)}
+		if biased {
+			p.bias = l.load(prefix+name+".bias", outputs)
+		}
+		return p
 	}
-	queries, keys := c.Heads*c.Depth, c.KeyHeads*c.Depth
-	q, k, v := load("self_attn.q_proj", queries, c.Hidden), load("self_attn.k_proj", keys, c.Hidden), load("self_attn.v_proj", keys, c.Hidden)
-	gate, up := load("mlp.gate_proj", c.Inner, c.Hidden), load("mlp.up_proj", c.Inner, c.Hidden)
-	w := layer[T]{
-		attentionNorm: load("input_layernorm", c.Hidden),
-		qkv:           zeros[T](&l.arena, queries+2*keys, c.Hidden),
-		out:           load("self_attn.o_proj", c.Hidden, queries),
-		mlpNorm:       load("post_attention_layernorm", c.Hidden),
-		gateUp:        zeros[T](&l.arena, 2*c.Inner, c.Hidden),
-		down:          load("mlp.down_proj", c.Hidden, c.Inner),
-	}
-	if l.err != nil {
-		return w
-	}
+	queries, keys, qwen := c.Heads*c.Depth, c.KeyHeads*c.Depth, c.ModelType == "qwen2"
+	attentionNorm := l.load(prefix+"input_layernorm.weight", c.Hidden)
+	q := linear("self_attn.q_proj", c.AttentionBias || qwen, queries, c.Hidden)
+	k := linear("self_attn.k_proj", c.AttentionBias || qwen, keys, c.Hidden)
+	v := linear("self_attn.v_proj", c.AttentionBias || qwen, keys, c.Hidden)
+	w.out = linear("self_attn.o_proj", c.AttentionBias && !qwen, c.Hidden, queries)
+	mlpNorm := l.load(prefix+"post_attention_layernorm.weight", c.Hidden)
+	gate := linear("mlp.gate_proj", c.MLPBias, c.Inner, c.Hidden)
+	up := linear("mlp.up_proj", c.MLPBias, c.Inner, c.Hidden)
+	w.down = linear("mlp.down_proj", c.MLPBias, c.Hidden, c.Inner)
 
-	move := func(dst, src tile.Array[T]) error { return cmp.Or(ops.Copy(l.dev, dst, src), gotile.Free(src)) }
-	// RoPE pairs element j of a head with element j + depth/2. Their order does not matter to query·key.
-	zip := func(dst, src tile.Array[T]) error {
-		heads := src.Dim(0) / c.Depth
-		return move(dst.Reshape(heads, c.Depth/2, 2, c.Hidden), src.Reshape(heads, 2, c.Depth/2, c.Hidden).Permute(0, 2, 1, 3))
-	}
-	pairs := w.gateUp.Reshape(c.Inner, 2, c.Hidden)
-	l.err = cmp.Or(
-		zip(w.qkv.Slice(0, 0, queries), q),
-		zip(w.qkv.Slice(0, queries, queries+keys), k),
-		move(w.qkv.Slice(0, queries+keys, queries+2*keys), v),
-		move(pairs.Index(1, 0), gate),
-		move(pairs.Index(1, 1), up))
+	w.qkv = projection[T]{attentionNorm, l.stack(c.Depth, q.weights, k.weights, v.weights), l.stack(c.Depth, q.bias, k.bias, v.bias)}
+	w.gateUp = projection[T]{mlpNorm, l.interleave(gate.weights, up.weights), l.interleave(gate.bias, up.bias)}
 	return w
+}
+
+// stack joins the rows of q, k and v. RoPE pairs element j of a head with element j + depth/2,
+// and those become neighbours, since their order does not matter to query·key.
+func (l *loader[T]) stack(depth int, q, k, v tile.Array[T]) (all tile.Array[T]) {
+	if l.err != nil || q.Len() == 0 {
+		return all
+	}
+	all = l.withRows(q, q.Dim(0)+k.Dim(0)+v.Dim(0))
+	zip := func(first int, src tile.Array[T]) {
+		heads, columns := src.Dim(0)/depth, src.Len()/src.Dim(0)
+		l.move(all.Slice(0, first, first+src.Dim(0)).Reshape(heads, depth/2, 2, columns), src.Reshape(heads, 2, depth/2, columns).Permute(0, 2, 1, 3))
+	}
+	if l.err == nil {
+		zip(0, q)
+		zip(q.Dim(0), k)
+		l.move(all.Slice(0, q.Dim(0)+k.Dim(0), all.Dim(0)), v)
+	}
+	return all
+}
+
+// interleave takes rows from even and odd in turn.
+func (l *loader[T]) interleave(even, odd tile.Array[T]) (all tile.Array[T]) {
+	if l.err != nil || even.Len() == 0 {
+		return all
+	}
+	if all = l.withRows(even, 2*even.Dim(0)); l.err == nil {
+		l.move(all.Step(0, 2), even)
+		l.move(all.Slice(0, 1, all.Dim(0)).Step(0, 2), odd)
+	}
+	return all
+}
+
+// withRows allocates a matrix or a vector, as like is one.
+func (l *loader[T]) withRows(like tile.Array[T], rows int) tile.Array[T] {
+	if like.Rank() == 1 {
+		return zeros[T](&l.arena, rows)
+	}
+	return zeros[T](&l.arena, rows, like.Dim(1))
+}
+
+func (l *loader[T]) move(dst, src tile.Array[T]) {
+	l.err = cmp.Or(l.err, ops.Copy(l.dev, dst, src), gotile.Free(src))
 }
