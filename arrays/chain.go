@@ -17,7 +17,18 @@ type chain[T any] struct {
 	posts   tile.Array[uint64] // [tile, line, word]: see post
 	values  tile.Array[T]      // [tile, line], for a T that does not fit in the words
 	several bool               `tile:"const"` // there are more lines than a block has
+	pause   uint32             // in nanoseconds, before a block first looks at the posts
 	window  int                `tile:"const"` // 0 if a line is one tile
+}
+
+// chainRoom returns how many elements of a size a block takes, of n in all. Large tiles wait
+// less often, but a small array is done sooner in tiles that reach all multiprocessors.
+func chainRoom(c *call, n, size int) int {
+	room := roomFor(32<<10, size)
+	if !c.serial() && n < room*c.info.Multiprocessors && room > compactors {
+		room /= 2
+	}
+	return room
 }
 
 // newChain takes the number of tiles in a line, of lines, and of those in a block.
@@ -34,6 +45,10 @@ func newChain[T any](c *call, op Op[T], tiles, lines, together int) chain[T] {
 	_, halves := bitsOf(*new(T))
 	words := zeroed(c, 1+tiles*lines*max(halves, 1))
 	ch := chain[T]{op: op, tickets: words.Index(0, words.Len()-1), posts: words.Slice(0, 0, words.Len()-1).Reshape(tiles, lines, max(halves, 1)), several: lines > together, window: window}
+	// On a full device, blocks that look too soon only hold up the posts.
+	if tiles > 16*c.info.Multiprocessors {
+		ch.pause = 1000
+	}
 	if halves == 0 {
 		ch.values = temporary[T](c, tiles, lines)
 	}
@@ -121,6 +136,9 @@ func (ch chain[T]) post(v T, i, line int) {
 }
 
 func (ch chain[T]) await(i, line int) T {
+	if ch.pause > 0 {
+		sleep(ch.pause)
+	}
 	_, halves := bitsOf(*new(T))
 	low, high := ch.posts.Ptr(i, line, 0), ch.posts.Ptr(i, line, max(halves-1, 0))
 	if halves == 0 {
@@ -136,8 +154,12 @@ func (ch chain[T]) await(i, line int) T {
 		if a&b&posted != 0 {
 			return fromBits[T](a&math.MaxUint32 | b<<32)
 		}
+		sleep(200)
 	}
 }
+
+//gotile:ptx "nanosleep.u32 $0;"
+func sleep(nanoseconds uint32) {}
 
 // bitsOf returns the bits of a number, and how many halves of a word they take. For other types that is 0.
 func bitsOf[T any](v T) (bits uint64, halves int) {
@@ -146,10 +168,16 @@ func bitsOf[T any](v T) (bits uint64, halves int) {
 		return uint64(math.Float32bits(v)), 1
 	case int32:
 		return uint64(v), 1
+	case uint32:
+		return uint64(v), 1
 	case float64:
 		return math.Float64bits(v), 2
 	case int64:
 		return uint64(v), 2
+	case int:
+		return uint64(v), 2
+	case uint64:
+		return v, 2
 	}
 	return 0, 0
 }
@@ -160,10 +188,16 @@ func fromBits[T any](bits uint64) (v T) {
 		*v = math.Float32frombits(uint32(bits))
 	case *int32:
 		*v = int32(bits)
+	case *uint32:
+		*v = uint32(bits)
 	case *float64:
 		*v = math.Float64frombits(bits)
 	case *int64:
 		*v = int64(bits)
+	case *int:
+		*v = int(bits)
+	case *uint64:
+		*v = bits
 	}
 	return v
 }

@@ -37,11 +37,11 @@ func radixSort[W word, V any](c *call, s sorting[W, V], by ranking[W]) {
 	k.posts = words.Slice(1, passes, passes+k.tiles)
 
 	// The passes write to a spare and to the outputs in turn, if those have room.
-	spare := func() (s2 sorting[W, V]) {
-		if s2.dstKeys = temporary[W](c, shape...); s.hasValues() {
-			s2.dstValues = temporary[V](c, shape...)
+	spare := func() (to sorting[W, V]) {
+		if to.dstKeys = temporary[W](c, shape...); s.hasValues() {
+			to.dstValues = temporary[V](c, shape...)
 		}
-		return s2
+		return to
 	}
 	targets := [2]sorting[W, V]{spare(), s}
 	if passes > 2 && s.dstKeys.Len() < s.keys.Len() {
@@ -82,7 +82,7 @@ type radixPass[W word, V any] struct {
 	sorting[W, V]
 	by          ranking[W]
 	starts      tile.Array[uint64] // [line, digit]
-	posts       tile.Array[uint64] // [line, tile, digit]: see post
+	posts       tile.Array[uint64] // [line, tile, digit]: see ledger
 	tickets     tile.Array[uint64]
 	pass, tiles int
 	rows        int  `tile:"const"` // the keys of a thread

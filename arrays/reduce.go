@@ -17,7 +17,7 @@ func Reduce[T any](q gotile.Queue, dst, src tile.Array[T], op Op[T], axes ...int
 }
 
 // Sum is [Reduce] by addition. Floats are added in pairs, in float32, or in float64 if either array
-// is of that type, and the sum is converted once. Integers are added as Tos, or in float64 if To is a float.
+// has elements of 8 bytes, and the sum is converted once. Integers are added as Tos, or in float64 if To is a float.
 func Sum[To, From tile.Number](q gotile.Queue, dst tile.Array[To], src tile.Array[From], axes ...int) error {
 	return run(q, "Sum", func(c *call) {
 		sums := [...]func(reduction[To, From]){sum[float32, To, From], sum[float64, To, From], sum[int32, To, From], sum[int64, To, From]}

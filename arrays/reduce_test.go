@@ -141,7 +141,8 @@ func checkCumSum[To, From tile.Number](f fixture) {
 func TestScan(t *testing.T) {
 	composing := checkScan(compose{}, func(f fixture) func() affine { return f.affine })
 	property(t, composing, checkCumSum[float32, float32], checkCumSum[int, int8], checkScan(arrays.Maximum[float64]{}, numbers[float64]),
-		composing, checkCumSum[tile.F16, tile.F16], checkScan(arrays.Mul[int32]{}, numbers[int32]), checkScan(arrays.Minimum[uint8]{}, numbers[uint8]))
+		composing, checkCumSum[tile.F16, tile.F16], checkScan(arrays.Mul[int32]{}, numbers[int32]), checkScan(arrays.Minimum[uint8]{}, numbers[uint8]),
+		checkScan(arrays.Add[int]{}, numbers[int]), checkScan(arrays.Add[uint32]{}, numbers[uint32]), checkScan(arrays.Maximum[uint64]{}, numbers[uint64]))
 }
 
 func TestSumsOfFloatsAreCloseAndRepeat(t *testing.T) {

@@ -56,7 +56,7 @@ func scan[Out, Acc, In any](c *call, dst tile.Array[Out], src tile.Array[In], f 
 	dst, src = dst.Permute(order...), src.Permute(order...)
 	dims := slices.Insert(merged(1, src.Rank(), src, dst), 0, src.Dim(0))
 	k := scanner[Out, Acc, In]{dst: dst.Reshape(dims...), src: src.Reshape(dims...), folding: f, finish: finish, lag: lag}
-	k.shape = tileShape(k.src, roomFor(32<<10, max(sizeOf[In](), sizeOf[Acc]())), 0, 256)
+	k.shape = tileShape(k.src, chainRoom(c, src.Len(), max(sizeOf[In](), sizeOf[Acc]())), 0, 256)
 	tiles := tile.CeilDiv(dims[0], k.shape[0])
 	k.chain = newChain(c, f.op, tiles, tileCount(k.src, k.shape)/tiles*k.lines(), k.lines())
 	c.launch(k)
@@ -73,12 +73,15 @@ type scanner[Out, Acc, In any] struct {
 	lag     int     `tile:"const"`
 }
 
-// Hints asks for more blocks than the assembler would fit, where a plain number is scanned along one line.
-func (k scanner[Out, Acc, In]) Hints() (h tile.Hints) {
-	if _, halves := bitsOf(*new(Acc)); halves > 0 && k.lines() == 1 {
-		h.Occupancy = 4
+// Hints asks for more blocks than the assembler would fit, since they wait. A struct may need its registers.
+func (k scanner[Out, Acc, In]) Hints() tile.Hints {
+	switch _, halves := bitsOf(*new(Acc)); {
+	case halves == 0 || k.chain.window == 0:
+		return tile.Hints{}
+	case halves == 1 && k.lines() == 1:
+		return tile.Hints{Occupancy: 4}
 	}
-	return h
+	return tile.Hints{Occupancy: 3}
 }
 
 // lines returns how many a tile has.

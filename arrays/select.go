@@ -75,13 +75,13 @@ func (c byRun[T]) among(start, n int) func(int, T) bool {
 }
 
 func compact[T any](c *call, dst tile.Array[T], count tile.Array[int], src tile.Array[T], chooser chooser[T]) {
-	const bytes = 32 << 10
-	c.need(sizeOf[T]()*compactors <= bytes, "an element has %d bytes, and the limit is %d: select indices, and use Gather", sizeOf[T](), bytes/compactors)
+	const largest = 128 // a tile has an element for each thread, at least
+	c.need(sizeOf[T]() <= largest, "an element has %d bytes, and the limit is %d: select indices, and use Gather", sizeOf[T](), largest)
 	if src.Len() == 0 {
 		fill(c, count, 0)
 		return
 	}
-	size := roomFor(bytes, sizeOf[T]())
+	size := chainRoom(c, src.Len(), sizeOf[T]())
 	c.launch(compactor[T]{dst, src, count.Reshape(), chooser, newChain(c, Add[int64]{}, tile.CeilDiv(src.Len(), size), 1, 1), size, c.serial()})
 }
 

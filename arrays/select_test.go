@@ -71,7 +71,13 @@ func TestSelect(t *testing.T) {
 		checkList(f, result, func(dst tile.Array[uint8], count tile.Array[int]) error {
 			return arrays.Compress(f.dev, dst, count, src, mask)
 		})
-	}, checkUnique[float32], checkUnique[tile.BF16])
+	}, checkUnique[float32], checkUnique[tile.BF16], func(f fixture) {
+		type largest = [16]affine
+		src, data := filled(f, inRuns(f, func() largest { return largest{15: f.affine()} }), 1+f.IntN(2000))
+		checkList(f, slices.Compact(data), func(dst tile.Array[largest], count tile.Array[int]) error {
+			return arrays.Unique(f.dev, dst, count, src)
+		})
+	})
 }
 
 func checkReduceByKey[K tile.Number](f fixture) {

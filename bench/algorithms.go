@@ -64,10 +64,10 @@ var algorithms = []algorithm{
 
 func algorithmRows(z sizer) (rows []row) {
 	for _, a := range algorithms {
-		for power := 20; power <= 28; power += 2 {
-			n := z.of(1 << (power / 2))
+		for _, side := range []int{1 << 10, 1 << 11, 3001, 1 << 12, 1 << 13, 1 << 14} {
+			n := z.of(side)
 			rows = append(rows, row{
-				name: fmt.Sprintf("arrays/%s/2^%d", a.name, power), unit: traffic, work: a.bytes * volume(n, n), goals: a.goals,
+				name: fmt.Sprintf("arrays/%s/%d", a.name, side*side), unit: traffic, work: a.bytes * volume(n, n), goals: a.goals,
 				setUp: func(s *setup) { a.setUp(s, n, n) },
 			})
 		}
