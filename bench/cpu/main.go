@@ -74,7 +74,7 @@ func (b bench) print(w io.Writer, chosen *regexp.Regexp) error {
 		}
 		fmt.Fprintf(w, "| %s | %.3g ms | %.3g %s |", entry.name, times[0]*1e3, r.work/times[0], r.unit)
 		for i, peer := range r.sides[1:] {
-			fmt.Fprintf(w, " %.2f × %s (%.3g)", times[i+1]/times[0], peer.name, r.work/times[i+1])
+			fmt.Fprintf(w, " %.2g × %s (%.3g)", times[i+1]/times[0], peer.name, r.work/times[i+1])
 		}
 		fmt.Fprintln(w, " |")
 	}
