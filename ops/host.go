@@ -27,8 +27,8 @@ func (p problem) hostTiling() (t tiling, parts int) {
 	return t, tile.CeilDiv(p.k, t.depth(p.k, parts))
 }
 
-// evenExtent cuts n into few equal tiles. Their extent is a multiple of step, or of 8 if one does, or exact if it is under 8.
-// That leaves few kernels to compile.
+// evenExtent cuts n into few equal tiles. Their extent is a multiple of step; of 8, if one tile is enough;
+// or n itself, if that is less. That leaves few kernels to compile.
 func evenExtent(n, most, step int) int {
 	if n < 8 {
 		return max(n, 1)

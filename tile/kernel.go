@@ -16,7 +16,7 @@
 // An [Array] is a view of device memory, [Tiled] cuts it into tiles, and a [Tile]
 // is a value that the whole block holds. [Block.Threads] runs code thread by thread.
 //
-// The Go code in this package is the meaning of each operation: the cpu device
+// The Go code in and under this package is the meaning of each operation: the cpu device
 // runs it as it is, and the compiler makes a GPU compute the same. The rules of
 // the language are in docs/language.md.
 package tile
