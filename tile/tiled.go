@@ -24,9 +24,7 @@ func (a Array[T]) Tiled(shape ...int) (t Tiled[T]) {
 	a.inside.MustHaveRank(len(shape))
 	mustBeTileShape(shape)
 	t.array = a
-	for axis, extent := range shape {
-		t.shape[axis] = extent
-	}
+	copy(t.shape[:], shape)
 	return t
 }
 
