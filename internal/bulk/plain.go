@@ -21,6 +21,11 @@ func (q quad) plusProducts(x, y quad) quad {
 	if runtime.GOARCH == "arm64" { // where Go fuses each of these, as they are no constants
 		return quad{x.s0*y.s0 + q.s0, x.s1*y.s1 + q.s1, x.s2*y.s2 + q.s2, x.s3*y.s3 + q.s3}
 	}
+	s0, s1 := float64(x.s0)*float64(y.s0)+float64(q.s0), float64(x.s1)*float64(y.s1)+float64(q.s1)
+	s2, s3 := float64(x.s2)*float64(y.s2)+float64(q.s2), float64(x.s3)*float64(y.s3)+float64(q.s3)
+	if !mayBeHalfway(s0) && !mayBeHalfway(s1) && !mayBeHalfway(s2) && !mayBeHalfway(s3) {
+		return quad{float32(s0), float32(s1), float32(s2), float32(s3)}
+	}
 	return quad{FMA(x.s0, y.s0, q.s0), FMA(x.s1, y.s1, q.s1), FMA(x.s2, y.s2, q.s2), FMA(x.s3, y.s3, q.s3)}
 }
 
