@@ -175,5 +175,6 @@ func (g *generator) hints() (code string) {
 	if !g.risky {
 		hint(10-when(g.paired, pick(g, 9, 9, 8)), "Unchecked", "true") // a check of the block's number would part neighbours
 	}
+	hint(4, "Prefetch", "true")
 	return code
 }
