@@ -45,9 +45,9 @@ func newChain[T any](c *call, op Op[T], tiles, lines, together int) chain[T] {
 	_, halves := bitsOf(*new(T))
 	words := zeroed(c, 1+tiles*lines*max(halves, 1))
 	ch := chain[T]{op: op, tickets: words.Index(0, words.Len()-1), posts: words.Slice(0, 0, words.Len()-1).Reshape(tiles, lines, max(halves, 1)), several: lines > together, window: window}
-	// On a full device, blocks that look too soon only hold up the posts.
+	// On a full device, blocks that look too soon or too widely only hold up the posts.
 	if tiles > 16*c.info.Multiprocessors {
-		ch.pause = 1000
+		ch.pause, ch.window = 1500, min(window, 128)
 	}
 	if halves == 0 {
 		ch.values = temporary[T](c, tiles, lines)
