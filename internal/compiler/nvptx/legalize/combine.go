@@ -8,7 +8,9 @@ func (l legalizer) combine(op *ir.Op) *ir.Value {
 	case op.Code == ir.Pack:
 		return l.packConverted(op.Args)
 	case op.Code == ir.Convert && x.Is(ir.Unpack) && x.Kind().IsNarrow() && k != x.Kind():
-		if wide := l.unpackConverted(x.Kind(), x.Def.Args[0], x.Def.Attr.(int)); wide != nil {
+		if k == ir.F16 && x.Kind().Size() == 1 && l.convertsNarrow() {
+			return l.unpackToHalf(x.Kind(), x.Def.Args[0], x.Def.Attr.(int))
+		} else if wide := l.unpackConverted(x.Kind(), x.Def.Args[0], x.Def.Attr.(int)); wide != nil {
 			return l.Convert(k, wide)
 		}
 	case convertsInteger(op) && l.isSmall(op):

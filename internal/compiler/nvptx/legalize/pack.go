@@ -36,9 +36,14 @@ func (l legalizer) unpackConverted(k ir.Kind, word *ir.Value, i int) *ir.Value {
 	case k == ir.BF16:
 		return l.Bitcast(ir.F32, l.And(word, l.u32(0xffff0000)))
 	case k.Size() == 1 && l.convertsNarrow():
-		return l.toFloat32(l.unpack(ir.F16, l.twoHalves(k, l.unpack(ir.U16, word, i/2)), i%2))
+		return l.toFloat32(l.unpackToHalf(k, word, i))
 	}
 	return nil
+}
+
+// unpackToHalf returns part i of a word of fp8s as an F16.
+func (l legalizer) unpackToHalf(k ir.Kind, word *ir.Value, i int) *ir.Value {
+	return l.unpack(ir.F16, l.twoHalves(k, l.unpack(ir.U16, word, i/2)), i%2)
 }
 
 // twoHalves converts two fp8s to F16.
