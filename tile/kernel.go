@@ -61,8 +61,8 @@ type Hints struct {
 	Cluster [3]int
 	// Unchecked drops the checks that raise faults. Padding stays.
 	Unchecked bool
-	// Prefetch has a block ask the cache for its first tiles while the launch before it
-	// still runs. It suits a chain of short kernels that wait for memory.
+	// Prefetch has a block load its first tiles while the launch before it still runs, in a graph
+	// that does not write them. Elsewhere the launch starts later for it. It suits a layer's weights.
 	Prefetch bool
 }
 

@@ -34,7 +34,9 @@ type Recipe struct {
 	Tickets bool
 	// Early kernels may start before the launch ahead of them in the stream has
 	// ended, and wait for it themselves before they touch memory.
-	Early      bool
+	Early bool
+	// ReadsEarly lists the arrays that it reads before that wait. It may start early only if no launch ahead still writes them.
+	ReadsEarly []int
 	Join       *Join // nil if it has none
 	TensorMaps []TensorMap
 	Faults     []FaultSite

@@ -1,6 +1,8 @@
 package conformance
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,7 +76,7 @@ func (k stuck) Run(tile.Block) {
 	}
 }
 
-// It asks for a block's own row, which may overhang, and neither for the row that all share nor for one that memory picks.
+// A block loads its own row before it waits for the launch ahead, but not the row that all share. One that faults first waits too.
 func TestPrefetch(t *testing.T) {
 	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
 		k := prefetching{X: gotiletest.FromSlice(t, dev, []int{1, 2, 0, 4, 0, 6}, 3, 2), Out: gotiletest.New[int](t, dev, 3, 2)}
@@ -82,8 +84,14 @@ func TestPrefetch(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if before, after, _ := strings.Cut(p.PTX(), "griddepcontrol.wait"); strings.Count(before, "prefetch.global") != 1 || strings.Contains(before, "ld.global") || strings.Contains(after, "prefetch") {
-			t.Errorf("there should be one prefetch and no load before the wait:\n%s", p.PTX())
+		var order []string
+		for line := range strings.Lines(p.PTX()) {
+			if word := regexp.MustCompile(`griddepcontrol\.wait|ld\.global|atom`).FindString(line); word != "" {
+				order = append(order, word)
+			}
+		}
+		if want := []string{"griddepcontrol.wait", "atom", "ld.global", "griddepcontrol.wait", "ld.global"}; !slices.Equal(slices.Compact(order)[:5], want) {
+			t.Errorf("got %v, want it to start with %v", order, want)
 		}
 		if err := dev.Run(k); err != nil {
 			t.Fatal(err)

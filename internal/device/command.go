@@ -15,6 +15,7 @@ type Launch struct {
 	CTAs   int
 	Params [][]byte
 	Waits  bool // it may last until another launch lets it go on
+	Early  bool // it may start before the launch ahead of it has ended
 
 	// These tell a simulator where not to look for races.
 	ReadOnly   map[uint64]bool  // the addresses of allocations that it does not write

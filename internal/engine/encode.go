@@ -63,7 +63,7 @@ func (e *encoder) encode(s *Stream, l *launch, id uint32, table uint64, w *works
 	e.table = append(e.table, make([]byte, abi.AlignUp(len(e.table), device.TensorMapBytes)-len(e.table))...)
 	e.command = device.Launch{
 		ID: id, Module: l.module, CTAs: l.ctas(), Params: append(e.command.Params[:0], bytesOf(&e.header), e.record),
-		Waits: l.effects.Waits, TileStores: l.effects.TileStores,
+		Waits: l.effects.Waits, Early: l.recipe.Early && len(l.recipe.ReadsEarly) == 0, TileStores: l.effects.TileStores,
 	}
 	if s.device.GPU() == nil {
 		e.command.ReadOnly = l.readOnly()

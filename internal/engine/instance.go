@@ -67,7 +67,7 @@ func (s *Stream) instantiate(g *Graph) (_ *instance, err error) {
 			return nil, err
 		}
 	}
-	if err := s.build(in, steps); err != nil {
+	if err := s.build(in, steps, newEarlyReads(g.written)); err != nil {
 		s.free(in.table)
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func (s *Stream) instantiate(g *Graph) (_ *instance, err error) {
 }
 
 // build encodes the steps, queues the upload of their tables, and makes in.graph.
-func (s *Stream) build(in *instance, steps []step) (err error) {
+func (s *Stream) build(in *instance, steps []step, early *earlyReads) (err error) {
 	var commands []device.Command
 	var table []byte
 	for i := range steps {
@@ -93,6 +93,7 @@ func (s *Stream) build(in *instance, steps []step) (err error) {
 		if err := e.encode(s, l, id, in.table.Address+uint64(len(table)), &s.workspace); err != nil {
 			return err
 		}
+		early.allow(l, &e.command)
 		in.faults, in.prints = in.faults || len(l.recipe.Faults) > 0, in.prints || len(l.recipe.Prints) > 0
 		commands, table = append(commands, &e.command), append(table, e.table...)
 	}

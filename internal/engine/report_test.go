@@ -15,7 +15,7 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-//go:embed report_test.go
+//go:embed report_test.go early_test.go
 var files embed.FS
 
 func init() { source.Register(files, 0) }

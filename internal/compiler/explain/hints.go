@@ -89,6 +89,8 @@ func cluster(k plan.Kernel) string {
 func prefetch(k plan.Kernel) string {
 	if !k.Recipe.Early {
 		return "the launch does not overlap the one before it; that takes Hopper, and no ordering atomics"
+	} else if len(plan.EarlyLoads(k)) == 0 {
+		return "the block must start by loading a tile of its own, outside loops and branches, and have no producer"
 	}
 	return ""
 }

@@ -55,10 +55,10 @@ func (l *lowerer) runBlock(body *ir.Region, trips *ir.Value, at values) {
 	for axis, id := range at {
 		l.block.ids[axis] = l.Convert(ir.I64, l.below(id, math.MaxInt32))
 	}
-	if l.Recipe.Early {
-		if l.source.Hints.Prefetch {
-			l.prefetch(body.Ops, map[*ir.Value]bool{})
-		}
+	for _, load := range plan.EarlyLoads(l.source) {
+		l.awaitsAfter, l.Recipe.ReadsEarly = load, append(l.Recipe.ReadsEarly, load.Access().Window.Array.Index)
+	}
+	if l.Recipe.Early && l.awaitsAfter == nil {
 		l.AwaitLastLaunch()
 	}
 	l.branch(l.Or(present, l.Bool(l.role.Producer)), func() {

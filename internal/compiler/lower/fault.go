@@ -32,6 +32,9 @@ func (l *lowerer) status(offset uintptr) *ir.Value {
 // not trap, since that would cost the process its CUDA context.
 func (l *lowerer) faultUnless(ok *ir.Value, site int, numbers ...*ir.Value) {
 	l.when(l.Not(ok), func() {
+		if l.awaitsAfter != nil {
+			l.AwaitLastLaunch()
+		}
 		l.report(site, l.scope.threadID, numbers...)
 		l.abort()
 	})

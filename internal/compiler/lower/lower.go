@@ -50,8 +50,9 @@ type lowerer struct {
 	fenced             map[*ir.Op]*ir.Value // for each load from a list: a bank with the tensor map that it last used
 	busy, taken        extent               // of scratch: what some thread may still be reading, and what is being written
 	usesScratch        map[*ir.Op]bool
-	idle               bool // the CTA has no block of its own, and only keeps its channels turning
-	opening            bool // the other CTAs of a span may not have started yet
+	awaitsAfter        *ir.Op // the load after which the block has yet to wait for the launch ahead
+	idle               bool   // the CTA has no block of its own, and only keeps its channels turning
+	opening            bool   // the other CTAs of a span may not have started yet
 }
 
 // Run returns the thread-level form of a kernel.
@@ -143,7 +144,10 @@ func (l *lowerer) ops(ops []*ir.Op) {
 		if l.opening {
 			l.awaitSpan(op)
 		}
-		l.op(op)
+		if l.op(op); op == l.awaitsAfter {
+			l.AwaitLastLaunch()
+			l.awaitsAfter = nil
+		}
 	}
 }
 

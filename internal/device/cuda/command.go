@@ -90,7 +90,7 @@ func (s *stream) doInContext(c device.Command) error {
 func (v *visit) do(c device.Command, stream uintptr) error {
 	switch c := c.(type) {
 	case *device.Launch:
-		return v.launch(c, stream, c.Module.(*Module).program.Early)
+		return v.launch(c, stream, c.Early)
 	case *device.Copy:
 		return copyRun(c.Host, c.Device.Address, c.ToHost, stream)
 	case *device.Move:

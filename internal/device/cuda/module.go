@@ -90,7 +90,7 @@ func (d *Device) Unload(module device.Module) {
 func (g *gpu) shareModule(p *abi.Program) *Module {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	key := moduleKey{p.PTX, p.Threads, p.SharedBytes, p.ClusterCTAs, p.Early}
+	key := moduleKey{p.PTX, p.Threads, p.SharedBytes, p.ClusterCTAs}
 	if g.modules[key] == nil {
 		g.modules[key] = &Module{program: p, key: key}
 	}
@@ -102,7 +102,6 @@ func (g *gpu) shareModule(p *abi.Program) *Module {
 type moduleKey struct {
 	ptx                      string
 	threads, shared, cluster int
-	early                    bool
 }
 
 // dropModule undoes so many calls of shareModule.
