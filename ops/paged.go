@@ -9,7 +9,8 @@ import (
 )
 
 // PagedAttention is [Attention] on the keys and values of a cache, whose type may be narrower
-// than the query's, such as fp8. They are converted to T. d is at most 512.
+// than the query's, such as fp8. They are converted to T, or from fp8 to F16 if T has
+// 16 bits or fewer; a query then keeps all its bits down to 2⁻²⁸ of its greatest element. d is at most 512.
 //
 // The table and the lengths are read on the device, so one graph serves every step of decoding.
 // A length counts the queries' own tokens. One that is negative or too long for the table is a
@@ -19,11 +20,11 @@ func PagedAttention[T, C tile.Float](q gotile.Queue, out, query tile.Array[T], c
 	if err := checkPaged(out, query, cache, o); err != nil || out.Len() == 0 {
 		return err
 	}
-	switch sizeOf[T]() {
-	case 8:
+	switch {
+	case sizeOf[T]() == 8:
 		return q.Launch(newPaged[T, double](cardOf(q), out, query, cache, o))
-	case 1:
-		return q.Launch(newPaged[tile.BF16, single](cardOf(q), out, query, cache, o))
+	case sizeOf[T]() == 1 || sizeOf[T]() == 2 && sizeOf[C]() == 1: // one instruction makes F16s of two fp8s
+		return q.Launch(newPaged[tile.F16, single](cardOf(q), out, query, cache, o))
 	}
 	return q.Launch(newPaged[T, single](cardOf(q), out, query, cache, o))
 }
@@ -45,7 +46,8 @@ func newPaged[P tile.Float, W precision[W], T, C tile.Float](c card, out, query 
 	scale := cmp.Or(float64(o.Scale), 1/math.Sqrt(float64(max(query.Dim(3), 1))))
 	k := paged[T, C, P, W]{out: byKeyHead(out), query: byKeyHead(query), cache: cache, softmax: newWeigher[P, W](math.Abs(scale), cache.Table.Dim(1)*cache.Keys.Dim(2))}
 	k.plan, k.parts = planPaged[P](c, k.query, cache)
-	k.plan.causal, k.plan.negate = o.Causal, scale < 0
+	_, wider := any(*new(T)).(tile.BF16)
+	k.plan.causal, k.plan.negate, k.plan.rescaled = o.Causal, scale < 0, wider && k.softmax.half
 	return k
 }
 
@@ -54,7 +56,7 @@ func (k paged[T, C, P, W]) Grid() tile.Grid {
 }
 
 func (k paged[T, C, P, W]) Hints() tile.Hints {
-	return tile.Hints{Warps: k.plan.warps, Occupancy: k.plan.resident}
+	return tile.Hints{Warps: k.plan.warps, Occupancy: k.plan.resident, Stages: k.plan.stages}
 }
 
 // Run gives a block some tokens of some heads that share their keys, as the rows of one tile.
@@ -85,16 +87,16 @@ func (k paged[T, C, P, W]) Run(b tile.Block) {
 		}
 	}
 
-	query := tile.As[P](k.query.Index(0, sequence).Index(0, head).Tiled(p.tokens, p.heads, p.key.depth).Load(i, j, 0)).Reshape(rows, p.key.depth)
-	query = reorder(query, p.key.order)
+	loaded := k.query.Index(0, sequence).Index(0, head).Tiled(p.tokens, p.heads, p.key.depth).Load(i, j, 0).Reshape(rows, p.key.depth)
+	query, factor := k.fit(reorder(loaded, p.key.order))
 	top, base := k.softmax.start(rows)
 	sums := tile.Zeros[W](rows, p.sums) // partial, so that threads add theirs up only at the end
 	acc := tile.Zeros[W](rows, p.value.depth)
 	for s := min(end, first+steps) - 1; s >= first; s-- {
 		keys := tile.As[P](k.cache.load(k.cache.Keys, p, p.key, sequence, head, s, length))
 		scores := k.multiply(query, keys.T(), tile.Zeros[W](rows, p.keys))
-		if p.negate {
-			scores = scores.Scale(-1)
+		if p.negate || p.rescaled {
+			scores = scores.Mul(factor)
 		}
 		if (s+1)*p.keys > seen(0) {
 			scores = tile.MapIndex(scores, func(score W, at tile.Coord) W {
@@ -124,6 +126,21 @@ func (k paged[T, C, P, W]) Run(b tile.Block) {
 		average := tile.As[T](reorder(k.softmax.average(whole, blind), p.value.order.inverse())).Reshape(p.tokens, p.heads, p.value.depth)
 		k.out.Index(0, sequence).Index(0, head).Tiled(p.tokens, p.heads, p.value.depth).Store(average, i, j, 0)
 	}
+}
+
+// fit returns queries in type P, and the factor of each row's scores. Where P has fewer exponents than T, rows are scaled into its range.
+func (k paged[T, C, P, W]) fit(query tile.Tile[T]) (tile.Tile[P], tile.Tile[W]) {
+	sign := tile.Full[W](1, query.Dim(0), 1)
+	if k.plan.negate {
+		sign = sign.Scale(-1)
+	}
+	if !k.plan.rescaled {
+		return tile.As[P](query), sign
+	}
+	const top = 0x1p14
+	wide := tile.As[W](query)
+	unit := tile.Map(tile.Map(wide, W.abs).Max(1), W.unit)
+	return tile.As[P](wide.Mul(unit).Scale(top)), sign.Scale(1 / top).Div(unit)
 }
 
 // multiply returns acc + a·b. Tensor cores take rows by 64 but columns by 8, so few rows are best made columns.

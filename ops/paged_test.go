@@ -57,11 +57,13 @@ func inPages[C tile.Float](f fixture, c pagedCase, table []int32, pages, d int) 
 	return a, sequences
 }
 
-func paged[T, C tile.Float](f fixture, c pagedCase) {
+func paged[T, C tile.Float](f fixture, c pagedCase) { pagedOn[T, C](f, c, f.normal) }
+
+func pagedOn[T, C tile.Float](f fixture, c pagedCase, queryAt func(int) float64) {
 	f.run(fmt.Sprintf("%T %T %v", *new(T), *new(C), c), func(f fixture) {
 		batch := len(c.lengths)
 		table, pages := pagedTable(f, c.lengths, c.slots)
-		query, queries := filled[T](f, c.how, f.normal, batch, c.heads, c.queries, c.d)
+		query, queries := filled[T](f, c.how, queryAt, batch, c.heads, c.queries, c.d)
 		key, keys := inPages[C](f, c, table, pages, c.d)
 		value, values := inPages[C](f, c, table, pages, c.valueD)
 		cache := ops.PagedCache[C]{Keys: key, Values: value,
@@ -166,4 +168,14 @@ func TestPagedAttentionNeitherSpillsNorSerialises(t *testing.T) {
 		assemblePaged[tile.BF16](t, dev, c[0], c[1], c[2])
 		assemblePaged[tile.E4M3](t, dev, c[0], c[1], c[2])
 	}
+}
+
+// An fp8 cache is multiplied in F16, whose range these queries leave on both sides. The scale undoes their size.
+func TestPagedAttentionOfHugeAndTinyQueries(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		for _, size := range []float64{0x1p40, 0x1p-40} {
+			c := pagedCase{[]int32{70}, 4, 1, 4, 128, 128, 16, ops.AttentionOptions{Causal: true, Scale: float32(0.1 / size)}, dense}
+			pagedOn[tile.BF16, tile.E4M3](f, c, func(i int) float64 { return size * f.normal(i) * float64(min(i/128, 1)) }) // the first is 0
+		}
+	})
 }

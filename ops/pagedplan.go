@@ -12,14 +12,14 @@ const deepestPaged = 512
 
 // pagedPlan holds the constants of a kernel of PagedAttention.
 type pagedPlan struct {
-	tokens, heads      int // of queries, whose product is the rows of a tile
-	keys, sums         int // of a step, and the partial sums of their weights that a row keeps
-	key, value         rowPlan
-	slots              int // of a page
-	fewestSteps        int // of a block, where blocks share the keys
-	warps, resident    int
-	joined, transposed bool
-	causal, negate     bool
+	tokens, heads            int // of queries, whose product is the rows of a tile
+	keys, sums               int // of a step, and the partial sums of their weights that a row keeps
+	key, value               rowPlan
+	slots                    int // of a page
+	fewestSteps              int // of a block, where blocks share the keys
+	warps, resident, stages  int
+	joined, transposed       bool
+	causal, negate, rescaled bool
 }
 
 // rowPlan says how a tile holds the d elements of a key or a value.
@@ -46,13 +46,17 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 	case sizeOf[P]() != 2 || deepest > 256:
 		p.keys, waves = max(8, 8<<10/deepest/sizeOf[P]()), 4
 	case tokens*p.heads <= 32 || c.compact || deepest > 128:
-		rows, p.keys, p.sums, p.transposed, p.resident = tileExtent(tokens*p.heads, 8, min(32, 4096/deepest)), 64, 64, true, 2
-		waves = 16 // lengths are uneven, and unknown here
+		rows, p.keys, p.transposed, p.resident = tileExtent(tokens*p.heads, 8, min(32, 4096/deepest)), 64, true, 2
+		waves = 8 // lengths are uneven, and unknown here
 		if sizeOf[C]() == 1 {
+			if !c.compact && deepest <= 128 && rows <= 16 { // half the bytes leave less time for what every step costs
+				p.keys, waves = 128, 12
+			}
 			// The order of d does not matter to a product. In these, the bytes that a thread converts for tensor cores are neighbours.
 			p.key.order = order{[4]int{p.key.depth / 64, 4, 8, 2}, [4]int{0, 2, 1, 3}}
 			p.value.order = order{[4]int{4, 8, p.value.depth / 64, 2}, [4]int{2, 0, 3, 1}}
 		}
+		p.sums = p.keys
 	default: // a prompt
 		rows, p.keys = tileExtent(tokens*p.heads, 64, 128), 128/(deepest/64)/max(1, 2/sizeOf[C]()) // converting takes registers
 		p.warps = rows / 16
@@ -63,7 +67,9 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 	const mostParts = 32
 	blocks := query.Dim(0) * query.Dim(1) * p.tilesOfRows(tokens, heads)
 	parts = min(waves*c.multiprocessors/blocks, tile.CeilDiv(cache.Table.Dim(1)*p.slots, p.fewestSteps*p.keys), mostParts)
-	p.joined = parts > 1
+	if p.joined = parts > 1; p.transposed && blocks*parts <= c.multiprocessors {
+		p.stages = 2 // so short a launch had better leave room for the next to start in
+	}
 	return p, max(parts, 1)
 }
 
