@@ -82,7 +82,7 @@ func (b *batch[T]) prefill() error {
 }
 
 // burst is how many steps are queued on a GPU before the host looks at their tokens.
-const burst = 16
+const burst = 32
 
 // decode replays the step until every text has ended.
 func (b *batch[T]) decode(out *response) error {

@@ -21,7 +21,8 @@ type tiling struct {
 }
 
 func newMatMul[T tile.Float](on gotile.Info, weights, x tile.Array[T], to sink) matMul[T] {
-	k := matMul[T]{weights, x, to, 1, tiling{tokens: min(max(powerOfTwo(x.Dim(0)), 16), 64), outputs: 64, columns: 128}}
+	side := min(max(powerOfTwo(x.Dim(0)), 16), 64)
+	k := matMul[T]{weights, x, to, 1, tiling{tokens: side, outputs: max(side, 32), columns: 128}}
 	t, cores := &k.tiles, on.Multiprocessors
 	blocks := func(tokens, outputs int) int {
 		return tile.CeilDiv(x.Dim(0), tokens) * tile.CeilDiv(weights.Dim(0), outputs)

@@ -47,6 +47,14 @@ func likelier(a, b choice) choice {
 
 func (k pick) Grid() tile.Grid { return tile.Blocks(k.tiles, k.logits.Dim(0)) }
 
+// Hints gives more threads to the one block that draws.
+func (k pick) Hints() (h tile.Hints) {
+	if k.draws {
+		h.Warps = k.width / 8 / tile.WarpSize
+	}
+	return h
+}
+
 // Run finds the best of one tile of logits. The last block of a text goes on with the best of all.
 func (k pick) Run(b tile.Block) {
 	j, sequence := b.ID(0), b.ID(1)
@@ -72,12 +80,13 @@ func (k pick) Run(b tile.Block) {
 
 // draw samples without sorting. It draws a token, and if topK or topP leave that out, draws again from the likelier ones.
 func (k pick) draw(logits tile.Array[float32], top float32, seed uint64) int {
+	scale := min(math.Log2E/k.temperature, math.MaxFloat32)
 	weigh := func(logits tile.Tile[float32], floor float32) tile.Tile[float32] {
 		return tile.Map(logits, func(logit float32) float32 {
 			if logit <= floor {
 				return 0
 			}
-			return mathf.Exp((logit - top) / k.temperature)
+			return mathf.FastExp2((logit - top) * scale)
 		})
 	}
 	// above adds up the tiles of weights of the tokens above a floor, and counts those.
