@@ -106,7 +106,7 @@ func (k pick) draw(logits tile.Array[float32], top float32, seed uint64) int {
 	}
 
 	floor := mathf.Inf(-1)
-	sums, count := above(floor)
+	sums, _ := above(floor)
 	total := sums.Sum(0).Item()
 	for round := uint64(0); ; round++ {
 		// First a place in the tiles, and then one of the tiles.
@@ -117,6 +117,7 @@ func (k pick) draw(logits tile.Array[float32], top float32, seed uint64) int {
 			return token
 		}
 		floor = logits.At(token)
+		var count int
 		sums, count = above(floor)
 		if (k.topK == 0 || count < k.topK) && (k.topP == 0 || sums.Sum(0).Item() < k.topP*total) {
 			return token
