@@ -52,7 +52,12 @@ func scan[Out, Acc, In any](c *call, dst tile.Array[Out], src tile.Array[In], f 
 		return
 	}
 	// With the axis first, a tile's turn comes after that of the one before it.
-	order := slices.Insert(slices.Delete(slices.Sorted(slices.Values(fastestFirst(src))), axis, axis+1), 0, axis)
+	order := []int{axis}
+	for other := range src.Rank() {
+		if other != axis {
+			order = append(order, other)
+		}
+	}
 	dst, src = dst.Permute(order...), src.Permute(order...)
 	dims := slices.Insert(merged(1, src.Rank(), src, dst), 0, src.Dim(0))
 	k := scanner[Out, Acc, In]{dst: dst.Reshape(dims...), src: src.Reshape(dims...), folding: f, finish: finish, lag: lag}

@@ -16,6 +16,10 @@ type AttentionOptions struct {
 	Scale float32
 }
 
+func (o AttentionOptions) scaleFor(d int) float64 {
+	return cmp.Or(float64(o.Scale), 1/math.Sqrt(float64(max(d, 1))))
+}
+
 // Attention computes out = softmax(scale·query·keyᵀ)·value for each batch and head.
 //
 // Shapes are [batch, heads, seq, d]. key and value may have fewer heads, each of
@@ -55,7 +59,7 @@ type attention[T, P tile.Float, W precision[W]] struct {
 }
 
 func newAttention[P tile.Float, W precision[W], T tile.Float](c card, out, query, key, value tile.Array[T], o AttentionOptions) attention[T, P, W] {
-	scale := cmp.Or(float64(o.Scale), 1/math.Sqrt(float64(max(query.Dim(3), 1))))
+	scale := o.scaleFor(query.Dim(3))
 	k := attention[T, P, W]{
 		out: out, query: query, key: key, value: value,
 		softmax: newWeigher[P, W](math.Abs(scale), key.Dim(2)), sharing: uint32(query.Dim(1) / key.Dim(1)), abreast: 1,

@@ -32,7 +32,8 @@ func GroupedMatMul[T, Out tile.Number](q gotile.Queue, c []tile.Array[Out], a, b
 		return err
 	}
 	const sampled = 32
-	p := problem{cardOf(q), factorsOf[Out](cardOf(q), leastAlong(1, a), leastAlong(0, b), depth), nil, depth, len(groups), true}
+	on := cardOf(q)
+	p := problem{on, factorsOf[Out](on, leastAlong(1, a), leastAlong(0, b), depth), nil, depth, len(groups), true}
 	p.multicasts = false // neighbours may be of different groups
 	for i := 0; i < len(groups); i += tile.CeilDiv(len(groups), sampled) {
 		p.results = append(p.results, [2]int{groups[i].c.Dim(0), groups[i].c.Dim(1)})

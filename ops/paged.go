@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/gotile/gotile"
@@ -43,7 +42,7 @@ func newPaged[P tile.Float, W precision[W], T, C tile.Float](c card, out, query 
 		heads := cache.Keys.Dim(1)
 		return a.Reshape(a.Dim(0), heads, a.Dim(1)/heads, a.Dim(2), a.Dim(3)).Permute(0, 1, 3, 2, 4)
 	}
-	scale := cmp.Or(float64(o.Scale), 1/math.Sqrt(float64(max(query.Dim(3), 1))))
+	scale := o.scaleFor(query.Dim(3))
 	k := paged[T, C, P, W]{out: byKeyHead(out), query: byKeyHead(query), cache: cache, softmax: newWeigher[P, W](math.Abs(scale), cache.Table.Dim(1)*cache.Keys.Dim(2))}
 	k.plan, k.parts = planPaged[P](c, k.query, cache)
 	_, wider := any(*new(T)).(tile.BF16)
