@@ -19,7 +19,7 @@ func (d *Device) inner() *engine.Device { return (*engine.Device)(d) }
 //
 //	cuda, cuda:1, ...   a GPU; a last part ":sm_80" runs that target's code on Hopper too
 //	cpu                 the kernel's own Run method, on all cores
-//	sim, sim:sm_80      a simulator that checks the GPU's code, for sm_90a or sm_80
+//	sim, sim:sm_80      a simulator that checks the GPU's code, for sm_90a or another of [Targets]
 //
 // Each call gives a new Device, with arrays of its own.
 func Open(name string) (*Device, error) {
@@ -74,17 +74,6 @@ func (d *Device) queue() engine.Queue { return d.inner().Main() }
 // Close waits for all work, and releases the device with its arrays, streams and
 // graphs. It returns any fault that no Sync has returned. A second Close does nothing.
 func (d *Device) Close() error { return d.inner().Close() }
-
-// Info describes a device.
-type Info struct {
-	Name            string // such as "NVIDIA H100 80GB HBM3"
-	Target          string // "sm_90a" or "sm_80"; empty for the cpu device
-	Multiprocessors int
-	Memory          int64 // in bytes
-}
-
-// Info describes d.
-func (d *Device) Info() Info { return Info(d.inner().Info()) }
 
 // Stats counts what a device has done since it was opened.
 type Stats struct {

@@ -48,7 +48,7 @@ type Fault = diag.Fault
 // Program is a compiled kernel, to be looked at. Launches compile for themselves.
 type Program struct{ program abi.Program }
 
-// Compile compiles k for the target "sm_90a" or "sm_80". It needs no GPU, and k's arrays may be on any device.
+// Compile compiles k for one of [Targets], such as "sm_90a". It needs no GPU, and k's arrays may be on any device.
 func Compile(k tile.Kernel, target string) (*Program, error) {
 	p, err := engine.Compile(k, target)
 	if err != nil {

@@ -15,9 +15,11 @@
 package gotiletest
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -28,15 +30,33 @@ import (
 // Devices returns the names of the devices that Run uses: "cpu", "sim" and "sim:sm_80",
 // and where there is a GPU, "cuda" and, if that is a Hopper, "cuda:sm_80".
 // If $GOTILE_DEVICE is set, it is the only one, except that "cuda" keeps both targets.
+//
+// $GOTILE_TARGETS, a list such as "sm_89,sm_120a" or "all", gives sim those targets instead,
+// or the GPU if $GOTILE_DEVICE is "cuda".
 func Devices() []string {
-	name := os.Getenv("GOTILE_DEVICE")
+	name, targets := os.Getenv("GOTILE_DEVICE"), os.Getenv("GOTILE_TARGETS")
 	switch {
 	case name == "":
-		return append([]string{"cpu", "sim", "sim:sm_80"}, gpus()...)
+		return slices.Concat([]string{"cpu"}, withTargets("sim", cmp.Or(targets, "sm_90a,sm_80")), gpus())
+	case (name == "sim" || name == "cuda") && targets != "":
+		return withTargets(name, targets)
 	case name == "cuda" && len(gpus()) > 0:
 		return slices.Clone(gpus())
 	}
 	return []string{name}
+}
+
+func withTargets(device, list string) []string {
+	names := strings.Split(list, ",")
+	if list == "all" {
+		names = gotile.Targets()
+	}
+	for i, target := range names {
+		if names[i] = device + ":" + target; names[i] == "sim:sm_90a" {
+			names[i] = "sim"
+		}
+	}
+	return names
 }
 
 var gpus = sync.OnceValue(func() []string {

@@ -73,6 +73,11 @@ func TestRunVisitsTheDevices(t *testing.T) {
 	if seen := targets(); len(seen) < 3 || !slices.Equal(seen[1:3], []string{"sm_90a", "sm_80"}) {
 		t.Errorf("ran on %q, want cpu and both sim targets", seen)
 	}
+	t.Setenv("GOTILE_DEVICE", "sim")
+	t.Setenv("GOTILE_TARGETS", "all")
+	if seen := targets(); !slices.Equal(seen, gotile.Targets()) {
+		t.Errorf("got %v for all targets", seen)
+	}
 	t.Setenv("GOTILE_DEVICE", "sim:sm_80")
 	if seen := targets(); !slices.Equal(seen, []string{"sm_80"}) {
 		t.Errorf("ran on %q, want only the device that GOTILE_DEVICE names", seen)

@@ -5,13 +5,19 @@ import "github.com/gotile/gotile"
 // card is what decides the tiles that suit a device.
 type card struct {
 	multiprocessors int
-	// compact is set for sm_80 code. Beside Hopper's, it has under half the shared memory,
-	// two thirds of the registers for a thread of a large block, and needs some of those for its factors.
-	compact bool
-	host    bool // it is the cpu device, and its multiprocessors are cores
+	// compact is set where all factors pass through registers. Tiles then fit 99 KB of shared memory,
+	// and a thread of a large block may have only two thirds of the registers that it has on Hopper.
+	compact  bool
+	clusters bool
+	fp8      bool // tensor cores take it
+	host     bool // it is the cpu device, and its multiprocessors are cores
 }
 
 func cardOf(q gotile.Queue) card {
 	info := q.Device().Info()
-	return card{max(1, info.Multiprocessors), info.Target == "sm_80", info.Target == ""} // a device that is not open has none, and its Launch says so
+	return card{
+		multiprocessors: max(1, info.Multiprocessors), // a device that is not open has none, and its Launch says so
+		compact:         info.Target != "" && !info.AsyncProducts,
+		clusters:        info.Clusters, fp8: info.FP8Products, host: info.Target == "",
+	}
 }

@@ -24,7 +24,7 @@ func rowsOf[T tile.Float](c card, out, x tile.Array[T]) rows[T] {
 	}
 	words := max(sizeOf[T]()/4, 1)
 	inRegisters := 512 << 10 / max(sizeOf[T](), 2)
-	if c.compact { // a row cannot spread over a cluster
+	if !c.clusters && !c.host { // a row must fit one multiprocessor
 		inRegisters = 8192 / words
 	}
 	r := rows[T]{height: 1, width: 8192 / words / words, long: true}

@@ -92,7 +92,7 @@ func (f *factors) fitTensorCores(c card, integers bool, outSize int) {
 		f.mostSums, f.step = f.mostSums/2, f.step/2
 	}
 	// Bytes pass through threads, at a register each, if they must be transposed or, for want of fp8 tensor cores, converted.
-	if f.size == 1 && (f.aAlongM || f.bAlongN || c.compact && !integers) {
+	if f.size == 1 && (f.aAlongM || f.bAlongN || c.compact && !c.fp8 && !integers) {
 		f.step /= 2
 	}
 	if outSize == 8 || f.size == 1 && f.aAlongM && f.bAlongN && !c.compact {

@@ -24,7 +24,7 @@ type launchFlags struct {
 	Kernel  string   `arg:"" help:"The kernel's type, such as Gemm or 'Softmax[tile.BF16]'."`
 	Fields  []string `arg:"" optional:"" sep:"none" help:"Constants and arrays, such as TM=128, X=3d, X=1000x520 or Y=2d.T."`
 	Rank    int      `default:"2" enum:"0,1,2,3,4,5,6,7,8" help:"The rank of the arrays that are not named."`
-	Target  string   `default:"sm_90a" enum:"sm_90a,sm_80" help:"sm_90a or sm_80."`
+	Target  string   `default:"sm_90a" enum:"${targets}" help:"One of ${targets}."`
 	Output  string   `short:"o" placeholder:"FILE" help:"Write to a file."`
 }
 

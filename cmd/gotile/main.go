@@ -11,8 +11,11 @@ import (
 	"regexp"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/gotile/gotile"
 )
 
 type commands struct {
@@ -54,7 +57,7 @@ func parse(args []string) *kong.Context {
 	if len(args) > 0 && (args[0] == "help" || args[0] == "version") {
 		args = slices.Concat(args[1:], []string{"--" + args[0]})
 	}
-	parser := kong.Must(new(commands), kong.Name("gotile"), kong.Vars{"version": version()},
+	parser := kong.Must(new(commands), kong.Name("gotile"), kong.Vars{"version": version(), "targets": strings.Join(gotile.Targets(), ",")},
 		kong.Description("Tools for GPU kernels written in Go."))
 	ctx, err := parser.Parse(args)
 	if problem, ok := errors.AsType[*kong.ParseError](err); ok {

@@ -35,7 +35,7 @@ func newMatMul[T tile.Float](on gotile.Info, weights, x tile.Array[T], to sink) 
 	case x.Dim(0) > 64 && 2*blocks(128, 128) > cores:
 		// The widest tiles are the fastest, unless they leave much of their last wave idle.
 		*t = tiling{tokens: 128, outputs: 128, columns: 64}
-		if on.Target != "sm_80" && 2*tile.CeilDiv(blocks(128, 256), cores) <= tile.CeilDiv(blocks(128, 128), cores) {
+		if on.AsyncProducts && 2*tile.CeilDiv(blocks(128, 256), cores) <= tile.CeilDiv(blocks(128, 128), cores) {
 			t.outputs = 256
 		}
 	default:

@@ -20,7 +20,7 @@ type Program struct {
 // Recipe says how to launch a Program.
 type Recipe struct {
 	Entry       string
-	Target      string // "sm_90a" or "sm_80"
+	Target      string // such as "sm_90a"
 	Threads     int    // of one CTA
 	Occupancy   int    // CTAs that a multiprocessor should hold at once; 0 leaves it to the assembler
 	SharedBytes int    // dynamic shared memory

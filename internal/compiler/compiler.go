@@ -51,7 +51,7 @@ func Compile(sig *signature.Signature, name string, o Options) (_ *abi.Program, 
 	defer survive(&err)
 	t := target.Named(name)
 	if t == nil {
-		return nil, fmt.Errorf("gotile: unknown target %q: use %s", name, strings.Join(target.Names(), " or "))
+		return nil, fmt.Errorf("gotile: unknown target %q: use one of %s", name, strings.Join(target.Names(), ", "))
 	}
 	o = o.WithEnvironment()
 	for _, name := range o.Disable {

@@ -97,7 +97,7 @@ func TestVerifyNamesThePass(t *testing.T) {
 }
 
 func TestRefusesUnknownNames(t *testing.T) {
-	if _, err := compile(t, "sm_12", compiler.Options{}); err == nil || !strings.Contains(err.Error(), "sm_90a or sm_80") {
+	if _, err := compile(t, "sm_12", compiler.Options{}); err == nil || !strings.Contains(err.Error(), "sm_90a, sm_89") {
 		t.Errorf("target: got %v", err)
 	}
 	if _, err := compile(t, "sm_80", compiler.Options{Disable: []string{"magic"}}); err == nil || !strings.Contains(err.Error(), "cse") {

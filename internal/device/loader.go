@@ -9,7 +9,7 @@ import (
 // Info describes a device.
 type Info struct {
 	Name            string
-	Target          string // "sm_90a" or "sm_80"; empty where kernels run natively
+	Target          string // such as "sm_90a"; empty where kernels run natively
 	Multiprocessors int
 	Memory          int64 // in bytes
 }

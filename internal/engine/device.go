@@ -46,6 +46,7 @@ import (
 	"github.com/gotile/gotile/internal/device/cuda"
 	"github.com/gotile/gotile/internal/device/host"
 	"github.com/gotile/gotile/internal/device/sim"
+	"github.com/gotile/gotile/internal/target"
 )
 
 // Device has no exported field, since gotile.Device is declared as one.
@@ -84,7 +85,7 @@ type Stats struct {
 }
 
 // deviceName picks out the ordinal and the target.
-var deviceName = regexp.MustCompile(`^(?:sim|cuda(?::(\d{1,6}))?)(?::(sm_80|sm_90a))?$`)
+var deviceName = regexp.MustCompile(`^(?:sim|cuda(?::(\d{1,6}))?)(?::(` + strings.Join(target.Names(), "|") + `))?$`)
 
 func openBackend(name string) (device.Device, error) {
 	if name == "cpu" {
@@ -92,7 +93,7 @@ func openBackend(name string) (device.Device, error) {
 	}
 	parts := deviceName.FindStringSubmatch(name)
 	if parts == nil {
-		return nil, errors.New(`the names are "cuda", "cuda:1" and so on, "cpu", "sim" and "sim:sm_80"`)
+		return nil, fmt.Errorf(`the names are "cpu", "sim", "cuda", "cuda:1" and so on, and a target may follow, as in "sim:sm_80": one of %s`, strings.Join(target.Names(), ", "))
 	}
 	ordinal, _ := strconv.Atoi(parts[1])
 	target := parts[2]

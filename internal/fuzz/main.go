@@ -2,6 +2,7 @@
 //
 //	go run ./internal/fuzz -first 0 -count 2000           try these seeds
 //	go run ./internal/fuzz -count 2000 -o batch           only build them, for a machine without Go: ./batch -device cuda
+//	go run ./internal/fuzz -- -targets sm_89,sm_120a      for other targets than sm_90a and sm_80
 //	go run ./internal/fuzz -first 1234 -show              print one kernel
 //	go run ./internal/fuzz -first 1234 -shrink            shrink a failure to a test in internal/fuzz/regress
 //	go run ./internal/fuzz -count 1000 -plant .           check that the fuzzer finds mistakes planted in the compiler

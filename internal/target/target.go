@@ -25,6 +25,7 @@ type Limits struct {
 	ThreadRegisters int // the most of a thread, as a multiple of 8
 	CTAWarps        int
 	ResidentWarps   int // of a multiprocessor
+	ResidentCTAs    int
 	ClusterCTAs     int // 1 where there are no clusters
 	TMARank         int // the most axes of a tensor map
 	TMABoxSide      int
@@ -34,15 +35,16 @@ type Limits struct {
 type Feature uint16
 
 const (
-	TMA               Feature = 1 << iota // bulk copies and reductions through tensor maps, and their proxy fences
-	Clusters                              // with each other's shared memory
-	RegisterHandover                      // setmaxnreg
-	DependentLaunch                       // griddepcontrol
-	SuspendingWait                        // mbarrier.try_wait
-	Elect                                 // elect.sync
-	StoreMatrix                           // stmatrix
-	NarrowConversions                     // to and from fp8, and to tf32 with rounding to nearest even
-	WideAtomics                           // adds of bf16, and of vectors of floats
+	TMA              Feature = 1 << iota // bulk copies and reductions through tensor maps, and their proxy fences
+	Clusters                             // with each other's shared memory
+	RegisterHandover                     // setmaxnreg
+	DependentLaunch                      // griddepcontrol
+	SuspendingWait                       // mbarrier.try_wait
+	Elect                                // elect.sync
+	StoreMatrix                          // stmatrix
+	ByteConversions                      // to and from fp8
+	RoundingToTF32                       // to nearest even
+	WideAtomics                          // adds of bf16, and of vectors of floats
 )
 
 // Has reports whether t has all of a set of features.
@@ -84,7 +86,7 @@ type Rates struct {
 
 // Named returns the target of that name, or nil.
 func Named(name string) *Target {
-	if i := slices.Index(Names(), name); i >= 0 {
+	if i := slices.IndexFunc(all, func(t *Target) bool { return t.Name == name }); i >= 0 {
 		return all[i]
 	}
 	return nil

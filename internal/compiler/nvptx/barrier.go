@@ -50,7 +50,7 @@ func (b Builder) InitBarrier(barrier *ir.Value, arrivals int) {
 
 // PublishBarriers lets other CTAs, and TMA, see the mbarriers that the thread has made.
 func (b Builder) PublishBarriers() {
-	if b.Target.Has(target.Clusters) {
+	if b.Target.Has(target.TMA) {
 		b.do("fence.mbarrier_init.release.cluster")
 	}
 }

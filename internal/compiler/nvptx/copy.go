@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/target"
 )
 
 // This file has the copies that go on while their thread does other things.
@@ -49,7 +50,11 @@ func (b Builder) RefreshMap(tensorMap *ir.Value) {
 // LoadBox has TMA copy a box to shared memory, and count its bytes at an mbarrier: in this CTA, or in both of a pair.
 func (b Builder) LoadBox(to, tensorMap, barrier *ir.Value, coordinates values, multicast bool) {
 	a := assemble(ir.Invalid, 0)
-	opcode := fmt.Sprintf("cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes", len(coordinates))
+	space := Cluster // the only one before PTX 8.6
+	if !b.Target.Has(target.Clusters) {
+		space = ".shared::cta"
+	}
+	opcode := fmt.Sprintf("cp.async.bulk.tensor.%dd%s.global.mbarrier::complete_tx::bytes", len(coordinates), space)
 	operands := []any{memoryAt(to), at{tensorMap, coordinates}, memoryAt(barrier)}
 	if multicast {
 		opcode, operands = opcode+".multicast::cluster", append(operands, 0b11)

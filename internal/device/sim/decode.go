@@ -99,9 +99,9 @@ func (d *decoder) requireSM(sm int) {
 	}
 }
 
-// requireTarget is for instructions that later cards lack.
+// requireTarget is for instructions that later cards lack. The other chips of the target's generation have them.
 func (d *decoder) requireTarget(target string) {
-	if d.target != target {
+	if d.machine.sm/10 != machineFor(target).sm/10 {
 		alu.Refuse("it needs %s, and the target is %s", target, d.target)
 	}
 }

@@ -24,6 +24,7 @@ func Main(cases []kit.Case) {
 	flag.BoolVar(&b.asJSON, "json", false, "print each verdict as JSON")
 	var (
 		device   = flag.String("device", "sim", "sim or cuda")
+		targets  = flag.String("targets", "own,sm_80", "each kernel runs for all of these; own is the device's default")
 		workers  = flag.Int("j", runtime.NumCPU(), "worker processes")
 		patience = flag.Duration("hang", 2*time.Minute, "after which a kernel counts as hung")
 		opcodes  = flag.Bool("opcodes", false, "list the instructions that were emitted")
@@ -31,13 +32,13 @@ func Main(cases []kit.Case) {
 	)
 	flag.Parse()
 	if *isWorker {
-		serve(cases, *device)
+		serve(cases, *device, *targets)
 		return
 	}
 	var wg sync.WaitGroup
 	for range max(*workers, 1) {
 		wg.Go(func() {
-			w := &worker{device: *device, patience: *patience}
+			w := &worker{device: *device, targets: *targets, patience: *patience}
 			defer w.stop()
 			for i, ok := b.take(); ok; i, ok = b.take() {
 				b.report(w.try(i, Name(cases[i])))

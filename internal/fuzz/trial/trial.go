@@ -60,18 +60,21 @@ type Variant struct {
 	Options compiler.Options
 }
 
-// variantsOf returns the three runs of a kernel on a device with two targets: as users
-// get it, with one pass switched off, and with facts asserted. The name decides which.
-func variantsOf(name string, targets [2]*gotile.Device) []Variant {
+// variantsOf returns the runs of a kernel: for the first target as users get it, for any target with one pass switched off,
+// for the next with facts asserted, and for the rest as users get it. The name decides which.
+func variantsOf(name string, targets []*gotile.Device, asserts bool) []Variant {
 	hash := func(s string) []byte { return new(sha256.Sum256([]byte(strings.Split(name, "_")[0] + s)))[:] }
 	// The pass with the least hash stays the same when others are added.
 	pass := slices.MinFunc(compiler.OptionalPasses(), func(a, b string) int { return bytes.Compare(hash(a), hash(b)) })
-	n := hash("")[0] % 2
-	return []Variant{
-		{targets[0], compiler.Options{}},
-		{targets[n], compiler.Options{Disable: []string{pass}, Verify: true}},
-		{targets[1-n], compiler.Options{AssertFacts: true}},
+	n := int(hash("")[0]) % len(targets)
+	next := (n + 1) % len(targets)
+	variants := []Variant{{targets[0], compiler.Options{}}, {targets[n], compiler.Options{Disable: []string{pass}, Verify: true}}}
+	for i, dev := range targets {
+		if asserted := asserts && i == next; asserted || i != 0 && i != n {
+			variants = append(variants, Variant{dev, compiler.Options{AssertFacts: asserted}})
+		}
 	}
+	return variants
 }
 
 // Try runs c on the oracle and in each variant. It redirects os.Stdout meanwhile.

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -20,7 +19,7 @@ import (
 )
 
 // serve is the life of a worker process.
-func serve(cases []kit.Case, device string) {
+func serve(cases []kit.Case, device, targets string) {
 	debug.SetGCPercent(400)
 	open := func(name string) *gotile.Device {
 		dev, err := gotile.Open(name)
@@ -29,17 +28,17 @@ func serve(cases []kit.Case, device string) {
 		}
 		return dev
 	}
-	oracle, targets := open("cpu"), [2]*gotile.Device{open(device), open(device + ":sm_80")}
+	oracle, devices := open("cpu"), []*gotile.Device(nil)
+	for target := range strings.SplitSeq(targets, ",") {
+		devices = append(devices, open(strings.TrimSuffix(device+":"+target, ":own")))
+	}
 	in, out := bufio.NewReader(os.Stdin), json.NewEncoder(os.Stdout)
 	for i := 0; ; {
 		if _, err := fmt.Fscanln(in, &i); err != nil {
 			return
 		}
-		variants := variantsOf(Name(cases[i]), targets)
-		if device != "sim" {
-			// Assertions make code slow for the driver to assemble, and hold or fail alike on sim.
-			variants = slices.DeleteFunc(variants, func(v Variant) bool { return v.Options.AssertFacts })
-		}
+		// Assertions make code slow for the driver to assemble, and hold or fail alike on sim.
+		variants := variantsOf(Name(cases[i]), devices, device == "sim")
 		start := time.Now()
 		v := Try(cases[i], oracle, variants)
 		v.Took = time.Since(start)
@@ -50,6 +49,7 @@ func serve(cases []kit.Case, device string) {
 // A worker is a process that starts when it is needed.
 type worker struct {
 	device   string
+	targets  string
 	patience time.Duration
 	process  *exec.Cmd
 	in       io.WriteCloser
@@ -60,7 +60,7 @@ type worker struct {
 func (w *worker) start() {
 	self, err := os.Executable()
 	must(err)
-	w.process = exec.Command(self, "-worker", "-device", w.device)
+	w.process = exec.Command(self, "-worker", "-device", w.device, "-targets", w.targets)
 	w.process.Env = append(os.Environ(), "GOMAXPROCS=2", "CUDA_CACHE_DISABLE=1")
 	w.stderr.Reset()
 	w.process.Stderr = &w.stderr

@@ -8,7 +8,7 @@ func (l legalizer) combine(op *ir.Op) *ir.Value {
 	case op.Code == ir.Pack:
 		return l.packConverted(op.Args)
 	case op.Code == ir.Convert && x.Is(ir.Unpack) && x.Kind().IsNarrow() && k != x.Kind():
-		if k == ir.F16 && x.Kind().Size() == 1 && l.convertsNarrow() {
+		if k == ir.F16 && x.Kind().Size() == 1 && l.convertsBytes() {
 			return l.unpackToHalf(x.Kind(), x.Def.Args[0], x.Def.Attr.(int))
 		} else if wide := l.unpackConverted(x.Kind(), x.Def.Args[0], x.Def.Attr.(int)); wide != nil {
 			return l.Convert(k, wide)

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/internal/target"
 )
 
 // convert leaves only conversions among integers and from integers to floats, and those between F32 and F64.
@@ -98,7 +99,7 @@ func (l legalizer) toFloat32(x *ir.Value) *ir.Value {
 		return l.Bitcast(ir.F32, l.And(l.bits(x), l.u32(tf32Bits)))
 	case k == ir.E5M2: // the top of an F16
 		return l.toFloat32(l.fromBits(ir.F16, l.Shl(l.bits(x), 8)))
-	case l.convertsNarrow():
+	case l.convertsBytes():
 		return l.toFloat32(l.unpack(ir.F16, l.twoHalves(k, l.Convert(ir.U16, l.bits(x))), 0))
 	}
 	// With its fields moved to an F16's, an E4M3 is 2⁸ too small, subnormal or not.
@@ -113,11 +114,11 @@ func (l legalizer) toNarrow(k ir.Kind, x *ir.Value) *ir.Value {
 	switch {
 	case k.Size() == 2:
 		return l.cvt(".rn", k, x)
-	case k == ir.TF32 && l.convertsNarrow():
+	case k == ir.TF32 && l.Target.Has(target.RoundingToTF32):
 		return l.fromBits(k, l.And(l.bits(l.cvt(".rn", k, x)), l.u32(tf32Bits)))
 	case k == ir.TF32:
 		return l.fromBits(k, l.Select(l.Ne(x, x), l.u32(tf32NaN), l.Shl(l.roundOff(l.bits(x), 13), 13)))
-	case l.convertsNarrow():
+	case l.convertsBytes():
 		return l.fromBits(k, l.twoBytes(k, x, x))
 	case k == ir.E4M3:
 		return l.toByte(k, x, 3, 7)

@@ -42,7 +42,7 @@ func Run(f *ir.Func, t *target.Target) {
 	}
 }
 
-func (l legalizer) convertsNarrow() bool { return l.Target.Has(target.NarrowConversions) }
+func (l legalizer) convertsBytes() bool { return l.Target.Has(target.ByteConversions) }
 
 // expand returns nil for an Op that is legal.
 func (l legalizer) expand(op *ir.Op) *ir.Value {

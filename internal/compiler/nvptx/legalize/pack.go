@@ -10,7 +10,7 @@ import (
 // packConverted converts and packs at once, or returns nil if there is no short cut.
 func (l legalizer) packConverted(parts []*ir.Value) *ir.Value {
 	k := parts[0].Kind()
-	if !k.IsNarrow() || k.Size() == 1 && !l.convertsNarrow() || slices.ContainsFunc(parts, func(v *ir.Value) bool {
+	if !k.IsNarrow() || k.Size() == 1 && !l.convertsBytes() || slices.ContainsFunc(parts, func(v *ir.Value) bool {
 		return v.Kind() != k || !v.Is(ir.Convert) || v.Def.Args[0].Kind() == k
 	}) {
 		return nil
@@ -35,7 +35,7 @@ func (l legalizer) unpackConverted(k ir.Kind, word *ir.Value, i int) *ir.Value {
 		return l.Bitcast(ir.F32, l.Shl(word, 16))
 	case k == ir.BF16:
 		return l.Bitcast(ir.F32, l.And(word, l.u32(0xffff0000)))
-	case k.Size() == 1 && l.convertsNarrow():
+	case k.Size() == 1 && l.convertsBytes():
 		return l.toFloat32(l.unpackToHalf(k, word, i))
 	}
 	return nil

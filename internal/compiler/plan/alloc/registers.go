@@ -14,7 +14,7 @@ import (
 // The consumer gets all that it can, for the passes that follow to plan with.
 func Registers(k plan.Kernel) {
 	ctas, wanted := 1, wantedOccupancy(k)
-	for ctas < min(wanted, 16) && k.RegistersEach(ctas+1) >= 64 && k.CTAWarps()*(ctas+1) <= k.Target.ResidentWarps {
+	for ctas < min(wanted, k.Target.ResidentCTAs) && k.RegistersEach(ctas+1) >= 64 && k.CTAWarps()*(ctas+1) <= k.Target.ResidentWarps {
 		ctas++
 	}
 	k.Recipe.Occupancy = ctas
@@ -74,7 +74,7 @@ func workingRegisters(k plan.Kernel, op *ir.Op) int {
 func takesBytesApart(k plan.Kernel, read *ir.Op) bool {
 	t := read.Result().Type
 	apart := t.Layout().Vector(t.Shape().Axis(read.Args[0].Type.Slabs().Inner), 2) == 1
-	return apart || plan.IsFP8(t.Kind) && !k.Target.Has(target.NarrowConversions)
+	return apart || plan.IsFP8(t.Kind) && !k.Target.Has(target.ByteConversions)
 }
 
 func setRegisters(k plan.Kernel, consumer, producer int) {
