@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gotile/gotile/internal/engine"
+	"github.com/gotile/gotile/internal/selftest"
 	"github.com/gotile/gotile/tile"
 )
 
@@ -17,17 +18,18 @@ func (d *Device) inner() *engine.Device { return (*engine.Device)(d) }
 
 // Open opens a device:
 //
-//	cuda, cuda:1, ...   a GPU; a last part ":sm_80" runs that target's code on Hopper too
+//	cuda, cuda:1, ...   a GPU; a last part such as ":sm_80" asks for that target's code
 //	cpu                 the kernel's own Run method, on all cores
 //	sim, sim:sm_80      a simulator that checks the GPU's code, for sm_90a or another of [Targets]
 //
-// Each call gives a new Device, with arrays of its own.
+// Each call gives a new Device, with arrays of its own. A GPU gets the best target that its driver takes and that
+// passes a self-test, which runs once, in another process. A warning through [log/slog] tells of any that it does not get.
 func Open(name string) (*Device, error) {
-	d, err := engine.Open(name)
+	d, err := engine.Open(name, selftest.Run)
 	return (*Device)(d), err
 }
 
-var openDefault = sync.OnceValues(engine.OpenDefault)
+var openDefault = sync.OnceValues(func() (*engine.Device, error) { return engine.OpenDefault(selftest.Run) })
 
 // Default opens $GOTILE_DEVICE, else "cuda", else "cpu" where there is no driver
 // or no GPU. A driver that is broken or too old is an error. It opens once.

@@ -34,6 +34,11 @@ func TestExportedPackages(t *testing.T) {
 		sh := toolstest.Shell{Env: append(mock.Build(t, "../internal/device/cuda"), sh.Env...)}
 		sh.Run(t, "python3", "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_mock.py")
 	})
+	t.Run("self-test", func(t *testing.T) {
+		for _, driver := range [][]string{nil, append(mock.Build(t, "../internal/device/cuda"), "GOTILE_TEST_MOCK_CARD=89")} {
+			toolstest.Shell{Env: append(driver, sh.Env...)}.Run(t, "python3", "-m", "pytest", "-q", "-p", "no:cacheprovider", "test_selftest.py")
+		}
+	})
 	t.Run("lint", func(t *testing.T) {
 		toolstest.Need(t, "ruff", "mypy")
 		sh.Run(t, "ruff", "check", "--no-cache", dist+"/probes", dist+"/mykernels")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/engine"
+	"github.com/gotile/gotile/internal/selftest"
 )
 
 // host is the ordinal of tensors that are on no GPU.
@@ -76,7 +77,7 @@ func streamAt(p place) (_ *stream, err error) {
 	}
 	d := open.devices[p.ordinal]
 	if d == nil {
-		if d, err = engine.Open(deviceFor(p.ordinal)); err != nil {
+		if d, err = engine.Open(deviceFor(p.ordinal), selftest.Run); err != nil {
 			return nil, err
 		}
 		open.devices[p.ordinal] = d
@@ -114,9 +115,13 @@ func closeStale() {
 	}
 }
 
+// deviceFor heeds what $GOTILE_DEVICE says of the simulator, and of a GPU's target.
 func deviceFor(ordinal int64) string {
-	if name := os.Getenv("GOTILE_DEVICE"); ordinal == host && strings.HasPrefix(name, "sim") {
+	name := os.Getenv("GOTILE_DEVICE")
+	if ordinal == host && strings.HasPrefix(name, "sim") {
 		return name
+	} else if at := strings.Index(name, ":sm_"); ordinal != host && strings.HasPrefix(name, "cuda") && at >= 0 {
+		return deviceName(ordinal) + name[at:]
 	}
 	return deviceName(ordinal)
 }

@@ -24,6 +24,7 @@ type commands struct {
 	Explain explainCommand   `cmd:"" help:"Say what each line of a kernel became, and why a fast path was missed."`
 	Export  exportCommand    `cmd:"" help:"Build a Python package around a package's kernels."`
 	Devices devicesCommand   `cmd:"" help:"List the devices, and say why a GPU is not usable."`
+	Report  reportCommand    `cmd:"" help:"Check and time gotile on this machine's GPU, and print a report to paste into an issue."`
 	Layout  layoutCommand    `cmd:"" help:"Print a layout as a table or a picture."`
 	Version kong.VersionFlag `help:"Print the version."`
 }

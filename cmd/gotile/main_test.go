@@ -57,6 +57,8 @@ func TestCommands(t *testing.T) {
 		{"devices", 0, `(?s)\ncpu .*\nsim +sm_90a.*The default is`},
 		{"devices", 0, `\ncuda:0 |\ncuda(:0)? is not usable: \w`},
 
+		{"report --device sim:sm_120a --cases ^types/bf16", 0, `(?s)^\x60{3}\ngotile .*sm_120a code\n.*Of (\d+) conformance cases, [1-9]\d* pass, 0 fail.*sm_120a +sm_80\ncopy .*attention.*PASS\n\x60{3}\n$`},
+
 		{"layout (2,3):(3,1)", 0, `^\(2,3\):\(3,1\)\n  \| 0 1 2\n--\+-+\n0 \| 0 1 2\n1 \| 3 4 5\n$`},
 		{"layout 4:2", 0, `\n0 \| 0 2 4 6\n$`},
 		{"layout (2,4):(4,1) --swizzle 1,0,2", 0, `\n1 \| 5 4 7 6\n$`},

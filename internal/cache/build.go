@@ -13,7 +13,7 @@ import (
 
 // buildID tells this build of the program from every other, or is empty.
 var buildID = sync.OnceValue(func() string {
-	f, err := os.Open(ownFile())
+	f, err := os.Open(OwnFile())
 	if err != nil {
 		return ""
 	}
@@ -33,8 +33,8 @@ var buildID = sync.OnceValue(func() string {
 	return string(h.Sum(nil))
 })
 
-// ownFile is the file that holds this code: the executable, or a shared library inside another program.
-func ownFile() string {
+// OwnFile is the file that holds this code: the executable, or a shared library inside another program.
+func OwnFile() string {
 	executable, _ := os.Executable()
 	maps, _ := os.ReadFile("/proc/self/maps")
 	here := reflect.ValueOf(trim).Pointer()

@@ -63,7 +63,7 @@ func Compile(sig *signature.Signature, name string, o Options) (_ *abi.Program, 
 	if err != nil {
 		return nil, err
 	}
-	f.Recipe = abi.Recipe{Target: name, ArgBytes: max(sig.Size, 8)}
+	f.Recipe = abi.Recipe{Target: t.Name, ArgBytes: max(sig.Size, 8)}
 	return finish(plan.Kernel{Func: f, Target: t}, o), nil
 }
 

@@ -8,6 +8,7 @@
 //
 // Two files do more with kernels than run them: cancel_test.go ends those that would run
 // for ever, and text_test.go passes the corpus through the compiler's IR as text.
+// report_test.go runs the corpus on a user's card, for "gotile report".
 //
 // Cases named F1, F2, ... are faults known from other kernel compilers, and also
 // spell out the right values. Those of the compile cache, of Tune and of launch

@@ -3,6 +3,7 @@ package conformance
 import (
 	"embed"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -21,7 +22,11 @@ var source embed.FS
 func TestMain(m *testing.M) {
 	gotile.Register(source)
 	debug.SetGCPercent(400) // compiling makes much garbage, and keeps little
-	m.Run()
+	if flag.Parse(); *reportOn != "" {
+		report(m)
+	} else {
+		m.Run()
+	}
 }
 
 // A suite is a list of cases. Each allocates arrays and runs kernels through a rig.

@@ -1,7 +1,7 @@
 // Package engine is the runtime behind package gotile, which gives it types and
 // documents it. It turns kernel values into commands for a device.Device.
 //
-//	device.go   opening and closing
+//	device.go   opening and closing; backend.go finds the device, and a card's target
 //	array.go    making and freeing arrays
 //	memory.go   when an allocation's memory may go back
 //	copy.go     copies between any view and the host
@@ -33,7 +33,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,9 +43,6 @@ import (
 	"github.com/gotile/gotile/internal/compiler"
 	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/device/cuda"
-	"github.com/gotile/gotile/internal/device/host"
-	"github.com/gotile/gotile/internal/device/sim"
-	"github.com/gotile/gotile/internal/target"
 )
 
 // Device has no exported field, since gotile.Device is declared as one.
@@ -54,6 +50,7 @@ type Device struct {
 	name    string
 	backend device.Device
 	info    device.Info
+	code    string // the compiler's name for the target
 	main    *Stream
 	// Memory is allocated and freed on streams of its own, which wait for no kernel that does not use it.
 	allocs, frees device.Stream
@@ -84,43 +81,20 @@ type Stats struct {
 	BytesInUse                    int64
 }
 
-// deviceName picks out the ordinal and the target.
-var deviceName = regexp.MustCompile(`^(?:sim|cuda(?::(\d{1,6}))?)(?::(` + strings.Join(target.Names(), "|") + `))?$`)
-
-func openBackend(name string) (device.Device, error) {
-	if name == "cpu" {
-		return host.Native(), nil
-	}
-	parts := deviceName.FindStringSubmatch(name)
-	if parts == nil {
-		return nil, fmt.Errorf(`the names are "cpu", "sim", "cuda", "cuda:1" and so on, and a target may follow, as in "sim:sm_80": one of %s`, strings.Join(target.Names(), ", "))
-	}
-	ordinal, _ := strconv.Atoi(parts[1])
-	target := parts[2]
-	if strings.HasPrefix(name, "cuda") {
-		return cuda.Open(ordinal, target)
-	}
-	loader, err := sim.New(cmp.Or(target, "sm_90a"))
-	if err != nil {
-		return nil, err
-	}
-	return host.Simulated(loader), nil
-}
-
 // Open opens a device by name.
-func Open(name string) (*Device, error) {
+func Open(name string, test SelfTest) (*Device, error) {
 	d := &Device{
 		name: name, disk: cache.Default(),
 		streams: map[*Stream]bool{}, allocations: map[*allocation]bool{},
 	}
-	if err := d.open(); err != nil {
+	if err := d.open(test); err != nil {
 		return nil, fmt.Errorf("gotile: cannot open device %q: %w", name, err)
 	}
 	return d, nil
 }
 
-func (d *Device) open() (err error) {
-	if d.backend, err = openBackend(d.name); err != nil {
+func (d *Device) open(test SelfTest) (err error) {
+	if d.backend, d.code, err = openBackend(d.name, test); err != nil {
 		return err
 	}
 	d.info, d.borrowed.device, d.borrowed.foreign = d.backend.Info(), d, true
@@ -142,17 +116,17 @@ func (d *Device) openOwnStreams() (err error) {
 }
 
 // OpenDefault opens $GOTILE_DEVICE, else the GPU, else, where there is none, the cpu.
-func OpenDefault() (*Device, error) {
+func OpenDefault(test SelfTest) (*Device, error) {
 	chosen := os.Getenv("GOTILE_DEVICE")
 	name, err := forLocalRank(cmp.Or(chosen, "cuda"), cuda.Count)
 	if err != nil {
 		return nil, err
 	}
-	d, err := Open(name)
+	d, err := Open(name, test)
 	if err != nil && chosen != "" {
 		return nil, fmt.Errorf("%w (GOTILE_DEVICE names it)", err)
 	} else if errors.Is(err, device.ErrAbsent) {
-		return Open("cpu")
+		return Open("cpu", test)
 	}
 	return d, err
 }

@@ -53,7 +53,7 @@ func (d *Device) build(k *kernel, args *signature.Arguments, beforeLoading func(
 		k.effects, err = compiler.Analyze(k.signature)
 		return false, err
 	}
-	c, fromDisk, err := compile(k.signature, d.info.Target, d.options.Load(), d.disk)
+	c, fromDisk, err := compile(k.signature, d.code, d.options.Load(), d.disk)
 	if err != nil {
 		return false, err
 	}

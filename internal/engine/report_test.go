@@ -34,7 +34,7 @@ func (k chatter) Run(tile.Block) {
 }
 
 func openSim(t *testing.T) *Stream {
-	d, err := Open("sim")
+	d, err := Open("sim", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

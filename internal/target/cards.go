@@ -10,14 +10,14 @@ var all = []*Target{
 
 // ampere serves every card from the A100 on, and so has the least of each limit.
 var ampere = Target{
-	Name: "sm_80", PTX: "8.3",
+	Name: "sm_80", PTX: "8.3", Proven: true,
 	Limits:   small(16),
 	Products: warpProducts(1024),
 	Rates:    warpRates,
 }
 
 var ampereRTX = Target{
-	Name: "sm_86", PTX: "8.3",
+	Name: "sm_86", PTX: "8.3", Proven: true,
 	Limits:   small(16),
 	Products: warpProducts(512),
 	Rates:    warpRates,
@@ -32,7 +32,7 @@ var ada = Target{
 }
 
 var hopper = Target{
-	Name: "sm_90a", PTX: "8.3",
+	Name: "sm_90a", PTX: "8.3", Proven: true,
 	Limits:   large,
 	Features: sinceHopper | Clusters,
 	Products: append([]Product{

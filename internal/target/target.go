@@ -3,6 +3,7 @@ package target
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gotile/gotile/internal/ir"
 )
@@ -11,6 +12,8 @@ import (
 type Target struct {
 	Name string // as PTX has it
 	PTX  string // the version of the text
+	// Proven says that all of its instructions have run on a card that has them. Others must pass a self-test on the user's.
+	Proven bool
 	Limits
 	Features Feature
 	Products []Product // the tensor cores' instructions, the best first
@@ -86,6 +89,9 @@ type Rates struct {
 
 // Named returns the target of that name, or nil.
 func Named(name string) *Target {
+	if code, card, ok := strings.Cut(name, "@"); ok && Named(code) != nil && Named(card) != nil {
+		return Named(code).under(Named(card))
+	}
 	if i := slices.IndexFunc(all, func(t *Target) bool { return t.Name == name }); i >= 0 {
 		return all[i]
 	}

@@ -63,7 +63,7 @@ func (g *gpu) newAnnex() (*home, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	annex := &home{passing: true}
-	if err := cuCtxCreate.call(uintptr(unsafe.Pointer(&annex.context)), 0, g.card); err != nil {
+	if err := cuCtxCreate.call(uintptr(unsafe.Pointer(&annex.context)), 0, g.card.handle); err != nil {
 		g.countAnnexes(-1)
 		return nil, err
 	}

@@ -99,6 +99,9 @@ var (
 	cuGraphExecDestroy          = need("cuGraphExecDestroy")
 )
 
+// cuDriverGetVersion is looked up first, since an old driver lacks some of the others.
+var cuDriverGetVersion = &function{name: "cuDriverGetVersion"}
+
 // cuStreamGetGreenCtx has no address before CUDA 12.4, which brought green contexts.
 var cuStreamGetGreenCtx = &function{name: "cuStreamGetGreenCtx"}
 
@@ -122,18 +125,17 @@ var loadDriver = sync.OnceValues(func() (int, error) {
 	} else if err != nil {
 		return 0, brokenDriver(err)
 	}
-	getVersion := function{name: "cuDriverGetVersion"}
-	if getVersion.address, err = lib.symbol(getVersion.name); err != nil {
+	if cuDriverGetVersion.address, err = lib.symbol(cuDriverGetVersion.name); err != nil {
 		return 0, brokenDriver(err)
 	}
 	var version, count int32
 	// Until the other functions are found, a driverError cannot be worded.
-	if failure, ok := getVersion.call(uintptr(unsafe.Pointer(&version))).(*driverError); ok && failure.code == errStubLibrary {
+	if failure, ok := cuDriverGetVersion.call(uintptr(unsafe.Pointer(&version))).(*driverError); ok && failure.code == errStubLibrary {
 		return 0, errStub
 	} else if ok || version == 0 {
 		return 0, brokenDriver(errors.New("libcuda.so.1 does not give its version"))
 	} else if version < oldestDriver {
-		return 0, brokenDriver(fmt.Errorf("it is for CUDA %d.%d, and gotile needs %d.%d or later", version/1000, version%1000/10, oldestDriver/1000, oldestDriver%1000/10))
+		return 0, brokenDriver(fmt.Errorf("it is for CUDA %s, and gotile needs %s or later", Release(int(version)), Release(oldestDriver)))
 	}
 	for _, f := range functions {
 		if f.address, err = lib.symbol(f.name); err != nil {

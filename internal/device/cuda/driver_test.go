@@ -18,7 +18,7 @@ import (
 
 func TestMain(m *testing.M) {
 	if os.Getenv("GOTILE_TEST_OPEN") != "" {
-		_, err := Open(0, "")
+		_, err := Identify(0)
 		fmt.Printf("absent=%t %v", errors.Is(err, device.ErrAbsent), err)
 		return
 	}

@@ -54,8 +54,8 @@ func (g *gpu) homeOf(stream uintptr) (h home, err error) {
 	var green uintptr
 	if err := h.call(cuCtxGetDevice, uintptr(unsafe.Pointer(&card))); err != nil {
 		return h, err
-	} else if uintptr(card) != g.card {
-		return h, fmt.Errorf("the stream is of GPU %d, and this device is GPU %d", card, g.ordinal)
+	} else if uintptr(card) != g.card.handle {
+		return h, fmt.Errorf("the stream is of GPU %d, and this device is GPU %d", card, g.card.Ordinal)
 	} else if cuStreamGetGreenCtx.address == 0 || h.call(cuStreamGetGreenCtx, stream, uintptr(unsafe.Pointer(&green))) != nil || green == 0 {
 		return h, errors.New("the stream is of a context that has none of gotile's kernels: make it in the GPU's primary context, or in a green one")
 	}

@@ -21,11 +21,10 @@ import (
 // gpu is what all Devices on one card share. It lasts as long as the process,
 // and works in the card's primary context, as other CUDA libraries do.
 type gpu struct {
-	home    // the primary context
-	ordinal int
-	card    uintptr // the driver's CUdevice
-	info    device.Info
-	pool    uintptr // 0 where the system has no stream-ordered allocator
+	home // the primary context
+	card Card
+	info device.Info
+	pool uintptr // 0 where the system has no stream-ordered allocator
 
 	quiet   quiet
 	urgent  urgent
@@ -60,78 +59,35 @@ func Count() int {
 	return count
 }
 
-// Open opens a GPU. An empty target is the one that suits it.
-func Open(ordinal int, target string) (*Device, error) {
-	count, err := loadDriver()
-	if err != nil {
-		return nil, err
-	}
-	if ordinal >= count {
-		return nil, fmt.Errorf("there is no GPU %d: the driver sees %d, counted from 0", ordinal, count)
-	}
+// Open opens a GPU, for the code of a target that it can run.
+func Open(card Card, target string) (_ *Device, err error) {
 	gpus.Lock()
 	defer gpus.Unlock()
-	g := gpus.byOrdinal[ordinal]
+	g := gpus.byOrdinal[card.Ordinal]
 	if g == nil {
-		if g, err = newGPU(ordinal); err != nil {
+		if g, err = newGPU(card); err != nil {
 			return nil, err
 		}
 		if gpus.byOrdinal == nil {
 			gpus.byOrdinal = map[int]*gpu{}
 		}
-		gpus.byOrdinal[ordinal] = g
-	}
-	if target == "" {
-		target = g.info.Target
-	} else if target != "sm_80" && target != g.info.Target {
-		return nil, fmt.Errorf("%s cannot run %s code: use sm_80", g.info.Name, target)
+		gpus.byOrdinal[card.Ordinal] = g
 	}
 	return &Device{gpu: g, target: target, loaded: map[*Module]int{}}, nil
 }
 
-// Values of CUdevice_attribute.
-const (
-	attrMultiprocessors   = 16
-	attrMajor             = 75
-	attrMinor             = 76
-	attrHostAtomics       = 86
-	attrConcurrentManaged = 89
-	attrMemoryPools       = 115
-)
-
-// attribute is 0 where the driver does not know it.
-func (g *gpu) attribute(which uintptr) int {
-	var value int32
-	cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&value)), which, g.card)
-	return int(value)
-}
-
-func newGPU(ordinal int) (*gpu, error) {
-	var card int32
-	if err := cuDeviceGet.call(uintptr(unsafe.Pointer(&card)), uintptr(ordinal)); err != nil {
-		return nil, err
-	}
-	g := &gpu{ordinal: ordinal, card: uintptr(card), streams: map[*stream]bool{}, modules: map[moduleKey]*Module{}}
+func newGPU(card Card) (*gpu, error) {
+	g := &gpu{card: card, streams: map[*stream]bool{}, modules: map[moduleKey]*Module{}}
 	g.alarms.bytes, g.parcels.bytes = alarmBytes, parcelBytes
-	var name [256]byte
-	if err := errors.Join(
-		cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), uintptr(card)),
-		cuDeviceTotalMem.call(uintptr(unsafe.Pointer(&g.info.Memory)), uintptr(card)),
-	); err != nil {
+	if err := cuDeviceTotalMem.call(uintptr(unsafe.Pointer(&g.info.Memory)), card.handle); err != nil {
 		return nil, brokenDriver(err)
 	}
-	g.info.Name, g.info.Multiprocessors, g.info.Target = goString(&name[0]), g.attribute(attrMultiprocessors), "sm_80"
-	major, minor := g.attribute(attrMajor), g.attribute(attrMinor)
-	if major < 8 {
-		return nil, fmt.Errorf("%s has compute capability %d.%d, and gotile needs 8.0 or later; set GOTILE_DEVICE=cpu to go without it", g.info.Name, major, minor)
-	} else if major == 9 && minor == 0 {
-		g.info.Target = "sm_90a"
-	}
-	if err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&g.context)), uintptr(card)); err != nil {
+	g.info.Name, g.info.Multiprocessors = card.Name, card.attribute(attrMultiprocessors)
+	if err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&g.context)), card.handle); err != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", g.info.Name, err)
 	}
 	return g, g.OutsideCapture(func() error { // another library may be capturing
-		if g.attribute(attrMemoryPools) == 0 || g.createPool() != nil { // a virtual GPU, or ulimit, may refuse one all the same
+		if g.card.attribute(attrMemoryPools) == 0 || g.createPool() != nil { // a virtual GPU, or ulimit, may refuse one all the same
 			g.pool = 0
 		}
 		// Pinning may hold up the GPU's other work, so the first pieces are made before there is any.
@@ -148,7 +104,7 @@ type poolProps struct {
 // createPool makes a pool of gotile's own, since the default one's settings are everyone's.
 func (g *gpu) createPool() error {
 	const pinned, onDevice, allowInternalDependencies, releaseThreshold = 1, 1, 3, 4
-	props := poolProps{allocType: pinned, locationType: onDevice, locationID: int32(g.ordinal)}
+	props := poolProps{allocType: pinned, locationType: onDevice, locationID: int32(g.card.Ordinal)}
 	if err := g.call(cuMemPoolCreate, uintptr(unsafe.Pointer(&g.pool)), uintptr(unsafe.Pointer(&props))); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ type location struct{ kind, id int32 }
 
 func (g *gpu) location() location {
 	const onDevice = 1
-	return location{onDevice, int32(g.ordinal)}
+	return location{onDevice, int32(g.card.Ordinal)}
 }
 
 // allocationProps is CUmemAllocationProp.

@@ -60,7 +60,7 @@ func (g *gpu) Wrap(p unsafe.Pointer, bytes int) (device.Memory, error) {
 	for _, address := range []uint64{m.Address, m.Address + uint64(bytes) - 1} {
 		var seen uint64
 		if err := g.call(cuPointerGetAttribute, uintptr(unsafe.Pointer(&seen)), devicePointer, uintptr(address)); err != nil {
-			return m, fmt.Errorf("GPU %d cannot reach address %#x: %w", g.ordinal, address, err)
+			return m, fmt.Errorf("GPU %d cannot reach address %#x: %w", g.card.Ordinal, address, err)
 		}
 	}
 	return m, nil
@@ -148,16 +148,16 @@ func (g *gpu) CheckSystemAtomics(address uint64, updates bool) error {
 	}
 	switch {
 	case q.managed != 0:
-		if g.attribute(attrConcurrentManaged) == 0 {
+		if g.card.attribute(attrConcurrentManaged) == 0 {
 			return errors.New("it is managed memory, which this system cannot share while a kernel runs")
 		}
 	case q.kind == onHost:
-		if updates && g.attribute(attrHostAtomics) == 0 {
+		if updates && g.card.attribute(attrHostAtomics) == 0 {
 			return errors.New("it is the host's memory, where this GPU can only load and store atomically")
 		}
 	case q.kind != 0:
 		if native, err := g.nativeAtomics(int(q.owner)); err != nil || !native {
-			return cmp.Or(err, fmt.Errorf("it is the memory of GPU %d, where GPU %d has no native atomics", q.owner, g.ordinal))
+			return cmp.Or(err, fmt.Errorf("it is the memory of GPU %d, where GPU %d has no native atomics", q.owner, g.card.Ordinal))
 		}
 	}
 	return nil

@@ -8,17 +8,18 @@ import (
 
 // NVML comes with the driver, and also knows the GPUs that CUDA_VISIBLE_DEVICES hides.
 var nvml struct {
-	start       func() int32
-	errorString func(result int32) string
-	byUUID      func(uuid string, card *uintptr) int32
-	peerStatus  func(from, to uintptr, capability int32, status *int32) int32
+	start         func() int32
+	errorString   func(result int32) string
+	driverVersion func(text *byte, room uint32) int32
+	byUUID        func(uuid string, card *uintptr) int32
+	peerStatus    func(from, to uintptr, capability int32, status *int32) int32
 }
 
 var loadNVML = sync.OnceValue(func() error {
 	lib, err := openLibrary("libnvidia-ml.so.1")
 	if err == nil {
 		err = lib.bind(map[string]any{
-			"nvmlInit_v2": &nvml.start, "nvmlErrorString": &nvml.errorString,
+			"nvmlInit_v2": &nvml.start, "nvmlErrorString": &nvml.errorString, "nvmlSystemGetDriverVersion": &nvml.driverVersion,
 			"nvmlDeviceGetHandleByUUID": &nvml.byUUID, "nvmlDeviceGetP2PStatus": &nvml.peerStatus,
 		})
 	}

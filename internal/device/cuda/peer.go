@@ -34,14 +34,14 @@ func (p path) check() error {
 // pathTo asks the driver about a GPU that this process sees.
 func (g *gpu) pathTo(ordinal int) (path, error) {
 	const accessSupported, nativeAtomicSupported = 2, 3 // CUdevice_P2PAttribute
-	if ordinal == g.ordinal {
+	if ordinal == g.card.Ordinal {
 		return path{true, true}, nil
 	}
 	to, err := cardAt(ordinal)
 	var access, atomics int32
 	err = cmp.Or(err,
-		cuDeviceGetP2PAttribute.call(uintptr(unsafe.Pointer(&access)), accessSupported, g.card, to),
-		cuDeviceGetP2PAttribute.call(uintptr(unsafe.Pointer(&atomics)), nativeAtomicSupported, g.card, to))
+		cuDeviceGetP2PAttribute.call(uintptr(unsafe.Pointer(&access)), accessSupported, g.card.handle, to),
+		cuDeviceGetP2PAttribute.call(uintptr(unsafe.Pointer(&atomics)), nativeAtomicSupported, g.card.handle, to))
 	return path{access != 0, atomics != 0}, err
 }
 
@@ -68,12 +68,12 @@ func uuidAt(ordinal int) (string, error) {
 }
 
 // UUID names g for other processes, which may number the GPUs otherwise.
-func (g *gpu) UUID() (string, error) { return uuidAt(g.ordinal) }
+func (g *gpu) UUID() (string, error) { return uuidAt(g.card.Ordinal) }
 
 // CanImport says why g's kernels cannot share what another process exports from a GPU, or is nil.
 func (g *gpu) CanImport(uuid string) error {
 	const fileDescriptorsSupported = 103 // CUdevice_attribute
-	if g.attribute(fileDescriptorsSupported) == 0 {
+	if g.card.attribute(fileDescriptorsSupported) == 0 {
 		return Unreachable("the driver cannot share this GPU's memory between processes")
 	}
 	p, err := g.pathToUUID(uuid)
@@ -108,14 +108,14 @@ func (g *gpu) Reach(peer device.Device) error {
 	} else if other.gpu == g {
 		return nil
 	}
-	if p, err := g.pathTo(other.ordinal); err != nil || p.check() != nil {
+	if p, err := g.pathTo(other.card.Ordinal); err != nil || p.check() != nil {
 		return cmp.Or(err, p.check())
 	}
 	switch err := g.call(cuCtxEnablePeerAccess, other.context, 0); {
 	case isCode(err, errTooManyPeers):
 		return Unreachable("the GPUs have as many peers as they can")
 	case err != nil && !isCode(err, errPeerAlreadyEnabled):
-		return fmt.Errorf("GPU %d cannot reach the memory of GPU %d: %w", g.ordinal, other.ordinal, err)
+		return fmt.Errorf("GPU %d cannot reach the memory of GPU %d: %w", g.card.Ordinal, other.card.Ordinal, err)
 	}
 	return nil
 }

@@ -29,9 +29,13 @@ func TestOldNCCLIsRefused(t *testing.T) {
 }
 
 func firstGPU(t *testing.T) *Device {
-	d, err := Open(0, "")
+	card, err := Identify(0)
 	if err != nil {
 		t.Skip("needs a GPU: ", err)
+	}
+	d, err := Open(card, "sm_80")
+	if err != nil {
+		t.Fatal(err)
 	}
 	return d
 }

@@ -12,7 +12,7 @@ import (
 // load, each then fetches half, for both. It is not the default, since a block
 // with no neighbour wastes a multiprocessor.
 func Multicast(k plan.Kernel) bool {
-	if k.Hints.Cluster[0] < ir.Pair || !k.Blocks().Persistent {
+	if min(k.Hints.Cluster[0], k.Target.ClusterCTAs) < ir.Pair || !k.Blocks().Persistent {
 		return false
 	}
 	// A CTA with no block of its own makes its neighbour's loads, and nothing orders those.

@@ -2,6 +2,7 @@ package mock
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"os"
@@ -50,7 +51,8 @@ type module struct {
 }
 
 var (
-	gpu     = host.Simulated(must(sim.New("sm_80")))
+	card    = must(strconv.Atoi(cmp.Or(os.Getenv("GOTILE_TEST_MOCK_CARD"), "80"))) // its compute capability
+	gpu     = host.Simulated(must(sim.New("sm_" + strconv.Itoa(card))))
 	fault   = os.Getenv("GOTILE_TEST_MOCK_FAULT")
 	threads sync.Map // by id
 	objects sync.Map // by handle
@@ -138,6 +140,10 @@ func (s *stream) do(c device.Command) uintptr {
 	}
 	everStreams.Store(s, nil)
 	s.Do(c)
+	return s.sound()
+}
+
+func (s *stream) sound() uintptr {
 	failure := s.Failure()
 	require(failure == nil, "%v", failure)
 	return success
@@ -252,8 +258,8 @@ var functions = map[string]func(t *thread, a args) uintptr{
 	"cuDeviceGetCount":    func(_ *thread, a args) uintptr { return give[int32](a[0], 1) },
 	"cuDeviceTotalMem_v2": func(_ *thread, a args) uintptr { return give(a[0], 1<<30) },
 	"cuDeviceGetAttribute": func(_ *thread, a args) uintptr {
-		const multiprocessors, major, pools = 16, 75, 115
-		return give(a[0], map[uintptr]int32{multiprocessors: 3, major: 8, pools: int32(when(fault != "no pools", 1))}[uintptr(uint32(a[1]))])
+		const multiprocessors, major, minor, pools = 16, 75, 76, 115
+		return give(a[0], map[uintptr]int32{multiprocessors: 3, major: int32(card / 10), minor: int32(card % 10), pools: int32(when(fault != "no pools", 1))}[uintptr(uint32(a[1]))])
 	},
 
 	"cuDevicePrimaryCtxRetain": func(_ *thread, a args) uintptr { return give[uintptr](a[0], primary) },
@@ -325,8 +331,8 @@ var functions = map[string]func(t *thread, a args) uintptr{
 
 	"cuStreamCreate": createStream, "cuStreamCreateWithPriority": createStream,
 	"cuStreamGetCtx":      func(_ *thread, a args) uintptr { return give(a[1], live(a[0]).context) },
-	"cuStreamQuery":       func(_ *thread, a args) uintptr { return when(live(a[0]).Busy(), notReady) },
-	"cuStreamSynchronize": func(_ *thread, a args) uintptr { live(a[0]).Wait(); return success },
+	"cuStreamQuery":       func(_ *thread, a args) uintptr { return cmp.Or(when(live(a[0]).Busy(), notReady), live(a[0]).sound()) },
+	"cuStreamSynchronize": func(_ *thread, a args) uintptr { live(a[0]).Wait(); return live(a[0]).sound() },
 	"cuStreamWaitEvent": func(_ *thread, a args) uintptr {
 		now := new(event)
 		now.done.Store(get[*event](a[1]).done.Load())

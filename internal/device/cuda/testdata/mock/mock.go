@@ -8,15 +8,13 @@ package mock
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"testing"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
-
-	"github.com/gotile/gotile/internal/toolstest"
 )
 
 const variable = "GOTILE_TEST_MOCK"
@@ -24,9 +22,18 @@ const variable = "GOTILE_TEST_MOCK"
 // args are those of a call, and then garbage.
 type args [12]uintptr
 
+// A test is a *testing.T. Importing that package would put this one's init after that of the self-test's child.
+type test interface {
+	TempDir() string
+	Skip(...any)
+	Fatalf(string, ...any)
+}
+
 // Build returns the environment for a process that is to use the mock. It reads the names of the functions from package cuda's folder.
-func Build(t *testing.T, cuda string) []string {
-	toolstest.Need(t, "cc")
+func Build(t test, cuda string) []string {
+	if _, err := exec.LookPath("cc"); err != nil {
+		t.Skip("needs cc")
+	}
 	needed := map[string]bool{}
 	for name := range functions {
 		needed[name] = true
@@ -47,8 +54,11 @@ func Build(t *testing.T, cuda string) []string {
 		text += fmt.Sprintf("int %s(long %s) { long all[] = {%s}; return handler(%[1]q, %[4]d, all); }\n", name, strings.ReplaceAll(names, ", ", ", long "), names, len(name))
 	}
 	dir := t.TempDir()
-	toolstest.Write(t, filepath.Join(dir, "mock.c"), text)
-	toolstest.Shell{Dir: dir}.Run(t, "cc", "-shared", "-fPIC", "-o", "libcuda.so.1", "mock.c")
+	cc := exec.Command("cc", "-shared", "-fPIC", "-o", filepath.Join(dir, "libcuda.so.1"), "-x", "c", "-")
+	cc.Stdin = strings.NewReader(text)
+	if out, err := cc.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
 	return []string{variable + "=1", "LD_LIBRARY_PATH=" + dir}
 }
 
