@@ -75,6 +75,8 @@ func (d *decoder) accept(tag int64) bool {
 func setterFor(t reflect.Type) setter {
 	if elem, ok := dtype.ElementOf(t); ok {
 		return tensorSetter(elem)
+	} else if dtype.IsCode(t) {
+		return setterFor(t.Field(0).Type)
 	} else if number, ok := dtype.Of(t); ok {
 		return numberSetter(t, number)
 	}

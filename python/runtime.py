@@ -276,6 +276,8 @@ _torch_types: dict[object, int] = {
     "torch.bool": 6 << 8 | 8,
     "torch.float8_e4m3fn": 10 << 8 | 8,
     "torch.float8_e5m2": 12 << 8 | 8,
+    "torch.float8_e8m0fnu": 14 << 8 | 8,
+    "torch.float4_e2m1fn_x2": 17 << 8 | 8,
 }
 
 
@@ -353,11 +355,11 @@ def _encode_dlpack(call: _Call, tensors: _Tensors, value: Any) -> None:
         return _encode_refusal(call, f"a tensor that cannot be shared ({error})")
     if (t.device_id if t.device_type in (_DL_CUDA, _DL_CUDA_MANAGED) else _HOST) != ordinal:
         return _encode_refusal(call, f"a tensor that is not on the DLPack device that it names, {device}")
-    if t.lanes != 1:
+    if t.lanes != 1 and (t.code, t.bits, t.lanes) != (17, 4, 2):  # a pair of 4-bit floats is one element
         return _encode_refusal(call, f"a tensor of vectors of {t.lanes}")
     shape = t.shape[: t.ndim]
     strides = t.strides[: t.ndim] if t.strides else [prod(shape[i + 1 :]) for i in range(t.ndim)]
-    call += (_TENSOR, t.code << 8 | t.bits, ordinal, t.data + t.byte_offset, flags, t.ndim, *shape, *strides)
+    call += (_TENSOR, t.code << 8 | t.bits * t.lanes, ordinal, t.data + t.byte_offset, flags, t.ndim, *shape, *strides)
     call[1], call[3] = ordinal, next(_tickets)
     tensors.append(capsule)
 

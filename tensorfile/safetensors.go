@@ -9,7 +9,7 @@ import (
 )
 
 // SaveSafetensors writes a .safetensors file. Each value is a tile.Array, which may be
-// any view, of bools, integers or floats but fp8. The metadata may be nil.
+// any view, of bools, integers or floats of 16 bits or more. The metadata may be nil.
 // It replaces a file as [SaveNPY] does.
 func SaveSafetensors(path string, arrays map[string]any, metadata map[string]string) error {
 	for key, value := range metadata {

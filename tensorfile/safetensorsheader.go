@@ -119,7 +119,15 @@ func parseTensor(name string, object excerpt) (e entry, err error) {
 		}
 	}) || size < 0 {
 		return e, damaged("%s has the impossible shape %.200q", describe(name), fields["shape"])
-	} else if known && size != e.bytes {
+	}
+	if code == "F4" { // its shape counts elements, and an array's counts pairs
+		if last := len(e.shape) - 1; last < 0 || e.rank > maxShape || e.shape[last]%2 != 0 {
+			e.dtype, known = dtype.DType{Name: code}, false
+		} else {
+			e.shape[last], size = e.shape[last]/2, size/2
+		}
+	}
+	if known && size != e.bytes {
 		return e, damaged("%s has the offsets %v, but its type and shape take %d bytes", describe(name), offsets, size)
 	}
 	return e, nil

@@ -125,7 +125,7 @@ func times(bytes int64, extent int) int64 {
 	return bytes * int64(extent)
 }
 
-const loadable = "only bools, integers, and the floats of Go and of package tile can be loaded"
+const loadable = "only bools, integers, and the floats of Go and of package tile can be loaded, those of 4 bits in rows of whole bytes"
 
 func damaged(format string, args ...any) error {
 	return fmt.Errorf("the header is damaged: "+format, args...)
@@ -148,7 +148,7 @@ func (f *File) Names() []string { return slices.Sorted(maps.Keys(f.tensors)) }
 func (f *File) Shape(name string) []int { return slices.Clone(f.tensors[name].shape) }
 
 // DType returns PyTorch's name for a tensor's element type, such as "bfloat16"; or "" if there is no such tensor.
-// For a type that cannot be loaded it returns the file's name for it, such as "F8_E8M0".
+// For a type that cannot be loaded it returns the file's name for it, such as "F6_E2M3".
 func (f *File) DType(name string) string { return f.tensors[name].dtype.Name }
 
 // Metadata returns the texts in the header of a .safetensors file.

@@ -141,20 +141,35 @@ func TestNPYHeadersAreReadByTheirGrammar(t *testing.T) {
 func TestOnlyTheTensorAskedForFails(t *testing.T) {
 	dev, path := gotiletest.Open(t, "cpu"), filepath.Join(t.TempDir(), "a")
 	toolstest.Write(t, path, safetensors(" \n"+`{
-		"scales": {"dtype": "F8_E8M0", "shape": [2], "data_offsets": [0, 2]},
-		"nibbles": {"dtype": "F4", "shape": [2, 2], "data_offsets": [2, 4]},
+		"scales": {"dtype": "F8_E9M9", "shape": [2], "data_offsets": [0, 2]},
+		"nibbles": {"dtype": "F4", "shape": [4, 1], "data_offsets": [2, 4]},
 		"x": {"data_offsets": [ 4 , 12 ], "Shape": [1, 2], "shape": [2], "DTYPE": 5, "d\u0074ype": "F32", "more": {"shape": []}},
 		"deep": {"dtype": "F32", "shape": [0, 1, 1, 1, 1, 1, 1, 1, 1], "data_offsets": [4, 4]},
 		"__metadata__": {"format": "pt", "step": 7}
 	}  `)+"abcd"+eightBytes)
 	f := open(t, path)
 	gotiletest.Equal(t, must(tensorfile.Load[float32](dev, f, "x")), []float32{1, 2})
-	if got := fmt.Sprint(f.Names(), f.DType("nibbles"), f.Shape("nibbles"), f.Shape("x"), f.Metadata()); got != "[deep nibbles scales x]F4[2 2] [2] map[format:pt step:7]" {
+	if got := fmt.Sprint(f.Names(), f.DType("nibbles"), f.Shape("nibbles"), f.Shape("x"), f.Metadata()); got != "[deep nibbles scales x]F4[4 1] [2] map[format:pt step:7]" {
 		t.Error(got)
 	}
-	for name, want := range map[string]string{"scales": `tensor "scales" has dtype "F8_E8M0"`, "deep": `tensor "deep" has 9 axes`} {
+	for name, want := range map[string]string{"scales": `tensor "scales" has dtype "F8_E9M9"`, "nibbles": `tensor "nibbles" has dtype "F4"`, "deep": `tensor "deep" has 9 axes`} {
 		_, err := tensorfile.Load[float32](dev, f, name)
 		wantError(t, err, want)
+	}
+}
+
+func TestPairsAndScales(t *testing.T) {
+	dev, path := gotiletest.Open(t, "cpu"), filepath.Join(t.TempDir(), "a")
+	toolstest.Write(t, path, safetensors(`{
+		"scales": {"dtype": "F8_E8M0", "shape": [2], "data_offsets": [0, 2]},
+		"floats": {"dtype": "F4", "shape": [1, 4], "data_offsets": [2, 4]},
+		"integers": {"dtype": "U8", "shape": [1], "data_offsets": [4, 5]}
+	}`)+"\x7e\xff\x31\xf4\x78")
+	f := open(t, path)
+	got := fmt.Sprint(must(tensorfile.Load[tile.E8M0](dev, f, "scales")), must(tensorfile.Load[tile.E2M1x2](dev, f, "floats")),
+		must(tensorfile.Load[tile.Int4x2](dev, f, "integers")), f.Shape("floats"))
+	if got != "[0.5 NaN] [[[0.5 1.5]    [2 -6]]] [[-8 7]] [1 2]" {
+		t.Error(got)
 	}
 }
 

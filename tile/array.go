@@ -111,6 +111,6 @@ func (a Array[T]) Broadcast(shape ...int) Array[T] {
 // Reinterpret views the same bytes as elements of another type. Where the sizes
 // differ, it rescales the last axis, which must be contiguous; the extent, the
 // other strides and the start must then be whole numbers of new elements.
-func Reinterpret[To, From Number](a Array[From]) Array[To] {
+func Reinterpret[To, From Element](a Array[From]) Array[To] {
 	return arrayOf[To](a.inside.Unpack().Reinterpret(sizeOf[From](), sizeOf[To]()))
 }

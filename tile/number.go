@@ -22,6 +22,9 @@ type Integer interface {
 // Number is any Float or Integer.
 type Number interface{ Float | Integer }
 
+// Element is any type of which [Bitcast] and [Reinterpret] take the bits.
+type Element interface{ Number | Pair | E8M0 }
+
 // Convert returns v as a To, on the host or in a kernel. To a float it rounds
 // once, to nearest even, and to E4M3 and E5M2 it saturates at the largest finite
 // value. From a float to an integer it truncates and saturates, and NaN gives 0.
@@ -31,7 +34,7 @@ func Convert[To, From Number](v From) To {
 }
 
 // Bitcast returns the To that has v's bits. The two types have the same size.
-func Bitcast[To, From Number](v From) To {
+func Bitcast[To, From Element](v From) To {
 	if sizeOf[To]() != sizeOf[From]() {
 		diag.Fail("Bitcast needs types of one size, and %T has %d bytes where %T has %d", v, sizeOf[From](), *new(To), sizeOf[To]())
 	}

@@ -50,8 +50,8 @@ type PrintSite struct {
 
 // PrintArg is one operand of a PrintSite.
 type PrintArg struct {
-	Kind   reflect.Kind // Bool, a number, String, or Struct for a narrow float
-	Narrow string       // Struct: "F16", "BF16", "TF32", "E4M3" or "E5M2"
+	Kind   reflect.Kind // Bool, a number, String, or Struct for a narrow float, a pair or a scale
+	Narrow string       // Struct: its name in package tile
 	Text   string       // String: the constant, which takes no word
 	Tile   bool
 	Shape  []int

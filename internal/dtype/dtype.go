@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/gotile/gotile/internal/narrow"
 	"github.com/gotile/gotile/tile"
 )
 
@@ -34,6 +35,8 @@ var all = []DType{
 	{reflect.TypeFor[tile.BF16](), "bfloat16", "V2", "BF16", dlBFloat | 16}, // as ml_dtypes saves it
 	{reflect.TypeFor[tile.E4M3](), "float8_e4m3fn", "", "F8_E4M3", dlE4M3 | 8},
 	{reflect.TypeFor[tile.E5M2](), "float8_e5m2", "", "F8_E5M2", dlE5M2 | 8},
+	{reflect.TypeFor[tile.E8M0](), "float8_e8m0fnu", "", "F8_E8M0", dlE8M0 | 8},
+	{reflect.TypeFor[tile.E2M1x2](), "float4_e2m1fn_x2", "", "F4", dlE2M1 | 8},
 }
 
 // Find returns the first type that matches.
@@ -46,7 +49,8 @@ func Find(matches func(DType) bool) (DType, bool) {
 	return DType{}, false
 }
 
-// Of returns the type whose bytes mean what those of t do. TF32 is a float32 with some bits unused.
+// Of returns the type whose bytes mean what those of t do. TF32 is a float32 with some bits unused,
+// and other libraries keep pairs of integers in a uint8.
 func Of(t reflect.Type) (DType, bool) {
 	kind := t.Kind()
 	switch {
@@ -56,14 +60,21 @@ func Of(t reflect.Type) (DType, bool) {
 		kind = reflect.Uint64
 	case t == reflect.TypeFor[tile.TF32]():
 		kind = reflect.Float32
+	case t == reflect.TypeFor[tile.Int4x2](), t == reflect.TypeFor[tile.Uint4x2]():
+		kind = reflect.Uint8
 	}
 	return Find(func(d DType) bool { return d.Go == t || kind != reflect.Struct && d.Go.Kind() == kind })
+}
+
+// IsCode reports whether t is a pair or a scale. One that stands alone is given as its byte.
+func IsCode(t reflect.Type) bool {
+	return t.PkgPath() == reflect.TypeFor[tile.Grid]().PkgPath() && narrow.IsCode(t.Name())
 }
 
 // Size is that of an element, in bytes.
 func (d DType) Size() int { return int(d.Go.Size()) }
 
-// DLPack is a DLDataType of one lane: its code, shifted left by 8, and its bits.
+// DLPack is a DLDataType: its code, shifted left by 8, and its bits. It has one lane, or two of 4 bits.
 type DLPack int64
 
 const (
@@ -74,6 +85,8 @@ const (
 	dlBool   DLPack = 6 << 8
 	dlE4M3   DLPack = 10 << 8
 	dlE5M2   DLPack = 12 << 8
+	dlE8M0   DLPack = 14 << 8
+	dlE2M1   DLPack = 17 << 8
 )
 
 func (code DLPack) String() string {

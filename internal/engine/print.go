@@ -101,6 +101,11 @@ func operand(arg *abi.PrintArg, bits uint64) any {
 	case reflect.Float64:
 		return math.Float64frombits(bits)
 	case reflect.Struct:
+		if pair := narrow.Pairs[arg.Narrow]; pair != nil {
+			return printing.Pair(pair.Values(uint8(bits)))
+		} else if arg.Narrow == "E8M0" {
+			return printing.Narrow(narrow.E8M0(uint8(bits)))
+		}
 		format := narrow.Named(arg.Narrow)
 		return printing.Narrow(format.Float32(uint32(bits & (1<<(8*format.Size) - 1))))
 	}

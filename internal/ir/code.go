@@ -95,6 +95,7 @@ const (
 	Item      // x = Item(tile of one element)
 	// tile = MMA(a, b, acc), for [M,K], [K,N] and [M,N]. The operands have one kind,
 	// or both are fp8, or both are 8-bit integers. Once scheduled it has an MMAAttr.
+	// MMA(a, b, acc, aScales, bScales) is tile.ScaledMMA. Its factors are both fp8, or both E2M1x2.
 	MMA
 
 	// Tile memory. See Access for the operands of the first three, which have an AccessAttr.

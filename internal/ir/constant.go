@@ -149,6 +149,10 @@ func (f *Func) convert(to Kind, x *Value) *Value {
 	from := x.Kind()
 	fromFloat := from.IsFloat() || from.IsNarrow()
 	switch {
+	case from == E2M1x2:
+		return f.Float(to, float64(narrow.E2M1[x.Bits&15]))
+	case from == E8M0:
+		return f.Float(to, float64(narrow.E8M0(uint8(x.Bits))))
 	case from == to, !fromFloat && to.IsInt():
 		return f.Const(to, x.Bits)
 	case to.IsSigned():

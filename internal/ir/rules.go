@@ -77,7 +77,7 @@ func oneOf(k Kind) func(*Op) bool {
 
 func isNumber(k Kind) bool { return k.IsInt() || k.IsFloat() }
 func hasBits(k Kind) bool  { return k.IsInt() || k == Bool }
-func isWide(k Kind) bool   { return !k.IsNarrow() }
+func isWide(k Kind) bool   { return !k.IsNarrow() && !k.IsCode() }
 func anyKind(Kind) bool    { return true }
 
 // closed is the rule of an operation whose n operands and result are of one kind.
@@ -108,7 +108,7 @@ func fitsConvert(op *Op) bool {
 		return false
 	}
 	from, to := op.Args[0].Kind(), op.Result().Kind()
-	return from != Ptr && to != Ptr && to != Bool && (from != Bool || to.IsInt())
+	return from != Ptr && to != Ptr && to != Bool && (from != Bool || to.IsInt()) && !to.IsCode() && (!from.IsCode() || to == F32)
 }
 
 func fitsBitcast(op *Op) bool {
@@ -208,7 +208,7 @@ func fitsItem(op *Op) bool {
 }
 
 func fitsMMA(op *Op) bool {
-	if !makesTile(3)(op) || !all(op.Args, func(t Type) bool { return t.Rank() == 2 }) {
+	if !makesTile(3)(op) && !makesTile(5)(op) || !all(op.Args, func(t Type) bool { return t.Rank() == 2 }) {
 		return false
 	}
 	a, b, sums := op.Args[0].Type, op.Args[1].Type, op.Args[2].Type

@@ -40,3 +40,8 @@ func (t Tile[T]) Format(f fmt.State, verb rune) {
 	}
 	io.WriteString(f, "]")
 }
+
+// Pair returns the two elements of a byte, which print as an array of narrow floats.
+func Pair(low, high float32) Tile[Narrow] {
+	return Tile[Narrow]{[]int{2}, []Narrow{Narrow(low), Narrow(high)}}
+}

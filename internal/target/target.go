@@ -58,7 +58,8 @@ type Product struct {
 	Unit    ir.Unit
 	Factors []ir.Kind
 	Sums    []ir.Kind
-	M, N    int // of the smallest
+	Scales  ir.Kind // of blocks along K, if it takes such
+	M, N    int     // of the smallest
 	WidestN int
 	// Rate is the multiply-adds that a multiprocessor makes in a cycle.
 	Rate int
@@ -72,7 +73,7 @@ func (p *Product) Fills(m, n int) bool {
 // Product returns the instruction by which a unit multiplies an a by a b, or nil.
 func (t *Target) Product(unit ir.Unit, a, b, sums ir.Kind) *Product {
 	for i, p := range t.Products {
-		if p.Unit == unit && slices.Contains(p.Factors, a) && slices.Contains(p.Factors, b) && slices.Contains(p.Sums, sums) {
+		if p.Unit == unit && p.Scales == ir.Invalid && slices.Contains(p.Factors, a) && slices.Contains(p.Factors, b) && slices.Contains(p.Sums, sums) {
 			return &t.Products[i]
 		}
 	}

@@ -49,7 +49,7 @@ func (c *compiler) fromHost(v reflect.Value, t types.Type) value {
 	c.work(1)
 	k := kindOf(t)
 	switch {
-	case k.IsNarrow():
+	case isWrapped(t):
 		return c.Const(k, v.Field(0).Uint())
 	case k != ir.Invalid:
 		return c.hostNumber(v, k)

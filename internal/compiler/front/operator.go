@@ -119,7 +119,7 @@ func (c *compiler) equalOperands(x, y value, xType, yType types.Type) *ir.Value 
 func (c *compiler) equal(x, y value, t types.Type) *ir.Value {
 	c.work(1)
 	x, y = c.usable(x), c.usable(y)
-	if k := kindOf(t); k.IsNarrow() {
+	if k := kindOf(t); isWrapped(t) {
 		return c.Eq(c.Bitcast(ir.Unsigned(k.Size()), scalarOf(x)), c.Bitcast(ir.Unsigned(k.Size()), scalarOf(y)))
 	} else if k != ir.Invalid {
 		return c.Eq(scalarOf(x), scalarOf(y))

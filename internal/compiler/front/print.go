@@ -55,9 +55,9 @@ func (c *compiler) printf(in *invocation) value {
 func (c *compiler) describeOperand(in *invocation, i int, t types.Type, verbs string, arg *abi.PrintArg) {
 	node, k, allowed := in.node(1+i), kindOf(t), "sqxXv"
 	switch {
-	case k.IsNarrow() && isNumber(t):
-		arg.Kind, arg.Narrow, allowed = reflect.Struct, strings.ToUpper(k.String()), "beEfFgGxXvs"
-	case k.IsNarrow() || k == ir.Invalid && !isString(t):
+	case isWrapped(t) && tileName(t) != "":
+		arg.Kind, arg.Narrow, allowed = reflect.Struct, tileName(t), "beEfFgGxXvs"
+	case isWrapped(t) || k == ir.Invalid && !isString(t):
 		c.failAt(node, "kernel code cannot print a %s; print numbers, bools, constant strings or tiles of those", typeName(t))
 	default:
 		arg.Kind = printKinds[t.Underlying().(*types.Basic).Kind()]

@@ -16,7 +16,10 @@ var basicKinds = [...]ir.Kind{
 	types.UntypedInt: ir.I64, types.UntypedRune: ir.I32, types.UntypedFloat: ir.F64, types.UntypedNil: ir.Invalid,
 }
 
-var narrowKinds = map[string]ir.Kind{"f16": ir.F16, "bf16": ir.BF16, "tf32": ir.TF32, "e4m3": ir.E4M3, "e5m2": ir.E5M2}
+var narrowKinds = map[string]ir.Kind{
+	"f16": ir.F16, "bf16": ir.BF16, "tf32": ir.TF32, "e4m3": ir.E4M3, "e5m2": ir.E5M2,
+	"e8m0": ir.E8M0, "e2m1x2": ir.E2M1x2, "int4x2": ir.U8, "uint4x2": ir.U8,
+}
 
 // kindOf returns Invalid unless t is a number or bool.
 func kindOf(t types.Type) ir.Kind {
@@ -29,10 +32,21 @@ func kindOf(t types.Type) ir.Kind {
 // isNumber reports whether t has arithmetic. A type declared from a narrow float has none.
 func isNumber(t types.Type) bool {
 	k := kindOf(t)
-	if named, ok := types.Unalias(t).(*types.Named); ok && k.IsNarrow() {
-		return named.Obj().Pkg().Path() == source.TilePath
+	if isWrapped(t) {
+		return k.IsNarrow() && tileName(t) != ""
 	}
 	return k != ir.Invalid && k != ir.Bool
+}
+
+// isWrapped reports whether t is a struct that stands for one scalar: a narrow float, a pair or a scale.
+func isWrapped(t types.Type) bool { return narrowKinds[opaqueName(t)] != ir.Invalid }
+
+// tileName returns the name of a type of package tile, and "" for any other.
+func tileName(t types.Type) string {
+	if named, ok := types.Unalias(t).(*types.Named); ok && named.Obj().Pkg() != nil && named.Obj().Pkg().Path() == source.TilePath {
+		return named.Obj().Name()
+	}
+	return ""
 }
 
 // opaqueName tells the opaque types of package tile apart, and types declared

@@ -18,6 +18,9 @@ func Depth(k ir.Kind) int { return 8 << WordBits(k.Size()) }
 // IsFP8 reports whether k is a float of one byte.
 func IsFP8(k ir.Kind) bool { return k.IsNarrow() && k.Size() == 1 }
 
+// IsScaled reports whether op is an MMA with block scales, which are its last two operands.
+func IsScaled(op *ir.Op) bool { return op.Code == ir.MMA && len(op.Args) == 5 }
+
 // Instruction returns the one by which a unit can make an MMA, or nil. K must fill it.
 func (k Kernel) Instruction(unit ir.Unit, op *ir.Op) *target.Product {
 	a, b, sums := op.Args[0].Kind(), op.Args[1].Kind(), op.Args[2].Kind()

@@ -68,6 +68,8 @@ func (g *generator) tile(t typ, s shape, exact bool, depth int) string {
 			form{4, func() string { return g.rearranged(t, s, exact, depth-1) }},
 			form{3, func() string { return g.alongAxis(t, s, exact, depth-1) }},
 			form{when((t == "float32" || t == "int32") && !exact && s.size() <= 512, 1), func() string { return g.product(t, s, depth-1) }},
+			form{when(t == "float32" && !exact && s.size() <= 512 && max(s[0], s[1]) <= 64, 1), func() string { return g.scaledProduct(s, depth-1) }},
+			form{when(t.isNumber() && s[0]%2+s[1]%2 == 0, 1), func() string { return g.repacked(t, s, g.IntN(2), exact, depth-1) }},
 		)
 	})
 }

@@ -75,6 +75,14 @@ func Signs[T int32 | float32 | float64](x tile.Tile[T]) tile.Tile[T] {
 	return tile.Map(x, func(v T) T { return Pick[T](v < 0, -1, 1) })
 }
 
+// Scale is 0.5, 1, 2 or 4. An E4M3 may have a sign too.
+func Scale[S tile.Scale](n int32) S {
+	if _, isPower := any(*new(S)).(tile.E8M0); isPower {
+		return tile.Bitcast[S](uint8(126 + n&3))
+	}
+	return tile.Bitcast[S](uint8(6+n&3)<<3 | uint8(n&4)<<5)
+}
+
 // Affine is the function A·x + B.
 type Affine struct{ A, B int32 }
 

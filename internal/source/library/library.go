@@ -4,8 +4,8 @@
 // Each folder stands for one package. Its .go files are kernel code, which the
 // compiler inlines like a user's, and are also ordinary Go, which vet checks and
 // tests run. Its api.stub declares what the compiler implements itself: functions
-// with no body, and opaque types. Its native.go, which kernels never see, gives
-// those functions a meaning in tests.
+// with no body, and opaque types. Any other .stub is kernel code that needs those types.
+// Its native.go, which kernels never see, gives the functions with no body a meaning in tests.
 package library
 
 import (
@@ -31,7 +31,7 @@ var Paths = []string{TilePath, MathfPath, LayoutPath, "cmp", "fmt", "iter", "mat
 // Has reports whether importPath is one of Paths.
 func Has(importPath string) bool { return slices.Contains(Paths, importPath) }
 
-//go:embed */*.go */api.stub
+//go:embed */*.go */*.stub
 var folders embed.FS
 
 // Files returns the text of a package's files by name, or nil if it is not one of Paths.

@@ -146,6 +146,8 @@ func parseNumber(v reflect.Value, text string) error {
 		n, err := strconv.ParseUint(text, 0, t.Bits())
 		v.SetUint(n)
 		return err
+	case dtype.IsCode(t):
+		return parseNumber(settable(v.Field(0)), text)
 	case v.CanFloat():
 		x, err := strconv.ParseFloat(text, t.Bits())
 		v.SetFloat(x)

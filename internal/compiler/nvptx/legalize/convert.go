@@ -15,6 +15,8 @@ func (l legalizer) convert(to ir.Kind, x *ir.Value) *ir.Value {
 		return x
 	case from == ir.Bool:
 		return l.Select(x, l.Int(to, 1), l.Int(to, 0))
+	case from.IsCode():
+		return l.decode(x)
 	case l.shortened[x] && to.Size() >= 4:
 		return l.Convert(to, l.widen(x))
 	case to.IsNarrow():
@@ -107,6 +109,18 @@ func (l legalizer) toFloat32(x *ir.Value) *ir.Value {
 	half := l.Or(l.Shl(magnitude, 7), l.Shl(l.And(l.bits(x), l.u32(0x80)), 8))
 	value := l.Mul(l.toFloat32(l.fromBits(ir.F16, half)), l.Float(ir.F32, 256))
 	return l.Select(l.Eq(magnitude, l.u32(byteNaN)), l.Float(ir.F32, math.NaN()), value)
+}
+
+// decode returns the float32 of an E8M0, or of the low element of an E2M1x2.
+func (l legalizer) decode(x *ir.Value) *ir.Value {
+	bits := l.bits(x)
+	if x.Kind() == ir.E8M0 {
+		power := l.Bitcast(ir.F32, l.Max(l.Shl(bits, 23), l.u32(1<<22)))
+		return l.Select(l.Eq(bits, l.u32(0xff)), l.Float(ir.F32, math.NaN()), power)
+	}
+	// With its fields moved to a float32's, the element is 2¹²⁶ too small, subnormal or not.
+	fields := l.And(l.Mul(l.And(bits, l.u32(15)), l.u32(1<<28|1<<22)), l.u32(1<<31|7<<22))
+	return l.Mul(l.Bitcast(ir.F32, fields), l.Float(ir.F32, 0x1p126))
 }
 
 // toNarrow rounds a float32.

@@ -68,6 +68,13 @@ func tiles() []mistake {
 			tile.MMA(x, x.T(), tile.Zeros[int32](4, 4))        // ERROR use a float32 accumulator
 		},
 		func(k Kernel, b tile.Block) {
+			x, scales := tile.Zeros[tile.E2M1x2](4, 32), tile.Zeros[tile.E8M0](4, 1)
+			tile.ScaledMMA(x, scales, x.T(), scales.T(), zeros(4, 4)) // ERROR with pairs unpacked got [[4 64] [4 1] [64 4] [1 4] [4 4]]
+			tile.Pack[tile.Int4x2](zeros(4, 3), 1)                    // ERROR Pack needs an even extent on its axis, and this is 3
+			tile.Unpack[float32](x, 2)                                // ERROR there is no axis 2
+			tile.Zeros[tile.Int4x2](4).Sum(0)                         // ERROR Sum needs a tile of numbers, and this one holds tile.Int4x2
+		},
+		func(k Kernel, b tile.Block) {
 			x := zeros(4)
 			for range k.N {
 				x = x.Concat(0, x) // ERROR a tile of shape [4] or a tile of shape [8], depending on the loop
