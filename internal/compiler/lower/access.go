@@ -111,6 +111,15 @@ func (l *lowerer) tileStore(op *ir.Op) {
 
 var relaxedAdd = ir.Atomicity{Op: ir.AtomicAdd, Relaxed: true}
 
+// addRun adds one element to memory, or neighbours at once.
+func (l *lowerer) addRun(space nvptx.Space, address *ir.Value, xs values) {
+	if len(xs) == 1 {
+		l.update(relaxedAdd, xs[0].Kind(), space, address, false, xs[0])
+	} else {
+		l.AddVector(address, xs)
+	}
+}
+
 func (l *lowerer) tileAdd(op *ir.Op) {
 	f, w := l.fragment(op.Args[0]), l.windowOf(op)
 	run, byVectors := l.vectors(op, w)
@@ -119,13 +128,7 @@ func (l *lowerer) tileAdd(op *ir.Op) {
 		return func() values {
 			for _, first := range images(f.layout.Register.Without(run.Mask())) {
 				address, inside := l.reach(w, first)
-				l.when(inside, func() {
-					if xs, k := f.along(run, first), op.Accessed().Kind; len(xs) == 1 {
-						l.update(relaxedAdd, k, l.space(op.Args[1]), address, false, xs[0])
-					} else {
-						l.AddVector(address, xs)
-					}
-				})
+				l.when(inside, func() { l.addRun(l.space(op.Args[1]), address, f.along(run, first)) })
 			}
 			return nil
 		}

@@ -51,7 +51,7 @@ func (l *lowerer) indexed(op *ir.Op) {
 		if op.Code == ir.Scatter {
 			l.st(l.space(ptr), address(first), masks.at(first), data.along(part, first)...)
 		} else {
-			l.when(masks.at(first), func() { l.update(relaxedAdd, k, l.space(ptr), address(first), false, data.at(first)) })
+			l.when(masks.at(first), func() { l.addRun(l.space(ptr), address(first), data.along(part, first)) })
 		}
 		return nil
 	}

@@ -105,9 +105,22 @@ func sharesRow(op *ir.Op, steps int) bool {
 
 // addsAtOnce returns how many neighbours one instruction of a TileAdd can add.
 func (g *graph) addsAtOnce(op *ir.Op) int {
-	k := op.Accessed().Kind
-	if !g.Target.Has(target.WideAtomics) || g.memory.Space(op.Args[1]) != memory.Global || plan.UnitAxis(op) < 0 || k != ir.F32 && !k.IsNarrow() {
+	if !g.addsVectors(op) || plan.UnitAxis(op) < 0 {
 		return 1
 	}
-	return min(16/k.Size(), op.Accessed().Shape().Even(plan.UnitAxis(op)).Size())
+	return min(16/op.Accessed().Kind.Size(), op.Accessed().Shape().Even(plan.UnitAxis(op)).Size())
+}
+
+// addsVectors reports whether the target has vectors for a TileAdd or ScatterAdd.
+func (g *graph) addsVectors(op *ir.Op) bool {
+	k := op.Accessed().Kind
+	return g.Target.Has(target.WideAtomics) && g.memory.Space(op.Args[1]) == memory.Global && (k == ir.F32 || k.IsNarrow())
+}
+
+// indexedRun is plan.GatheredRun, as far as one instruction of op can take it.
+func (g *graph) indexedRun(op *ir.Op) (axis int, run linear.Map) {
+	if axis, run = plan.GatheredRun(op); op.Code == ir.ScatterAdd && !g.addsVectors(op) {
+		run = nil
+	}
+	return axis, run
 }

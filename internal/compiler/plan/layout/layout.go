@@ -130,7 +130,7 @@ func (g *graph) chooseVector(op *ir.Op) {
 			a.Vector, a.Mirrored = n, n == 1 && g.mirrors(op)
 			a.Stretched = !a.Mirrored && g.isStretched(op, n)
 		})
-	case ir.Gather, ir.Scatter:
+	case ir.Gather, ir.Scatter, ir.ScatterAdd:
 		ir.Edit(op, func(a *ir.IndexedAttr) { a.Run = a.Run[:linear.Log2(op.Args[2].Type.Layout().Vector(a.Run, 16))] })
 	}
 }

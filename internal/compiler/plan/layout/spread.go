@@ -148,6 +148,10 @@ func (g *graph) linkWork(op *ir.Op) {
 	tiles := slices.DeleteFunc(slices.Clone(op.Args), func(v *ir.Value) bool { return !v.Type.Tile })
 	work := g.node(tiles[0].Type)
 	g.work[op] = work
+	if g.scattersApart(op) {
+		g.user(tiles[0])
+		tiles = tiles[1:]
+	}
 	for _, v := range tiles {
 		g.link(work, v)
 	}
@@ -231,12 +235,14 @@ func (g *graph) spreadAccesses() {
 			anchors = append(anchors, anchor{n, boxRank + n.t.Kind.Size(), g.coalesced(op)})
 		case ir.TileAdd:
 			anchors = append(anchors, anchor{n, atomicRank, g.blocked(n.t, plan.InnerAxis(op), g.addsAtOnce(op))})
-		case ir.Gather, ir.Scatter:
-			axis, run := plan.GatheredRun(op)
+		case ir.Gather, ir.Scatter, ir.ScatterAdd:
+			axis, run := g.indexedRun(op)
 			op.Attr = ir.IndexedAttr{Run: run}
-			anchors = append(anchors, anchor{n, indexedRank + op.Args[0].Kind().Size(), g.blocked(n.t, axis, run.Size())})
-		case ir.ScatterAdd:
-			anchors = append(anchors, anchor{n, atomicRank, g.blocked(n.t, plan.LastAxis(n.t), 1)})
+			rank := indexedRank + op.Args[0].Kind().Size()
+			if op.Code == ir.ScatterAdd {
+				rank = atomicRank
+			}
+			anchors = append(anchors, anchor{n, rank, g.blocked(n.t, axis, run.Size())})
 		case ir.Stash:
 			for i, v := range op.Args {
 				to := op.Results[i].Type.Slabs().Inner

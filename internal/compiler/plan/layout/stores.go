@@ -85,3 +85,12 @@ func (g *graph) addsByTMA(op *ir.Op, staged *ir.Staged) bool {
 	}
 	return why == ""
 }
+
+// scattersApart reports whether a Scatter or ScatterAdd of rows takes its values in a layout of its own, as it does beside products.
+func (g *graph) scattersApart(op *ir.Op) bool {
+	if op.Code != ir.Scatter && op.Code != ir.ScatterAdd || !g.multiplies || g.memory.Space(op.Args[1]) != memory.Global {
+		return false
+	}
+	_, run := g.indexedRun(op)
+	return run.Size()*op.Accessed().Kind.Size() == plan.VectorBytes && op.Accessed().Bytes() >= plan.ChunkBytes
+}
