@@ -23,7 +23,7 @@ func corpus() suite {
 		pipelineSuite(),
 		rowSuite(),
 		scalarSuite(),
-		sortSuite(),
+		sortSuite(), topKSuite(), scatterSuite(),
 		threadSuite(),
 		tileSuite(),
 		tunedSuite(),

@@ -31,7 +31,7 @@ func init() {
 	define("tile.Tile", map[string]intrinsic{
 		"Reduce": withFunction(ir.Reduce), "Scan": withFunction(ir.Scan), "Sort": withFunction(ir.Sort),
 		"Sum": withOperator(ir.Add), "Max": withOperator(ir.Max), "Min": withOperator(ir.Min),
-		"ArgMax": (*compiler).placeOfBest, "ArgMin": (*compiler).placeOfBest,
+		"ArgMax": (*compiler).placeOfBest, "ArgMin": (*compiler).placeOfBest, "TopK": (*compiler).topK,
 	})
 }
 

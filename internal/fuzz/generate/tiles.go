@@ -197,6 +197,7 @@ func (g *generator) alongAxis(t typ, s shape, exact bool, depth int) string {
 		form{when(t == "int", 6), func() string {
 			return f("%s.%s(%d)%s", g.tile(pick(g, "int32", "float32", f16), long, anyValues, depth), pick(g, "ArgMax", "ArgMin"), axis, reduced)
 		}},
+		form{when(t.isNumber() && s.size() <= 2048, 3), func() string { return g.topK(t, s, axis, exact, depth) }},
 		form{2, func() string { return f("%s.Reduce(%d, %s)%s", g.tile(t, long, exact, depth), axis, fold, reduced) }},
 		form{when(s.size() <= 2048, 2), func() string { // along registers, lanes and warps
 			whole := shape{g.extent(32), g.extent(32)}
@@ -208,4 +209,14 @@ func (g *generator) alongAxis(t typ, s shape, exact bool, depth int) string {
 			return f("%s.Sort(%d, func(l, r %s) bool { return %s < %s })", g.tile(t, s, exact, depth), axis, t, key("l"), key("r"))
 		}},
 	)
+}
+
+// topK makes the values of a TopK or, for ints, perhaps its places.
+func (g *generator) topK(t typ, s shape, axis int, exact bool, depth int) string {
+	from, result := t, "values, _"
+	if t == "int" && g.oneIn(2) {
+		from, result, exact = pick(g, "int32", "float32", f16), "_, values", anyValues
+	}
+	x := g.tile(from, s.with(axis, s[axis]*min(g.extent(1, 2, 8, 32), 2048/s.size())), exact, depth)
+	return f("func() tile.Tile[%s] { %s := %s.TopK(%d, %d); return values }()", t, result, x, axis, s[axis])
 }
