@@ -38,6 +38,8 @@ var parts = []part{
 		keys := z.attention([4]int{e[0], e[2], e[3], e[4]})
 		return denseAttentionRow([4]int{keys[0], z.of(e[1]/e[2])*keys[1] + e[1]%e[2], keys[2], keys[3]}, keys, mask == "causal")
 	}},
+	{"moe", "TOKENSxEXPERTSxKxDxHIDDEN", []string{"softmax"}, drawer.mixture, "grouped-mm", mixtureRow},
+	{"sample", "BATCHxVOCABULARY", cuts, drawer.sample, "eager", sampleRow},
 	{"rows", "ROWSxWIDTH", rowOps, drawer.rows, copies, func(z sizer, e []int, op string) row {
 		return rowwiseRow(op, z.of(z.of(e[0])), z.of(e[1]))
 	}},

@@ -20,6 +20,7 @@ import torch
 import algorithms
 import cases
 import inputs
+import mixture
 import timing
 
 Json = dict[str, Any]
@@ -93,7 +94,7 @@ class Server:
 
     def pose(self, problem: Json) -> cases.Case:
         tensors = [inputs.draw(seed, spec, self.device) for seed, spec in enumerate(problem["inputs"] or [])]
-        module = algorithms if hasattr(algorithms, problem["kind"]) else cases
+        module = next(m for m in (algorithms, mixture, cases) if hasattr(m, problem["kind"]))
         case: cases.Case = getattr(module, problem["kind"])(*tensors, **(problem["args"] or {}))
         return case
 

@@ -1,0 +1,59 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/gotile/gotile/tile"
+)
+
+const (
+	mostExperts = 2048    // of which a block keeps a table
+	mostRoutes  = 1 << 30 // of all tokens together, so that rows have 32 bits
+)
+
+// expertTiles is a step of [m,k]·[k,n], where the rows are tokens. SwiGLU takes 2n columns to make n.
+type expertTiles struct{ m, n, k int }
+
+type expertPlan struct {
+	up, down expertTiles // their m is the same
+	combined int         // the columns of a token that a block adds up
+}
+
+// planExperts knows only how many routes an expert has on average.
+func planExperts[T tile.Float](c card, w Experts[T], routes int) expertPlan {
+	d, mean := w.Down.Dim(1), tile.CeilDiv(routes, w.Down.Dim(0))
+	m, n, k := 128, 256, 64
+	switch {
+	case c.host:
+		m, n, k = tileExtent(2*mean, 1, 64), 128, 256
+	case sizeOf[T]() == 4:
+		m, n, k = 32, 64, 16
+	case c.compact:
+		m, n, k = tileExtent(2*mean, 16, 128), 128, 32
+	case mean <= 40:
+		m, n = 64, 128
+	}
+	return expertPlan{expertTiles{m: m, n: n / 2, k: k}, expertTiles{m: m, n: n, k: k}, tileExtent(d, 128, 1024)}
+}
+
+func checkExperts[T any](out, x tile.Array[T], w Experts[T], routes Routes) error {
+	const op = "MixtureOfExperts"
+	if x.Rank() != 2 || !sameShape(out, x) || !routes.areFor(x.Dim(0)) {
+		return fmt.Errorf("ops.%s: out and x must be [tokens,d] and both routes [tokens,k], but out is %s, x is %s, %s", op, describe(out), describe(x), routes.describe())
+	}
+	if w.GateUp.Rank() != 3 || w.Down.Rank() != 3 || w.GateUp.Dim(0) != w.Down.Dim(0) ||
+		w.GateUp.Dim(1) != 2*w.Down.Dim(2) || w.GateUp.Dim(2) != x.Dim(1) || w.Down.Dim(1) != x.Dim(1) {
+		return fmt.Errorf("ops.%s: x is %s, so GateUp must be [experts,2·hidden,%d] and Down [experts,%[3]d,hidden], but they are %s and %s",
+			op, describe(x), x.Dim(1), describe(w.GateUp), describe(w.Down))
+	}
+	if n := w.Down.Dim(0); n < 1 || n > mostExperts || routes.Experts.Dim(1) < 1 || routes.Experts.Len() > mostRoutes {
+		return fmt.Errorf("ops.%s: it takes 1 to %d experts, at least 1 route a token and at most %d in all, but there are %d experts and the routes are %s",
+			op, mostExperts, mostRoutes, n, describe(routes.Experts))
+	}
+	return cmp.Or(
+		checkOutput(op, []string{"out", "x", "GateUp", "Down"}, out, unlessInPlace(out, x), w.GateUp, w.Down),
+		checkOutput(op, []string{"out", "Experts"}, out, routes.Experts),
+		checkOutput(op, []string{"out", "Weights"}, out, routes.Weights),
+	)
+}

@@ -1,0 +1,214 @@
+package ops
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/mathf"
+	"github.com/gotile/gotile/tile"
+)
+
+const largestVocabulary = 1 << 24
+
+// Sample draws a token for each row of logits, which is [batch, vocabulary], from their softmax at a temperature,
+// cut by top-k and then by top-p. It does not sort, and approximates nothing: tokens with equal logits stay or go together.
+//
+// A logit of -Inf is never drawn. A row with a NaN or +Inf, or with only -Inf, gets the token -1.
+func Sample[I int32 | int64 | int, T tile.F16 | tile.BF16 | float32](q gotile.Queue, tokens tile.Array[I], logits tile.Array[T], o Sampling) error {
+	if err := checkSample(tokens, logits, o); err != nil || tokens.Len() == 0 {
+		return err
+	}
+	s, n := &steps{q: q}, logits.Dim(1)
+	c := chunked[T]{logits: logits, how: o, width: tileExtent(tile.CeilDiv(n, 2048), 64, n+64)}
+	count := tile.CeilDiv(n, c.width)
+	c.tops, c.masses, c.count = temporary[float32](s, tokens.Len(), count), temporary[float32](s, tokens.Len(), count), tileExtent(count, 32, 2048)
+	s.launch(surveyor[T]{c})
+	k := sampler[I, T]{c, tokens, 0}
+	if _, isBF16 := any(*new(T)).(tile.BF16); isBF16 {
+		k.spareBits = 16
+	} else if sizeOf[T]() == 2 {
+		k.spareBits = 13
+	}
+	s.launch(k)
+	return s.finish("Sample")
+}
+
+// chunked has rows of logits, cut into so few chunks that one block can hold a number for each.
+type chunked[T tile.Float] struct {
+	logits       tile.Array[T]
+	how          Sampling
+	tops, masses tile.Array[float32] // [batch, chunks]: the greatest logit of each, and the sum of its weights, where that one has 1
+	count, width int                 `tile:"const"` // the most chunks of a row, and the logits of each
+}
+
+// height is the number of chunks in a tile of about n logits.
+func (c chunked[T]) height(n int) int { return min(c.count, max(1, n/c.width)) }
+
+// weigh returns the weights of the logits from floor up, where top has 1, and 0 for the others.
+func weigh(logits, top tile.Tile[float32], floor, temperature float32) tile.Tile[float32] {
+	scale := min(math.Log2E/temperature, math.MaxFloat32)
+	return tile.Map2(logits, top, func(logit, top float32) float32 {
+		if logit < floor {
+			return 0
+		}
+		return mathf.FastExp2((logit - top) * scale)
+	})
+}
+
+// surveyor reads all logits, on all multiprocessors.
+type surveyor[T tile.Float] struct{ chunked[T] }
+
+func (k surveyor[T]) Grid() tile.Grid {
+	return tile.Blocks(tile.CeilDiv(k.tops.Dim(1), k.height(4096)), k.tops.Dim(0))
+}
+
+func (k surveyor[T]) Run(b tile.Block) {
+	j, row, n := b.ID(0), b.ID(1), k.height(4096)
+	logits := tile.As[float32](k.logits.Index(0, row).Tiled(n*k.width).Pad(tile.Convert[T](math.Inf(-1))).Load(j)).Reshape(n, k.width)
+	tops := logits.Max(1)
+	k.tops.Index(0, row).Tiled(n).Store(tops.Reshape(n), j)
+	if temperature, _, _ := k.how.row(row); temperature > 0 {
+		k.masses.Index(0, row).Tiled(n).Store(weigh(logits, tops, -math.MaxFloat32, temperature).Sum(1).Reshape(n), j)
+	}
+}
+
+// sampler gives each row a block, which goes back only to the chunks that reach a floor, under which tokens are left out.
+type sampler[I tile.Integer, T tile.Float] struct {
+	chunked[T]
+	tokens    tile.Array[I]
+	spareBits int `tile:"const"` // the last ones of a float32, which are 0 in any T
+}
+
+func (k sampler[I, T]) Grid() tile.Grid { return tile.Blocks(k.tokens.Len()) }
+
+func (k sampler[I, T]) Hints() tile.Hints { return tile.Hints{Warps: min(16, k.count/8)} }
+
+func (k sampler[I, T]) Run(b tile.Block) { k.tokens.Set(I(k.draw(b, b.ID(0))), b.ID(0)) }
+
+func (k sampler[I, T]) draw(b tile.Block, row int) int {
+	temperature, topK, topP := k.how.row(row)
+	if !canSample(temperature, topK, topP) {
+		panic("ops.Sample: " + samplingRule)
+	}
+	seed, logits, none := k.how.nextSeed(row), k.logits.Index(0, row), tile.Convert[T](math.Inf(-1))
+	tops := k.tops.Index(0, row).Tiled(k.count).Pad(mathf.Inf(-1)).Load(0)
+	top := tops.Max(0).Item()
+	chunk := func(i int) tile.Tile[float32] { return tile.As[float32](logits.Tiled(k.width).Pad(none).Load(i)) }
+	if !isFinite(top) {
+		return -1
+	} else if temperature == 0 {
+		i := tops.ArgMax(0).Item()
+		return i*k.width + chunk(i).ArgMax(0).Item()
+	}
+
+	// list notes the chunks that reach a floor. It returns a function that shows them, several at a time, with their numbers.
+	type visitor = func(logits tile.Tile[float32], numbers tile.Tile[int])
+	listed, sums := tile.Shared[int32](b, k.count), tile.Shared[float32](b, k.count)
+	list := func(floor float32) func(visitor) {
+		marks := reaching(tops, floor)
+		listed.Scatter(tile.As[int32](tile.Iota(0, k.count)), tile.As[int](marks.Scan(0, plus).Mul(marks)).Sub(tile.Full(1)))
+		n := int(marks.Sum(0).Item())
+		return func(visit visitor) {
+			by := func(height int) {
+				for i := range tile.CeilDiv(n, height) {
+					numbers := tile.As[int](listed.Slice(0, 0, n).Tiled(height).Pad(-1).Load(i)).Reshape(height, 1)
+					visit(tile.As[float32](logits.Gather(none, numbers.Scale(k.width).Add(tile.Iota(1, 1, k.width)))), numbers)
+				}
+			}
+			if few, many := k.height(4096), k.height(16384); few == many || n <= 2*few {
+				by(few)
+			} else {
+				by(many)
+			}
+		}
+	}
+	massesFrom := func(floor float32) tile.Tile[float32] {
+		list(floor)(func(logits tile.Tile[float32], numbers tile.Tile[int]) {
+			sums.Scatter(weigh(logits, tile.Full(top), floor, temperature).Sum(1), numbers)
+		})
+		return sums.Tiled(k.count).Load(0).Mul(tile.As[float32](reaching(tops, floor)))
+	}
+
+	floor := float32(-math.MaxFloat32)
+	masses := k.masses.Index(0, row).Tiled(k.count).Load(0).Mul(weigh(tops, tile.Full(top), floor, temperature))
+	if topK > 0 && topK < logits.Len() {
+		// The k-th of the chunks' tops is a floor for the k-th of all, and leaves about k chunks.
+		floor = k.bisect(floor, top, topK, func(pivot float32) int32 { return reaching(tops, pivot).Sum(0).Item() })
+		each := list(floor)
+		floor = k.bisect(floor, top, topK, func(pivot float32) (n int32) {
+			each(func(logits tile.Tile[float32], _ tile.Tile[int]) {
+				n += reaching(logits, pivot).Reshape(logits.Dim(0) * k.width).Sum(0).Item()
+			})
+			return n
+		})
+		masses = massesFrom(floor)
+	}
+
+	// If top-p leaves out the token that is drawn, then also all that are no likelier. So it draws again, from the others.
+	limit := topP * masses.Sum(0).Item()
+	for round := uint64(0); ; round++ {
+		words := tile.Random(seed, round)
+		i := pick(masses, words[0], words[1])
+		own := chunk(i)
+		token := i*k.width + pick(weigh(own, own.Max(0), floor, temperature), words[2], words[3])
+		if topP == 0 || topP == 1 {
+			return token
+		}
+		floor = floatAt(rankOf(tile.Convert[float32](logits.At(token))) + 1)
+		if masses = massesFrom(floor); masses.Sum(0).Item() < limit {
+			return token
+		}
+	}
+}
+
+// bisect returns a floor, from low up, that the n greatest logits and their equals reach, and no others. count says how many reach one.
+func (k sampler[I, T]) bisect(low, top float32, n int, count func(floor float32) int32) float32 {
+	for lo, hi := rankOf(low)>>k.spareBits, rankOf(top)>>k.spareBits+1; hi-lo > 1; {
+		mid := (lo + hi) >> 1
+		pivot := floatAt(mid << k.spareBits)
+		found := int(count(pivot))
+		if found < n {
+			hi = mid
+		} else if lo, low = mid, pivot; found == n {
+			break
+		}
+	}
+	return low
+}
+
+// rankOf numbers the float32s in their order, from 0 for both zeros.
+func rankOf(x float32) int {
+	magnitude := int(math.Float32bits(mathf.Abs(x)))
+	if x < 0 {
+		return -magnitude
+	}
+	return magnitude
+}
+
+func floatAt(rank int) float32 {
+	if rank < 0 {
+		return -math.Float32frombits(uint32(-rank))
+	}
+	return math.Float32frombits(uint32(rank))
+}
+
+// reaching gives 1 for each element from floor up, and 0 for the others.
+func reaching[V uint64 | float32](x tile.Tile[V], floor V) tile.Tile[int32] {
+	return tile.Map(x, func(v V) int32 {
+		if v >= floor {
+			return 1
+		}
+		return 0
+	})
+}
+
+func plus[V int32 | uint64](a, b V) V { return a + b }
+
+// pick draws an index in proportion to the weights, by 64 random bits. The greatest weight is at least 1.
+// It adds them as integers, since a running sum of floats would lose the small ones.
+func pick(weights tile.Tile[float32], high, low uint32) int {
+	ends := tile.As[uint64](weights.Scale((1<<62)/largestVocabulary)).Scan(0, plus)
+	point, _ := bits.Mul64(uint64(high)<<32|uint64(low), ends.Max(0).Item())
+	return ends.Dim(0) - int(reaching(ends, point+1).Sum(0).Item())
+}
