@@ -48,7 +48,7 @@ func newBatch[T tile.Float](dev *gotile.Device, c config, w weights[T], r reques
 	}
 	b.step, err = dev.Capture(func(q gotile.Queue) error {
 		x, err := b.model.read(q, b.texts, 1)
-		return cmp.Or(err, b.model.extend(q, b.texts, x, r.sampling))
+		return cmp.Or(err, b.model.extend(q, b.texts, x, r.Sampling))
 	})
 	return b, err
 }
@@ -78,7 +78,7 @@ func (b *batch[T]) prefill() error {
 			return err
 		}
 	}
-	return cmp.Or(b.model.extend(b.dev, b.texts, b.last, b.sampling), b.dev.Sync())
+	return cmp.Or(b.model.extend(b.dev, b.texts, b.last, b.Sampling), b.dev.Sync())
 }
 
 // burst is how many steps are queued on a GPU before the host looks at their tokens.

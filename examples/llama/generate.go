@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/ops"
 	"github.com/gotile/gotile/tile"
 )
 
 type request struct {
-	sampling
+	ops.Sampling
 	prompts    [][]int
 	tokens     int  // the most to generate after each
 	chunk      int  // the most of a prompt to read in one step
@@ -66,9 +67,9 @@ func generate(dev *gotile.Device, folder string, r request) (response, error) {
 }
 
 func (r request) check(c config) error {
-	if !(r.temperature >= 0 && r.temperature <= math.MaxFloat32 && r.topK >= 0 && r.topP >= 0 && r.topP <= 1) {
+	if !(r.Temperature >= 0 && r.Temperature <= math.MaxFloat32 && r.TopK >= 0 && r.TopP >= 0 && r.TopP <= 1) {
 		return errors.New("-temperature and -top-k must be finite and not negative, and -top-p from 0 to 1")
-	} else if r.temperature == 0 && (r.topK > 0 || r.topP > 0) {
+	} else if r.Temperature == 0 && (r.TopK > 0 || r.TopP > 0) {
 		return errors.New("-top-k and -top-p have an effect only with a -temperature above 0")
 	}
 	for _, prompt := range r.prompts {

@@ -44,8 +44,8 @@ func run(args []string, stdout, stderr io.Writer) error {
 	ids := flags.Bool("ids", false, "each prompt is a list of token ids, and so is each answer")
 	temperature := flags.Float64("temperature", 0, "sample at this temperature; 0 picks the likeliest token")
 	topP := flags.Float64("top-p", 0, "sample from the fewest likeliest tokens that have this much of the probability")
-	flags.IntVar(&r.topK, "top-k", 0, "sample from so many of the likeliest tokens")
-	flags.Uint64Var(&r.seed, "seed", 0, "the seed of sampling; 0 draws one")
+	flags.IntVar(&r.TopK, "top-k", 0, "sample from so many of the likeliest tokens")
+	flags.Uint64Var(&r.Seed, "seed", 0, "the seed of sampling; 0 draws one")
 	flags.IntVar(&r.tokens, "n", 256, "the most tokens to generate for each prompt")
 	flags.BoolVar(&r.wide, "float32", false, "compute in float32, whatever the weights' type")
 	flags.IntVar(&r.repeats, "repeat", 0, "run so many more times, and report their median speeds, which leave out compiling")
@@ -65,7 +65,7 @@ func run(args []string, stdout, stderr io.Writer) error {
 			return fmt.Errorf("%s is a model's folder: give it as -model, and token ids as -ids \"1 2 3\"", arg)
 		}
 	}
-	r.temperature, r.topP, r.seed, r.keepLogits = float32(*temperature), float32(*topP), cmp.Or(r.seed, rand.Uint64()), *logits != ""
+	r.Temperature, r.TopP, r.Seed, r.keepLogits = float32(*temperature), float32(*topP), cmp.Or(r.Seed, rand.Uint64()), *logits != ""
 
 	dev, err := gotile.Default()
 	if err != nil {

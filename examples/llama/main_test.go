@@ -180,7 +180,7 @@ func TestOddSizes(t *testing.T) {
 	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) { compare(t, dev, r, folder, []int{6}, 5, 3, 1e-5) })
 }
 
-// The loop of matVec takes a second trip, and pick has several blocks.
+// The loop of matVec takes a second trip, and sampling has several blocks.
 func TestLongRows(t *testing.T) {
 	r := reference{hidden: 8, inner: 8200, layers: 1, heads: 2, keyHeads: 2, depth: 4, vocabulary: 8200}
 	compare(t, must(gotile.Default()), r, writeModel[tile.F16](t, &r, 1), []int{1}, 1, 2, 0.005)

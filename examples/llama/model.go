@@ -22,6 +22,7 @@ type model[T tile.Float] struct {
 	places                           places
 	// and this for each text.
 	logits tile.Array[float32]
+	picked tile.Array[int] // [sequences]
 }
 
 // newModel makes room for some texts, with so many pages in all, which are read up to rows tokens at a time.
@@ -38,6 +39,7 @@ func newModel[T tile.Float](dev *gotile.Device, c config, w weights[T], t texts,
 		inner:    zeros[T](a, rows, c.Inner),
 		places:   places{zeros[turn](a, rows, c.Depth/2), zeros[int](a, rows)},
 		logits:   zeros[float32](a, t.lengths.Len(), c.Vocabulary),
+		picked:   zeros[int](a, t.lengths.Len()),
 	}
 	if a.err != nil {
 		return nil, a.err
@@ -67,8 +69,9 @@ func (m *model[T]) read(q gotile.Queue, t texts, n int) (tile.Array[float32], er
 }
 
 // extend queues the choice of each text's next token, from the row of x for its last.
-func (m *model[T]) extend(q gotile.Queue, t texts, x tile.Array[float32], s sampling) error {
-	return cmp.Or(m.normAndProject(q, m.head, x, store[float32]{m.logits}), q.Launch(newPick(t, s, m.logits)))
+func (m *model[T]) extend(q gotile.Queue, t texts, x tile.Array[float32], s ops.Sampling) error {
+	s.Counters = t.lengths // which Sample advances
+	return cmp.Or(m.normAndProject(q, m.head, x, store[float32]{m.logits}), ops.Sample(q, m.picked, m.logits, s), q.Launch(record{t, m.picked}))
 }
 
 // project gives a sink the product of each row of x with p's weights, plus its bias.

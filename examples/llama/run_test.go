@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/ops"
 	"github.com/gotile/gotile/tensorfile"
 )
 
@@ -39,7 +40,7 @@ func TestTheCommandLine(t *testing.T) {
 	t.Setenv("HF_HUB_OFFLINE", "1")
 	r, dev := small(), must(gotile.Default())
 	folder, logits := writeModel[float32](t, &r, 1), filepath.Join(t.TempDir(), "logits.npy")
-	want := must(generate(dev, folder, request{sampling: sampling{2, 5, 0.9, 7}, prompts: [][]int{{1, 2, 3}, {4}}, tokens: 6, chunk: 8}))
+	want := must(generate(dev, folder, request{Sampling: ops.Sampling{Temperature: 2, TopK: 5, TopP: 0.9, Seed: 7}, prompts: [][]int{{1, 2, 3}, {4}}, tokens: 6, chunk: 8}))
 	var got strings.Builder
 	flags := append(strings.Fields("-ids -n 6 -temperature 2 -top-k 5 -top-p 0.9 -seed 7 -repeat 1"), "-logits", logits, "-model", folder)
 	if err := run(append(flags, "[1, 2, 3]", "4"), &got, io.Discard); err != nil ||

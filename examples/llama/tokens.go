@@ -47,3 +47,19 @@ func (k lookUp[T]) Run(b tile.Block) {
 		k.slots.Set(int(k.pages.At(sequence, position/pageSize))*pageSize+position%pageSize, row)
 	}
 }
+
+// noToken is picked from logits with a NaN or +Inf. Its embedding is padding, so queued steps can go on.
+const noToken = -1
+
+// record puts each text's new token last. Its length counts that already.
+type record struct {
+	texts
+	picked tile.Array[int]
+}
+
+func (k record) Grid() tile.Grid { return tile.Blocks(k.picked.Len()) }
+
+func (k record) Run(b tile.Block) {
+	sequence := b.ID(0)
+	k.tokens.Set(k.picked.At(sequence), sequence, int(k.lengths.At(sequence))-1)
+}
