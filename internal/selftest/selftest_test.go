@@ -41,7 +41,7 @@ func mustRun(t *testing.T, path paths.Path, d *engine.Device) []byte {
 // newInstructions are those that a target's self-test must reach.
 var newInstructions = map[string][]string{
 	"sm_89":   {`mma.sync\S*e4m3`, `cvt\S*e4m3x2`, `cvt\S*e5m2x2`},
-	"sm_120a": {`cp.async.bulk.tensor\S*shared::cta.global`},
+	"sm_120a": {`cp.async.bulk.tensor\S*shared::cta.global`, `mxf8f6f4\S*1X`, `mxf4nvf4\S*2X`, `mxf4nvf4\S*4X`},
 	"sm_100a": {`cp.async.bulk.tensor`, `mapa`},
 }
 

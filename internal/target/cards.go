@@ -60,8 +60,9 @@ var blackwellRTX = Target{
 	Name: "sm_120a", PTX: "8.7",
 	Limits:   small(24),
 	Features: sinceHopper,
-	Products: append(warpProducts(512), mma(fp8, floats, 1024)),
-	Rates:    warpRates,
+	Products: append(warpProducts(512), mma(fp8, floats, 1024),
+		scaledMMA(fp8, ir.E8M0, 1024), scaledMMA(kinds{ir.E2M1x2}, ir.E8M0, 1024), scaledMMA(kinds{ir.E2M1x2}, ir.E4M3, 1024)),
+	Rates: warpRates,
 }
 
 // relative returns the target of another chip that has all that t uses.
@@ -107,4 +108,10 @@ func wgmma(factors, sums kinds, rate int) Product {
 
 func mma(factors, sums kinds, rate int) Product {
 	return Product{Unit: ir.Warpwise, Factors: factors, Sums: sums, M: 16, N: 8, WidestN: 8, Rate: rate}
+}
+
+func scaledMMA(factors kinds, scales ir.Kind, rate int) Product {
+	p := mma(factors, floats, rate)
+	p.Scales = scales
+	return p
 }

@@ -36,5 +36,6 @@ func (t *Target) StandIn(card *Target) string {
 
 func (t Target) under(card *Target) *Target {
 	t.Name, t.PTX = card.Name, max(t.PTX, card.PTX)
+	t.Products = slices.DeleteFunc(slices.Clone(t.Products), func(p Product) bool { return p.Scales != ir.Invalid })
 	return &t
 }

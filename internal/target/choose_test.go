@@ -3,6 +3,8 @@ package target
 import (
 	"strings"
 	"testing"
+
+	"github.com/gotile/gotile/internal/ir"
 )
 
 func TestTargetsOfACard(t *testing.T) {
@@ -31,7 +33,8 @@ func TestEachTargetHasADriver(t *testing.T) {
 }
 
 func TestStandIns(t *testing.T) {
-	if got := Named(blackwellRTX.StandIn(&hopper)); got == nil || got.Name != "sm_90a" || got.PTX != blackwellRTX.PTX || got.Limits != blackwellRTX.Limits {
+	if got := Named(blackwellRTX.StandIn(&hopper)); got == nil || got.Name != "sm_90a" || got.PTX != blackwellRTX.PTX || got.Limits != blackwellRTX.Limits ||
+		got.ScaledProduct(ir.E4M3, ir.E4M3, ir.E8M0) != nil {
 		t.Errorf("got %+v", got)
 	}
 	if name := hopper.StandIn(&blackwell) + blackwellRTX.StandIn(&ada); name != "" {

@@ -12,10 +12,11 @@ import (
 // product is an MMA, with what a thread has of its factors.
 type product struct {
 	nvptx.Product
-	shape linear.Shape // of the sums
-	depth int
-	sums  linear.Layout
-	a, b  factor
+	shape  linear.Shape // of the sums
+	depth  int
+	sums   linear.Layout
+	a, b   factor
+	scales values // of a and b, if they have any
 }
 
 // factor is an operand of a product, in registers or in shared memory.
@@ -30,7 +31,7 @@ type factor struct {
 
 func (l *lowerer) product(op *ir.Op) {
 	p := product{Product: nvptx.Product{MMAAttr: op.Attr.(ir.MMAAttr), A: op.Args[0].Kind(), B: op.Args[1].Kind()}, sums: op.Result().Type.Layout()}
-	p.shape, p.depth = op.Result().Type.Shape(), op.Args[0].Type.Dim(1)
+	p.shape, p.depth, p.scales = op.Result().Type.Shape(), op.Args[0].Type.Dim(1), op.Args[3:]
 	for outer, f := range []*factor{&p.a, &p.b} {
 		v := op.Args[outer]
 		shape := v.Type.Shape()
@@ -82,10 +83,13 @@ func (l *lowerer) warpProduct(p product, acc values) values {
 		}
 		x, y := step(a), step(b)
 		for _, first := range p.shape.Held(p.sums.Register.Without(piece.Mask())) {
-			sums.put(piece, first, l.WarpProduct(p.Product,
-				l.pack(x.along(instructionRun(a, eighthRow(a.slabs.Shape)), a.ofSum.Apply(first))),
-				l.pack(y.along(instructionRun(b, nil), b.ofSum.Apply(first))),
-				sums.along(piece, first)))
+			u := l.pack(x.along(instructionRun(a, eighthRow(a.slabs.Shape)), a.ofSum.Apply(first)))
+			v := l.pack(y.along(instructionRun(b, nil), b.ofSum.Apply(first)))
+			if old := sums.along(piece, first); len(p.scales) == 0 {
+				sums.put(piece, first, l.WarpProduct(p.Product, u, v, old))
+			} else {
+				sums.put(piece, first, l.ScaledWarpProduct(p.Product, u, v, old, p.scales[0].Kind(), l.scaleWord(p, 0, k, first), l.scaleWord(p, 1, k, first)))
+			}
 		}
 	}
 	return sums.registers

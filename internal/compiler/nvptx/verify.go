@@ -61,7 +61,9 @@ func has(t *target.Target, opcode []string) bool {
 	}
 	unit, multiplies := map[string]ir.Unit{"mma": ir.Warpwise, "wgmma": ir.Warpgroupwise}[opcode[0]]
 	return !multiplies || slices.ContainsFunc(t.Products, func(p target.Product) bool {
-		takes := func(k ir.Kind) bool { return slices.Contains(opcode, k.PTX()) }
+		takes := func(k ir.Kind) bool {
+			return slices.Contains(opcode, elementName(k)) && slices.Contains(opcode, "block_scale") == (p.Scales != ir.Invalid)
+		}
 		isShaped := func(part string) bool { return strings.HasPrefix(part, fmt.Sprintf("m%dn", p.M)) }
 		return p.Unit == unit && (opcode[1] != "mma_async" && unit == ir.Warpgroupwise || slices.ContainsFunc(p.Factors, takes) && slices.ContainsFunc(opcode, isShaped))
 	})

@@ -81,6 +81,17 @@ func Fragments(shape linear.Shape, size, outer int, sums linear.Layout) linear.L
 	return l.Filled(uint32(shape.Indices() - 1))
 }
 
+// scaleFragments is the layout in which mma.sync takes the block scales of A, if outer is 0, or of B.
+// Of each four lanes, the first two give those of two rows of A, and the first those of a column of B.
+func scaleFragments(shape linear.Shape, outer int, sums linear.Layout) linear.Layout {
+	lanes := slices.Concat(linear.Map{0, 0}, bitsOf(shape, outer, 0, 3))
+	if outer == 0 {
+		lanes[0] = shape.Axis(0).Apply(8)
+	}
+	l := linear.Layout{Register: shape.Axis(1 - outer), Lane: lanes, Warp: sums.Warp.Then(SumsToFactor(sums, shape, outer))}
+	return l.Filled(uint32(shape.Indices() - 1))
+}
+
 // SumsToFactor maps the index of a sum to that of the first element of its row of A, or column of B.
 func SumsToFactor(sums linear.Layout, factor linear.Shape, outer int) linear.Map {
 	all := int(sums.Register.Mask()|sums.Threads().Mask()) + 1
@@ -103,9 +114,12 @@ func Squares(shape linear.Shape, inner, elements, warps int) linear.Layout {
 	return linear.Blocked(order.Without(0), min(elements, shape.Indices()/(warps*linear.Lanes)), warps)
 }
 
-// FactorLayout is the layout in which the threads of a planned product need its i-th operand.
+// FactorLayout is the layout in which the threads of a planned product need its i-th operand: a factor, or its scales.
 func FactorLayout(mma *ir.Op, i int) linear.Layout {
 	t := mma.Args[i].Type
+	if i > 2 {
+		return scaleFragments(t.Shape(), i-3, mma.Result().Type.Layout())
+	}
 	return Fragments(t.Shape(), t.Kind.Size(), i, mma.Result().Type.Layout())
 }
 

@@ -24,7 +24,14 @@ func IsScaled(op *ir.Op) bool { return op.Code == ir.MMA && len(op.Args) == 5 }
 // Instruction returns the one by which a unit can make an MMA, or nil. K must fill it.
 func (k Kernel) Instruction(unit ir.Unit, op *ir.Op) *target.Product {
 	a, b, sums := op.Args[0].Kind(), op.Args[1].Kind(), op.Args[2].Kind()
-	if _, _, depth := Extents(op); depth < Depth(a) {
+	_, _, depth := Extents(op)
+	if depth < Depth(a) {
+		return nil
+	}
+	if IsScaled(op) {
+		if p := k.Target.ScaledProduct(a, b, op.Args[3].Kind()); p != nil && p.Unit == unit && depth%Depth(a) == 0 {
+			return p
+		}
 		return nil
 	}
 	if IsFP8(a) && k.Target.Product(unit, a, b, sums) == nil {
@@ -64,8 +71,9 @@ func (k Kernel) SourcesOfFactors() map[*ir.Op]bool {
 		}
 	}
 	for _, op := range k.Code().Collect(ir.MMA) {
-		visit(op.Args[0])
-		visit(op.Args[1])
+		for _, v := range slices.Concat(op.Args[:2], op.Args[3:]) {
+			visit(v)
+		}
 	}
 	return feeds
 }

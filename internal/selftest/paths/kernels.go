@@ -34,6 +34,26 @@ func (k product[F, Sum, Result]) Run(b tile.Block) {
 	}
 }
 
+// scaledProduct is product with block scales, through 128 bytes of K a step. Both factors have K as their last axis.
+type scaledProduct[F tile.Scaled, S tile.Scale] struct {
+	A, B             tile.Array[F]
+	AScales, BScales tile.Array[S]
+	Out              tile.Array[float32]
+	Blocks           int `tile:"const"` // in a step
+}
+
+func (k scaledProduct[F, S]) Grid() tile.Grid { return tile.Blocks(k.A.Dim(0) / 128) }
+
+func (k scaledProduct[F, S]) Run(b tile.Block) {
+	as, bs, i := k.A.Tiled(128, 128), k.B.Tiled(128, 128), b.ID(0)
+	aScales, bScales := k.AScales.Tiled(128, k.Blocks), k.BScales.Tiled(128, k.Blocks)
+	sums := tile.Zeros[float32](128, 128)
+	for s := range as.Count(1) {
+		sums = tile.ScaledMMA(as.Load(i, s), aScales.Load(i, s), bs.Load(0, s).T(), bScales.Load(0, s).T(), sums)
+	}
+	k.Out.Tiled(128, 128).Store(sums, i, 0)
+}
+
 // chain has the shape of attention: its sums are read, changed and multiplied again.
 type chain struct {
 	Q, K, V tile.Array[tile.F16]

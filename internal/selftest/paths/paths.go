@@ -38,6 +38,9 @@ func All() []Path {
 		{"a product in pairs", multiplies(product[tile.BF16, float32, tile.BF16]{N: 256, Paired: true}, false)},
 		{"a product of tf32", multiplies(product[tile.TF32, float32, float32]{N: 64, Adds: true}, false)},
 		{"a product of int8", multiplies(product[int8, int32, int32]{N: 64}, false)},
+		{"a product of MXFP8", scales[tile.E4M3, tile.E8M0](4, []uint8{0, 0x30, 0x38, 0xb8, 0xc0}, []uint8{126, 127, 128})},
+		{"a product of MXFP4", scales[tile.E2M1x2, tile.E8M0](8, []uint8{0x10, 0x2a, 0x93, 0x4c}, []uint8{126, 127, 128})},
+		{"a product of NVFP4", scales[tile.E2M1x2, tile.E4M3](16, []uint8{0x10, 0x2a, 0x93, 0x4c}, []uint8{0x30, 0x3c, 0xc0})},
 		{"a chain of products", func(_ int, upload Upload) (tile.Kernel, tile.Array[uint8]) {
 			draw := small[tile.F16]()
 			q, k, v, out := matrix(upload, 256, 64, draw), matrix(upload, 256, 64, draw), matrix(upload, 256, 64, draw), matrix(upload, 256, 64, small[float32]())
@@ -63,6 +66,23 @@ func multiplies[F, Sum, Result tile.Number](k product[F, Sum, Result], transpose
 			k.A, k.B = matrix(upload, m, depth, draw), matrix(upload, k.N, depth, draw).T()
 		}
 		k.Out = matrix(upload, m, k.N, small[Result]())
+		return k, tile.Reinterpret[uint8](k.Out)
+	}
+}
+
+// scales makes a product whose factors and scales are drawn from the given bytes.
+func scales[F tile.Scaled, S tile.Scale](blocks int, elements, scales []uint8) func(int, Upload) (tile.Kernel, tile.Array[uint8]) {
+	return func(_ int, upload Upload) (tile.Kernel, tile.Array[uint8]) {
+		const steps = 3
+		random := rand.New(rand.NewPCG(1, 2))
+		among := func(bytes []uint8, rows, columns int) tile.Array[uint8] {
+			return matrix(upload, rows, steps*columns, func(int) uint8 { return bytes[random.IntN(len(bytes))] })
+		}
+		k := scaledProduct[F, S]{
+			tile.Reinterpret[F](among(elements, 256, 128)), tile.Reinterpret[F](among(elements, 128, 128)),
+			tile.Reinterpret[S](among(scales, 256, blocks)), tile.Reinterpret[S](among(scales, 128, blocks)),
+			matrix(upload, 256, 128, small[float32]()), blocks,
+		}
 		return k, tile.Reinterpret[uint8](k.Out)
 	}
 }

@@ -204,8 +204,10 @@ func (g *graph) spreadProducts() {
 	}
 	g.spreadFrom(sums...)
 	for _, op := range products {
-		if !plan.IsShared(op.Args[0]) {
-			g.spread(g.user(op.Args[0]), plan.FactorLayout(op, 0))
+		for i, v := range op.Args {
+			if (i == 0 || i > 2) && !plan.IsShared(v) {
+				g.spread(g.user(v), plan.FactorLayout(op, i))
+			}
 		}
 	}
 }

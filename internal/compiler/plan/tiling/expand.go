@@ -31,7 +31,7 @@ func Expand(k plan.Kernel) {
 			if sum.IsNarrow() {
 				sum = ir.F32
 			}
-			with[op.Result()] = convert(b, mma(b, op.Args[0], op.Args[1], convert(b, acc, sum)), acc.Kind())
+			with[op.Result()] = convert(b, mma(b, op.Args[0], op.Args[1], convert(b, acc, sum), op.Args[3:]...), acc.Kind())
 		default:
 			if b.Keep(op); firstFactors[op] && roundsLast(op) {
 				narrow := op.Result()
@@ -43,8 +43,8 @@ func Expand(k plan.Kernel) {
 	deepen(k)
 }
 
-func mma(b *ir.Builder, x, y, acc *ir.Value) *ir.Value {
-	return b.Op(ir.MMA, nil, []*ir.Value{x, y, acc}, acc.Type.Unplaced()).Result()
+func mma(b *ir.Builder, x, y, acc *ir.Value, scales ...*ir.Value) *ir.Value {
+	return b.Op(ir.MMA, nil, append([]*ir.Value{x, y, acc}, scales...), acc.Type.Unplaced()).Result()
 }
 
 func convert(b *ir.Builder, x *ir.Value, k ir.Kind) *ir.Value {

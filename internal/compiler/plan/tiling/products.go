@@ -2,6 +2,7 @@ package tiling
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
@@ -15,40 +16,57 @@ type product struct {
 	factors [2]factor
 }
 
+// operandAxes names the axes of each operand of an MMA.
+var operandAxes = [...]string{"mk", "kn", "mn", "mk", "kn"}
+
 // Products gives each MMA its instruction, its factors their places and its sums their layout.
 // It halves those whose factors do not fit in scratch.
 func Products(k plan.Kernel) {
 	room := k.SharedRoom(1) - k.ChannelBytes(1) - k.ProducerScratch()
 	chained := slices.ContainsFunc(k.Code().Collect(ir.MMA), func(op *ir.Op) bool { return !plan.IsLoaded(op.Args[0]) })
 	with := map[*ir.Value]*ir.Value{}
-	var build func(b *ir.Builder, x, y, acc *ir.Value) *ir.Value
-	build = func(b *ir.Builder, x, y, acc *ir.Value) *ir.Value {
-		op := &ir.Op{Args: []*ir.Value{x, y, acc}, Pos: b.Pos}
+	var build func(b *ir.Builder, x, y, acc *ir.Value, scales ...*ir.Value) *ir.Value
+	build = func(b *ir.Builder, x, y, acc *ir.Value, scales ...*ir.Value) *ir.Value {
+		op := &ir.Op{Code: ir.MMA, Args: append([]*ir.Value{x, y, acc}, scales...), Pos: b.Pos}
 		p := planProduct(k, op, chained)
-		if p.Unit == ir.Warpwise && k.Target.Product(p.Unit, x.Kind(), y.Kind(), acc.Kind()) == nil {
+		if p.Unit == ir.Warpwise && len(scales) == 0 && k.Target.Product(p.Unit, x.Kind(), y.Kind(), acc.Kind()) == nil {
 			return build(b, convert(b, x, ir.F16), convert(b, y, ir.F16), acc)
 		}
 		if plan.StashBytes(p.stashed()...) <= room {
-			return b.Op(ir.MMA, p.MMAAttr, append(p.operands(b), acc), acc.Type.InRegisters(p.sums)).Result()
+			return b.Op(ir.MMA, p.MMAAttr, append(p.operands(b), op.Args[2:]...), acc.Type.InRegisters(p.sums)).Result()
+		}
+		// rebuild builds it from other operands.
+		rebuild := func(change func(i int, v *ir.Value) *ir.Value) *ir.Value {
+			args := make([]*ir.Value, len(op.Args))
+			for i, v := range op.Args {
+				args[i] = change(i, v)
+			}
+			return build(b, args[0], args[1], args[2], args[3:]...)
 		}
 		if shape := acc.Type.Shape(); x.Type.Shape().OddBits()|shape.OddBits() != 0 { // only powers of two can be halved again and again
-			padded := func(v *ir.Value) *ir.Value { return extend(b, v, v.Type.Shape().Padded()) }
-			return joinAlong(b, 0, shape[0], joinAlong(b, 1, shape[1], build(b, padded(x), padded(y), padded(acc))))
+			padded := func(_ int, v *ir.Value) *ir.Value { return extend(b, v, v.Type.Shape().Padded()) }
+			return joinAlong(b, 0, shape[0], joinAlong(b, 1, shape[1], rebuild(padded)))
 		}
-		half := func(t *ir.Value, axis, i int) *ir.Value {
-			return extract(b, t, axis, b.Int(ir.I64, i), t.Type.Dim(axis)/2)
+		half := func(along rune, which int) *ir.Value {
+			return rebuild(func(i int, v *ir.Value) *ir.Value {
+				if axis := strings.IndexRune(operandAxes[i], along); axis >= 0 {
+					return extract(b, v, axis, b.Int(ir.I64, which), v.Type.Dim(axis)/2)
+				}
+				return v
+			})
 		}
 		switch m, n, k := plan.Extents(op); {
-		case 4*k >= max(m, n) && k > 1:
-			return build(b, half(x, 1, 1), half(y, 0, 1), build(b, half(x, 1, 0), half(y, 0, 0), acc))
+		case 4*k >= max(m, n) && k > 1 && (len(scales) == 0 || k > p.Depth):
+			op.Args[2] = half('k', 0)
+			return half('k', 1)
 		case m > n && p.factors[0].place == inScratch || p.factors[1].place != inScratch:
-			return concat(b, build(b, half(x, 0, 0), y, half(acc, 0, 0)), build(b, half(x, 0, 1), y, half(acc, 0, 1)), 0)
+			return concat(b, half('m', 0), half('m', 1), 0)
 		}
-		return concat(b, build(b, x, half(y, 1, 0), half(acc, 1, 0)), build(b, x, half(y, 1, 1), half(acc, 1, 1)), 1)
+		return concat(b, half('n', 0), half('n', 1), 1)
 	}
 	k.RebuildCode(func(b *ir.Builder, op *ir.Op) {
 		if op.Code == ir.MMA {
-			with[op.Result()] = build(b, op.Args[0], op.Args[1], op.Args[2])
+			with[op.Result()] = build(b, op.Args[0], op.Args[1], op.Args[2], op.Args[3:]...)
 		} else {
 			b.Keep(op)
 		}

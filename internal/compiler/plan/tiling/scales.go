@@ -20,7 +20,7 @@ func Scales(k plan.Kernel) {
 
 // takesScales reports whether an instruction can make a product with block scales.
 func takesScales(k plan.Kernel, op *ir.Op) bool {
-	return k.Target.ScaledProduct(op.Args[0].Kind(), op.Args[1].Kind(), op.Args[3].Kind()) != nil
+	return k.TensorShape(op)
 }
 
 // scaled returns the elements of a factor, whose K is the given axis, times their scales.

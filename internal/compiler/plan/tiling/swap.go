@@ -19,7 +19,11 @@ func Swap(k plan.Kernel) bool {
 		transposed := func(v *ir.Value) *ir.Value {
 			return b.Op(ir.Permute, []int{1, 0}, []*ir.Value{v}, ir.TileOf(v.Kind(), v.Type.Dim(1), v.Type.Dim(0))).Result()
 		}
-		with[op.Result()] = transposed(mma(b, transposed(op.Args[1]), transposed(op.Args[0]), transposed(op.Args[2])))
+		var args []*ir.Value
+		for _, i := range []int{1, 0, 2, 4, 3}[:len(op.Args)] {
+			args = append(args, transposed(op.Args[i]))
+		}
+		with[op.Result()] = transposed(mma(b, args[0], args[1], args[2], args[3:]...))
 		k.Note(op, "is computed transposed, so that tensor cores can take its second factor as their first")
 	})
 	k.Replace(with)

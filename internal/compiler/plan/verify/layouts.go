@@ -52,6 +52,8 @@ func isInPlace(op *ir.Op, i int) bool {
 		return t.Storage == ir.InShared || fromRegisters && t.Layout().Equal(plan.FactorLayout(op, i))
 	case !t.HasLayout():
 		return false
+	case op.Code == ir.MMA && i > 2:
+		return t.Layout().Equal(plan.FactorLayout(op, i))
 	case op.Code == ir.Stash || op.Code == ir.Print || op.Code == ir.Arrive || op.Code == ir.Repack:
 		return true
 	case op.Code == ir.Reshape && !t.Shape().SameIndices(op.Result().Type.Shape()):
@@ -66,5 +68,5 @@ func isInPlace(op *ir.Op, i int) bool {
 		}
 	}
 	last := op.Args[len(op.Args)-1].Type
-	return !last.Tile || t.Layout().Equal(last.Layout())
+	return !last.Tile || op.Code == ir.MMA || t.Layout().Equal(last.Layout())
 }
