@@ -14,6 +14,7 @@ import (
 	"github.com/gotile/gotile/internal/compiler/plan/pipeline"
 	"github.com/gotile/gotile/internal/compiler/plan/strips"
 	"github.com/gotile/gotile/internal/compiler/plan/sync"
+	"github.com/gotile/gotile/internal/compiler/plan/tensormem"
 	"github.com/gotile/gotile/internal/compiler/plan/tiling"
 	"github.com/gotile/gotile/internal/ir"
 )
@@ -70,6 +71,7 @@ var passes = []pass{
 	required("expand", tiling.Expand, need{"scales", "it makes Reshapes"}),
 	optional("round", tiling.Round),
 	optional("swap", tiling.Swap, need{"round", "a rounded load can be read where it lands"}),
+	optional("turn", tensormem.Turn, need{"swap", "it transposes sums"}),
 	optional("strips", strips.Cut),
 
 	// Scheduled level.
@@ -83,14 +85,17 @@ var passes = []pass{
 	required("registers", alloc.Registers, need{"specialize", "each role gets a share"}, need{"span", "it sets the size of a CTA"}),
 	optional("persist", tiling.Persist, need{"specialize", "it pays only with a producer"}),
 	optional("regroup", tiling.Regroup, need{"specialize", "it looks at what the producer loads"}),
-	optional("multicast", tiling.Multicast, need{"persist", "pairs stay resident"}),
 	required("products", tiling.Products, need{"registers", "an instruction must fit in them"}, need{"specialize", "a factor may lie in a channel"}),
+	optional("multiplier", tensormem.Multiplier, need{"products", "it takes those whose factors lie in channels"}),
+	optional("pairs", tensormem.Pairs, need{"multiplier", "one thread issues for both"}, need{"persist", "pairs stay resident"}),
+	optional("multicast", tiling.Multicast, need{"persist", "pairs stay resident"}, need{"multiplier", "its pairs share loads in another way"}),
 	required("layout", layout.Assign, need{"products", "layouts spread from the sums"}),
 	optional("fetch-ahead", pipeline.FetchAhead, need{"layout", "it counts registers"}),
 	optional("stash", alloc.Stashes, need{"layout", "it replaces moves between threads"}),
 	optional("tma-store", partition.StoreByTMA, need{"layout", "it decides which stores are staged"}),
+	required("columns", tensormem.Columns, need{"stash", "a factor in shared memory needs none"}, need{"multiplier", "accumulators take theirs first"}),
 	required("tokens", sync.Tokens, need{"stash", "it changes what products read"}),
-	optional("pipeline", pipeline.Schedule, need{"tokens", "it moves waits and releases"}, need{"layout", "it counts registers"}),
+	optional("pipeline", pipeline.Schedule, need{"tokens", "it moves waits and releases"}, need{"columns", "products that share them take turns"}, need{"layout", "it counts registers"}),
 	optional("split", pipeline.Split, need{"pipeline", "the loop that it makes would stop that"}),
 	required("shared", alloc.Shared, need{"pipeline", "it asks for stages"}, need{"persist", "tickets take room"}),
 	required("give-back", alloc.GiveBack, need{"pipeline", "it decides how many tiles are live"}),

@@ -19,6 +19,8 @@ var rules = []struct {
 	{"specialize", "pipeline", verify.Mirrors},
 	{"registers", "lower", verify.Registers},
 	{"layout", "lower", verify.Layouts},
+	{"multiplier", "lower", verify.Multiplier},
+	{"columns", "lower", verify.Columns},
 	{"tokens", "lower", verify.Paths},
 	{"shared", "lower", verify.SharedMemory},
 }

@@ -24,6 +24,7 @@ func corpus() suite {
 		rowSuite(),
 		scalarSuite(),
 		sortSuite(), topKSuite(), scatterSuite(),
+		sumsSuite(),
 		threadSuite(),
 		tileSuite(),
 		tunedSuite(),

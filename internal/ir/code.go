@@ -155,6 +155,16 @@ const (
 	// faulted or is cancelled. In block code all of the role's threads get the same answer.
 	Poll
 
+	// Scheduled level, where a role of its own multiplies in tensor memory. Sums that stay there are no value: a Bool,
+	// begun, stands for them, and is false while they are zeros to which no product has added.
+	Accumulator // handle = Accumulator() {AccumulatorAttr} is a queue of sums, from the multiplier to the consumer
+	// Issue(a, b, begun, scales..., accumulator) {MMAAttr} starts a product that adds to the queue's next stage. Unless
+	// the sums are begun it waits until that is empty. A Release after it takes effect when it has ended.
+	Issue
+	Send    // Send(accumulator, begun) makes that stage full, once its products have ended
+	Receive // tile = Receive(accumulator, begun) waits until the next stage is full, and empties it into registers
+	Rank    // i64 = Rank() is the CTA's number in its pair
+
 	numCodes
 )
 

@@ -15,6 +15,9 @@ type RoleAttr struct {
 	Warps     int  // over all CTAs that a block spans
 	Registers int  // that each thread may use. Where roles differ, registers change hands.
 	PingPong  bool // its warpgroups take turns
+	// Multiplier marks the producer that issues products. It reads channels, and fills accumulators.
+	Multiplier bool
+	Columns    int // of tensor memory, which the consumer allocates for the CTA
 }
 
 // BlocksAttr says how blocks are dealt to CTAs. It is the same in every role.
@@ -24,6 +27,7 @@ type BlocksAttr struct {
 	Band       int  // so many blocks along axis 0 start before axis 1 moves on; 0 for all
 	Across     bool // axes 0 and 1 change places in that order
 	Paired     bool // two CTAs run neighbours along axis 0 in step, and share loads
+	Halved     bool // such a pair makes its products together, and each CTA loads half of the second factor
 	Span       int  // the CTAs that one block is spread over; 0 for one
 }
 
@@ -45,6 +49,7 @@ type ChannelAttr struct {
 	ReadByProducts bool // so what threads write to it needs a fence
 	ReadByThreads  bool // so TMA may write to it only after a fence
 	Overwritten    bool // the block may go on to change what was loaded, which must then have arrived
+	Multiplied     bool // the multiplier reads it, and not the consumer
 
 	Offset   int // of the first stage
 	Barriers int // the offset of the full barriers, which the empty ones follow
@@ -89,10 +94,11 @@ const (
 	Staging         // has an equal part for each warp, through which it stores tiles
 	Ticket          // is where a CTA passes its next block around: a full barrier, an empty one, and a word
 	Mailboxes       // is where the CTAs of a span send each other their parts of reductions
+	Signals         // has the address of tensor memory and the barriers of its products, and then the block scales on their way there
 )
 
 func (u Use) String() string {
-	return nameOf(u, "array", "scratch", "producerscratch", "stashed", "staging", "ticket", "mailboxes")
+	return nameOf(u, "array", "scratch", "producerscratch", "stashed", "staging", "ticket", "mailboxes", "signals")
 }
 
 // MailboxHeader is the room for the barrier of a mailbox.
@@ -112,15 +118,18 @@ const (
 	Threadwise         // fma
 	Warpwise           // mma.sync
 	Warpgroupwise      // wgmma
+	CTAwise            // tcgen05.mma, whose sums lie in tensor memory
 )
 
-func (u Unit) String() string { return nameOf(u, "undecided", "fma", "mma.sync", "wgmma") }
+func (u Unit) String() string { return nameOf(u, "undecided", "fma", "mma.sync", "wgmma", "tcgen05") }
 
 // MMAAttr says how a product is made. Where its factors and sums lie is in their types.
 type MMAAttr struct {
 	Unit  Unit
 	Width int // columns of one tensor-core instruction
 	Depth int // and its extent along K
+	// The first column of tensor memory for the sums of an MMA, and for a first factor that comes from registers.
+	Sums, Factor int
 }
 
 // IndexedAttr belongs to a Gather, Scatter or ScatterAdd.

@@ -154,6 +154,12 @@ func init() { // the rules refer to the table
 		PassTurn:   {"passturn", atScheduled, Writes, nil, scalars(nil, nil)},
 		RefreshMap: {"refreshmap", atScheduled, Writes, 0, scalars(kindsOf(I64), nil)},
 		Poll:       {"poll", atScheduled, Writes, PollAttr{}, scalars(nil, kindsOf(Bool))},
+
+		Accumulator: {"accumulator", atScheduled, Writes, AccumulatorAttr{}, scalars(nil, kindsOf(Handle))},
+		Issue:       {"issue", atScheduled, Writes, MMAAttr{}, fitsIssue},
+		Send:        {"send", atScheduled, Writes, nil, fitsSend},
+		Receive:     {"receive", atScheduled, Writes, nil, fitsReceive},
+		Rank:        {"rank", atScheduled, Pure, nil, scalars(nil, kindsOf(I64))},
 	}
 }
 

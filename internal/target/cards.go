@@ -4,7 +4,7 @@ import "github.com/gotile/gotile/internal/ir"
 
 var all = []*Target{
 	blackwellRTX.relative("sm_121a", "8.8"), &blackwellRTX,
-	blackwell.relative("sm_103a", "8.8"), &blackwell,
+	blackwell("sm_103a"), blackwell("sm_100a", tcgen05(kinds{ir.I8}, ints, 8192)),
 	&hopper, &ada, &ampereRTX, &ampere,
 }
 
@@ -45,14 +45,6 @@ var hopper = Target{
 		mma(doubles, doubles, 128),
 	}, warpProducts(1280)...),
 	Rates: Rates{Special: 8, ProductLatency: 64, SharedLatency: 30, GlobalLatency: 500},
-}
-
-var blackwell = Target{
-	Name: "sm_100a", PTX: "8.8",
-	Limits:   large,
-	Features: sinceHopper | Clusters,
-	Products: append(warpProducts(1024), mma(doubles, doubles, 64)),
-	Rates:    warpRates,
 }
 
 // blackwellRTX has clusters, but its driver emulates TMA's way to them, so none is used.
@@ -103,7 +95,7 @@ func warpProducts(rate int) []Product {
 }
 
 func wgmma(factors, sums kinds, rate int) Product {
-	return Product{Unit: ir.Warpgroupwise, Factors: factors, Sums: sums, M: 64, N: 8, WidestN: 256, Rate: rate}
+	return Product{Unit: ir.Warpgroupwise, Factors: factors, Sums: sums, M: 64, N: 8, WidestN: 256, Transposes: factors[0].Size() == 2, Rate: rate}
 }
 
 func mma(factors, sums kinds, rate int) Product {

@@ -37,7 +37,7 @@ func TestStandIns(t *testing.T) {
 		got.ScaledProduct(ir.E4M3, ir.E4M3, ir.E8M0) != nil {
 		t.Errorf("got %+v", got)
 	}
-	if name := hopper.StandIn(&blackwell) + blackwellRTX.StandIn(&ada); name != "" {
+	if name := hopper.StandIn(Named("sm_100a")) + blackwellRTX.StandIn(&ada); name != "" {
 		t.Errorf("%s cannot run", name)
 	}
 }

@@ -32,6 +32,7 @@ type Limits struct {
 	ClusterCTAs     int // 1 where there are no clusters
 	TMARank         int // the most axes of a tensor map
 	TMABoxSide      int
+	TensorColumns   int // of tensor memory, each a word in 128 lanes; 0 where there is none
 }
 
 // Feature is a set of the instructions that not every target has, products aside.
@@ -61,6 +62,8 @@ type Product struct {
 	Scales  ir.Kind // of blocks along K, if it takes such
 	M, N    int     // of the smallest
 	WidestN int
+	// Transposes says that it reads factors in shared memory that are contiguous along M or N, and not only along K.
+	Transposes bool
 	// Rate is the multiply-adds that a multiprocessor makes in a cycle.
 	Rate int
 }

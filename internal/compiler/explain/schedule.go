@@ -11,6 +11,7 @@ import (
 func Schedule(k plan.Kernel) {
 	hints(k)
 	registers(k)
+	tensorMemory(k)
 	for _, op := range k.Produces() {
 		for _, load := range plan.Loads(op) {
 			loadedAhead(k, load, ir.ChannelOf(op))
@@ -48,14 +49,14 @@ func registers(k plan.Kernel) {
 	}
 	k.Note(at, "live tiles peak here, at about %d of a thread's %d registers", peak, k.Registers())
 	// The assembler can work through other tiles an element at a time, but products need theirs whole.
-	if peak > k.TileRegisters() && k.Code().Collect(ir.MMA) != nil || peak >= k.Registers() {
+	if peak > k.TileRegisters() && k.Code().Collect(ir.MMA, ir.Receive) != nil || peak >= k.Registers() {
 		k.Note(at, "expect spills to memory, since scalars need registers too; keep fewer or smaller tiles, or ask for more Warps or less Occupancy")
 	}
 }
 
 // slowerUnit says why the shape or the type of a product keeps it from the quickest instruction.
 func slowerUnit(k plan.Kernel, op *ir.Op) {
-	kind, wide := op.Args[0].Kind(), k.Instruction(ir.Warpgroupwise, op)
+	kind, wide := op.Args[0].Kind(), k.AsyncInstruction(op)
 	switch _, _, depth := plan.Extents(op); {
 	case !k.TensorShape(op) && kind == ir.F32:
 		k.Note(op, "no tensor cores: they do not take float32; convert the factors to tile.TF32")
@@ -64,7 +65,7 @@ func slowerUnit(k plan.Kernel, op *ir.Op) {
 	case !k.TensorShape(op):
 		k.Note(op, "no tensor cores: they do not take these types; use 8-bit integers, or floats other than float32")
 	case wide != nil && (!k.WarpgroupShape(op) || k.Warps() < 4):
-		k.Note(op, "no wgmma: it needs 4 warps, and a result whose rows are a multiple of %d and columns of %d, or twice that for integers", wide.M, wide.N)
+		k.Note(op, "no %v: it needs 4 warps, and a result whose rows are a multiple of %d and columns of %d, or twice that for integers", wide.Unit, wide.M, wide.N)
 	}
 }
 

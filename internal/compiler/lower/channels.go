@@ -32,7 +32,7 @@ func (l *lowerer) cursor(c *channel, field int) *ir.Value {
 // startCursors puts a producer a phase ahead: at first, every stage is empty.
 func (l *lowerer) startCursors(role *ir.Op) {
 	l.channels, l.fenced = map[*ir.Value]*channel{}, map[*ir.Op]*ir.Value{}
-	ahead := l.Convert(ir.U32, l.Bool(role.Attr.(ir.RoleAttr).Producer))
+	ahead := l.Convert(ir.U32, l.Bool(role != l.source.Consumer() && role != l.source.Multiplier()))
 	for _, op := range l.source.Channels() {
 		l.channels[op.Result()] = &channel{op.Attr.(ir.ChannelAttr), l.bank(l.u32(0), ahead)}
 		for _, produce := range plan.CodeOf(role).Collect(ir.Produce) {
@@ -72,8 +72,12 @@ func (l *lowerer) initChannels() {
 		for _, op := range l.source.Channels() {
 			c := &channel{ChannelAttr: op.Attr.(ir.ChannelAttr)}
 			writers, readers := l.source.ProducerOf(op).Warps, l.warps*c.ctas()
+			if c.Multiplied {
+				readers = 1
+			}
 			for stage := range c.Stages {
-				l.InitBarrier(l.fullBarrier(c, l.u32(stage)), writers)
+				full := l.fullBarrier(c, l.u32(stage))
+				l.branch(l.hearsPeer(c), func() { l.InitBarrier(full, writers+1) }, func() { l.InitBarrier(full, writers) })
 				l.InitBarrier(l.emptyBarrier(c, l.u32(stage)), readers)
 			}
 		}
@@ -108,10 +112,13 @@ func (l *lowerer) consume(op *ir.Op) {
 // awaitFull waits for the next stage of a channel, and returns it.
 func (l *lowerer) awaitFull(c *channel) *ir.Value {
 	stage := l.cursor(c, next)
-	l.await(c, l.fullBarrier(c, stage))
-	if c.ReadByProducts && !c.TMA {
-		l.FenceAsync()
-	}
+	l.when(l.reads(c), func() {
+		l.await(c, l.fullBarrier(c, stage))
+		if c.ReadByProducts && !c.TMA {
+			l.FenceAsync()
+		}
+		l.tellPeer(c, stage)
+	})
 	l.advance(c, stage)
 	return stage
 }
@@ -129,7 +136,10 @@ func (l *lowerer) releaseAny(op *ir.Op) {
 // release tells each CTA that fills a channel that a stage is read.
 func (l *lowerer) release(c *channel, stage *ir.Value) {
 	empty := l.emptyBarrier(c, stage)
-	if !c.Multicast {
+	if c.Multiplied {
+		l.when(l.Bool(!l.idle), func() { l.asIssuer(func() { l.commit(empty) }) })
+		return
+	} else if !c.Multicast {
 		l.arriveForWarp(empty)
 		return
 	}

@@ -17,7 +17,7 @@ func (l *lowerer) kernel() {
 	l.setThread(l.below(l.ThreadID(), int64(l.Recipe.Threads)), l.Recipe.Threads/linear.Lanes)
 	l.smem = l.Assume(l.SharedBase(), ir.Fact{Max: math.MaxUint32, Multiple: ir.TileAlign})
 	l.declareLocals()
-	if l.Recipe.Early {
+	if l.initSignals(); l.Recipe.Early && l.tensor == nil {
 		l.LetNextLaunchStart()
 	}
 	if l.span > 1 {
@@ -25,9 +25,11 @@ func (l *lowerer) kernel() {
 	}
 	roles, thread, warp := l.source.Roles(), l.thread, l.warp
 	if len(roles) == 1 {
+		l.allocateColumns()
 		l.runRole(0)
 	} else {
 		l.initChannels()
+		l.allocateColumns()
 		// The roles of a warpgroup must hand their registers over together.
 		l.branch(l.Le(l.u32(l.source.Warps()), warp), func() {
 			l.handOver(roles[1])
@@ -74,6 +76,7 @@ func (l *lowerer) runRole(number int) {
 		l.declareAccumulators()
 		l.declareHalves()
 	}
+	l.startQueues()
 	// The last warpgroup hands the first its first turn, and the first takes the one that is left over.
 	if l.role.PingPong {
 		l.When(l.Le(l.u32(l.warps-4), l.warp), l.passTurn)
@@ -88,7 +91,9 @@ func (l *lowerer) runRole(number int) {
 	} else {
 		l.awaitStores(0)
 	}
-	if l.dealt.Paired {
+	if l.tensor != nil {
+		l.freeColumns()
+	} else if l.dealt.Paired {
 		l.SyncCluster(false)
 	}
 }

@@ -33,6 +33,7 @@ type lowerer struct {
 	held    []heldLoad                  // those that have yet to be made
 	targets map[*ir.Op]*ir.Op
 	sums    accumulators
+	tensor  *tensorMemory // nil if the kernel has none
 	sites   map[*ir.Op]int
 	scope   *scope
 
@@ -241,6 +242,14 @@ func (l *lowerer) op(op *ir.Op) {
 	case ir.Wait:
 		l.wait(op)
 		l.endReading(op)
+	case ir.Issue:
+		l.issue(op)
+	case ir.Send:
+		l.send(op)
+	case ir.Receive:
+		l.receive(op)
+	case ir.Rank:
+		l.define(op, values{l.Convert(ir.I64, l.rank())})
 	case ir.Barrier:
 		l.barrier()
 	case ir.TakeTurn:

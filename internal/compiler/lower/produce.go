@@ -8,7 +8,9 @@ import (
 // produce fills the next stage of a channel.
 func (l *lowerer) produce(op *ir.Op) {
 	c := l.channels[op.Args[0]]
-	if l.idle { // the stage goes back unread
+	if l.idle && c.Multiplied {
+		return
+	} else if l.idle { // the stage goes back unread
 		l.release(c, l.awaitFull(c))
 		return
 	}

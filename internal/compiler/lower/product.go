@@ -50,6 +50,8 @@ func (l *lowerer) product(op *ir.Op) {
 		l.define(op, l.scalarProduct(p, acc))
 	case ir.Warpwise:
 		l.define(op, l.warpProduct(p, acc))
+	case ir.CTAwise:
+		l.tensorProduct(op, acc)
 	case ir.Warpgroupwise:
 		l.warpgroupProduct(p, op.Result(), acc)
 	}

@@ -22,7 +22,7 @@ func (a accumulators) of(v *ir.Value) values { return a.banks[a.Of(v)] }
 func (l *lowerer) declareAccumulators() {
 	l.sums = accumulators{plan.BanksOf(l.source.Code()), map[*ir.Value]values{}}
 	for _, op := range l.source.Code().Collect(ir.MMA) {
-		if sums, perBank := op.Result(), op.Attr.(ir.MMAAttr).Width/2; plan.IsAsync(op) && l.sums.of(sums) == nil {
+		if sums, perBank := op.Result(), op.Attr.(ir.MMAAttr).Width/2; l.tensor == nil && plan.IsAsync(op) && l.sums.of(sums) == nil {
 			l.sums.banks[l.sums.Of(sums)] = each(sums.Type.PerThread()/perBank, func(int) *ir.Value {
 				return l.Op(ir.Bank, perBank, nil, ir.Scalar(sums.Kind())).Result()
 			})
@@ -66,17 +66,22 @@ func (l *lowerer) operands(p product, f factor) func(first uint32) nvptx.Factor 
 			return nvptx.Factor{Registers: renew(l.pack(f.along(instructionRun(f, eighthRow(f.slabs.Shape)), first)))}
 		}
 	}
-	plain, width := f.slabs.Plain(), f.slabs.Width()
 	// A warpgroup's four warps share one descriptor.
-	group := slices.Concat(linear.Map{0, 0}, p.sums.Warp[2:]).Then(f.ofSum).Then(plain)
-	leading := 16
-	if f.k.Mask() != f.slabs.Shape.Axis(f.slabs.Inner).Mask() {
-		if leading = f.slabs.Stride(); f.slabs.Swizzle() == 0 { // 8 columns, whose K goes on in the next 8 rows
+	group := slices.Concat(linear.Map{0, 0}, p.sums.Warp[2:]).Then(f.ofSum).Then(f.slabs.Plain())
+	base := l.displaced(slabsAt(f.base, f.slabs), l.apply(group, l.warp), group.Mask(), 0)
+	return l.descriptors(base, f.slabs, f.k.Mask() != f.slabs.Shape.Axis(f.slabs.Inner).Mask())
+}
+
+// descriptors returns a function that describes the part of a factor in shared memory that starts at an index.
+func (l *lowerer) descriptors(base *ir.Value, s linear.Slabs, transposed bool) func(first uint32) nvptx.Factor {
+	width, leading := s.Width(), 16
+	if transposed {
+		if leading = s.Stride(); s.Swizzle() == 0 { // 8 columns, whose K goes on in the next 8 rows
 			leading = 8 * width
 		}
 	}
-	describe := l.Descriptors(l.displaced(slabsAt(f.base, f.slabs), l.apply(group, l.warp), group.Mask(), 0), width, leading)
-	return func(first uint32) nvptx.Factor { return describe(f.slabs.Gaps().Close(plain.Apply(first))) }
+	describe := l.Descriptors(base, width, leading)
+	return func(first uint32) nvptx.Factor { return describe(s.Place(first)) }
 }
 
 // renewer returns a function that makes anew, in each trip, the words of a factor that the loop in hand does not change.
@@ -108,6 +113,10 @@ func (l *lowerer) renewer() func(words values) values {
 
 // wait waits for a product, and reads its sums.
 func (l *lowerer) wait(op *ir.Op) {
+	if l.tensor != nil {
+		l.tensorWait(op)
+		return
+	}
 	l.AwaitProducts(op.Attr.(int))
 	if len(l.users[op.Result()]) == 0 { // another product may have them
 		return
@@ -123,6 +132,9 @@ func (l *lowerer) wait(op *ir.Op) {
 func (l *lowerer) prime(op *ir.Op) {
 	if !op.Result().Type.Tile {
 		l.define(op, values{l.u32(noStage)})
+		return
+	} else if l.tensor != nil {
+		l.tensorPrime(op)
 		return
 	}
 	l.fill(l.sums.of(op.Result()), withoutPadding(op.Args[0].Type, l.get(op.Args[0])))

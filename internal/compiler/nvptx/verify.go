@@ -59,6 +59,9 @@ func has(t *target.Target, opcode []string) bool {
 			return false
 		}
 	}
+	if opcode[0] == "tcgen05" {
+		return t.TensorColumns > 0
+	}
 	unit, multiplies := map[string]ir.Unit{"mma": ir.Warpwise, "wgmma": ir.Warpgroupwise}[opcode[0]]
 	return !multiplies || slices.ContainsFunc(t.Products, func(p target.Product) bool {
 		takes := func(k ir.Kind) bool {

@@ -10,8 +10,8 @@ type Banks map[*ir.Value]*ir.Value
 func BanksOf(code *ir.Region) Banks {
 	b := Banks{}
 	join := func(from, to *ir.Value) {
-		if from.Type.Storage == ir.InFlight && b.Of(from) != b.Of(to) {
-			b[b.Of(to)] = b.Of(from)
+		if from.Type.Storage == ir.InFlight {
+			b.Join(from, to)
 		}
 	}
 	for op := range code.Code() {
@@ -23,6 +23,22 @@ func BanksOf(code *ir.Region) Banks {
 		}
 	}
 	return b
+}
+
+// Join makes one bank of those of two values.
+func (b Banks) Join(from, to *ir.Value) {
+	if b.Of(from) != b.Of(to) {
+		b[b.Of(to)] = b.Of(from)
+	}
+}
+
+// Products returns a product of each bank of some code, by the value that stands for the bank.
+func (b Banks) Products(code *ir.Region) map[*ir.Value]*ir.Op {
+	products := map[*ir.Value]*ir.Op{}
+	for _, op := range code.Collect(ir.MMA) {
+		products[b.Of(op.Result())] = op
+	}
+	return products
 }
 
 // Of returns the value that stands for all that share v's registers.

@@ -55,7 +55,7 @@ func (k Kernel) SharedRoom(ctas int) int {
 		arrays += abi.AlignUp(ir.Attr[ir.BufferAttr](op).Bytes, ir.SharedAlign)
 	}
 	const perChannel, others = 16 * MaxStages, 128
-	return k.SharedLimit(ctas) - abi.AlignUp(len(k.Channels())*perChannel+others, ir.TileAlign) - abi.AlignUp(arrays, ir.TileAlign)
+	return k.SharedLimit(ctas) - abi.AlignUp(len(k.Channels())*perChannel+others, ir.TileAlign) - abi.AlignUp(arrays, ir.TileAlign) - k.SignalBytes()
 }
 
 // InLoop reports whether a block may fill a channel many times.

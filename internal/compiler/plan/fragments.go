@@ -32,7 +32,12 @@ func InThirds(shape linear.Shape) bool { return shape[0]%(3*64) == 0 && len(shap
 
 // WarpgroupSums gives each warpgroup 64 rows while there are rows, and then columns. None of them is padding.
 func WarpgroupSums(shape linear.Shape, warps int) linear.Layout {
-	rows, columns := shape.Even(0)[4:], shape.Even(1)[min(4, len(shape.Even(1))):]
+	return sumsInRows(shape, shape.Even(0)[4:], warps)
+}
+
+// sumsInRows deals the given bits of the rows to warps in their order, and then those of the columns.
+func sumsInRows(shape linear.Shape, rows linear.Map, warps int) linear.Layout {
+	columns := shape.Even(1)[min(4, len(shape.Even(1))):]
 	if warps == ThreeGroups && InThirds(shape) {
 		return sumsFragment(shape, slices.Concat(rows[:2], shape.Odd(0)))
 	}
@@ -124,4 +129,6 @@ func FactorLayout(mma *ir.Op, i int) linear.Layout {
 }
 
 // IsAsync reports whether op is a product that goes on while its warps do other things.
-func IsAsync(op *ir.Op) bool { return ir.Attr[ir.MMAAttr](op).Unit == ir.Warpgroupwise }
+func IsAsync(op *ir.Op) bool {
+	return ir.Attr[ir.MMAAttr](op).Unit == ir.Warpgroupwise || InTensorMemory(op)
+}

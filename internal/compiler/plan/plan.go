@@ -3,6 +3,7 @@
 //
 //	tiling     warps, the instruction for each product, how long rows are cut, the order of blocks
 //	partition  which role runs each operation, and the channels between roles
+//	tensormem  what products in tensor memory gain: a role of their own, pairs of CTAs, and their columns
 //	layout     who holds each element
 //	pipeline   the order of each loop's operations, within a trip and across trips
 //	alloc      registers and shared memory

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
@@ -43,10 +44,15 @@ func (k Kernel) Instruction(unit ir.Unit, op *ir.Op) *target.Product {
 // TensorShape reports whether tensor cores take an MMA.
 func (k Kernel) TensorShape(op *ir.Op) bool { return k.Instruction(ir.Warpwise, op) != nil }
 
-// WarpgroupShape reports whether they take it from a warpgroup.
+// AsyncInstruction returns the one that makes an MMA while threads do other things, or nil.
+func (k Kernel) AsyncInstruction(op *ir.Op) *target.Product {
+	return cmp.Or(k.Instruction(ir.CTAwise, op), k.Instruction(ir.Warpgroupwise, op))
+}
+
+// WarpgroupShape reports whether that takes an MMA, whose sums whole warpgroups then hold.
 func (k Kernel) WarpgroupShape(op *ir.Op) bool {
 	m, n, _ := Extents(op)
-	p := k.Instruction(ir.Warpgroupwise, op)
+	p := k.AsyncInstruction(op)
 	return p != nil && p.Fills(m, n)
 }
 

@@ -115,3 +115,20 @@ func (k Kernel) WhyNotTMA(w *ir.Window, s linear.Slabs) string {
 func AddsByTMA(k ir.Kind) bool {
 	return k == ir.F32 || k == ir.F16 || k == ir.BF16 || k.IsInt() && k.Size() >= 4
 }
+
+// DropUnusedMaps takes out of the recipe the tensor maps that no copy uses any more.
+func (k Kernel) DropUnusedMaps() {
+	var kept []abi.TensorMap
+	places := map[int]int{}
+	for op := range k.Body.All() {
+		if t := ir.Attr[ir.AccessAttr](op).TMA; t != nil {
+			for i, index := range t.Maps {
+				if _, known := places[index]; !known {
+					places[index], kept = len(kept), append(kept, k.Recipe.TensorMaps[index])
+				}
+				t.Maps[i] = places[index]
+			}
+		}
+	}
+	k.Recipe.TensorMaps = kept
+}

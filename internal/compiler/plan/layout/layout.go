@@ -60,7 +60,7 @@ func (g *graph) place(b *ir.Builder, op *ir.Op) {
 
 // readsShared reports whether op reads its i-th operand where it lies in shared memory.
 func readsShared(op *ir.Op, i int) bool {
-	return op.Code == ir.SharedView || op.Code == ir.MMA && i < 2 && plan.IsShared(op.Args[i])
+	return op.Code == ir.SharedView || op.Code == ir.Issue || op.Code == ir.MMA && i < 2 && plan.IsShared(op.Args[i])
 }
 
 // wanted returns the layout in which op takes its i-th operand.

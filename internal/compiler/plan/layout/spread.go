@@ -47,7 +47,7 @@ func newGraph(k plan.Kernel, role *ir.Op) *graph {
 	attr := role.Attr.(ir.RoleAttr)
 	g := &graph{Kernel: k, code: plan.CodeOf(role), warps: attr.Warps, producer: attr.Producer, memory: memory.Of(plan.CodeOf(role)),
 		tiles: map[*ir.Value]*node{}, work: map[*ir.Op]*node{}, cost: map[*ir.Value]int{}}
-	g.multiplies, g.scratchNeeds, g.sharedRoom = len(g.code.Collect(ir.MMA)) > 0, k.ScratchNeeds(), k.SharedRoom(1)
+	g.multiplies, g.scratchNeeds, g.sharedRoom = len(g.code.Collect(ir.MMA, ir.Receive)) > 0, k.ScratchNeeds(), k.SharedRoom(1)
 	for op := range g.code.Code() {
 		if cost, ok := g.costOf(op); ok {
 			for _, v := range op.Results {
@@ -201,6 +201,10 @@ func (g *graph) spreadProducts() {
 		n := g.tile(op.Result())
 		n.layout, sums = new(op.Result().Type.Layout()), append(sums, n)
 		g.link(n, op.Args[2])
+	}
+	for _, op := range g.code.Collect(ir.Receive) {
+		n := g.tile(op.Result())
+		n.layout, sums = new(op.Result().Type.Layout()), append(sums, n)
 	}
 	g.spreadFrom(sums...)
 	for _, op := range products {

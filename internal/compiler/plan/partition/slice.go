@@ -69,9 +69,10 @@ func (s *slice) refuse(op *ir.Op, why string) bool {
 }
 
 func (s *slice) needLoad(load *ir.Op) bool {
-	if !s.needOp(load.Owner()) || !s.needIndices(load.Args) {
-		return false
-	}
+	return s.needOp(load.Owner()) && s.needIndices(load.Args) && s.needWaysOut(load)
+}
+
+func (s *slice) needWaysOut(load *ir.Op) bool {
 	// Any way out that can come before the load decides whether it runs.
 	loop, passed := load.OutermostLoop(), false
 	for op := range s.code.Code() {

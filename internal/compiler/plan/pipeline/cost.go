@@ -14,7 +14,9 @@ func (s *scheduler) cost(op *ir.Op) (cycles, latency int) {
 	switch op.Code {
 	case ir.MMA:
 		m, n, k := plan.Extents(op)
-		if p := s.Instruction(op.Attr.(ir.MMAAttr).Unit, op); plan.IsAsync(op) {
+		if p := s.Instruction(op.Attr.(ir.MMAAttr).Unit, op); plan.InTensorMemory(op) {
+			return rates.SharedLatency + issuing, m * n * k / p.Rate
+		} else if plan.IsAsync(op) {
 			return issuing, m * n * k / max(1, s.Warps()/4) / p.Rate
 		} else if p != nil {
 			return m * n * k / p.Rate, 0
@@ -36,7 +38,7 @@ func (s *scheduler) cost(op *ir.Op) (cycles, latency int) {
 		}
 	case ir.Stash, ir.Repack, ir.TileStore, ir.TileAdd, ir.Scatter, ir.ScatterAdd:
 		return op.Args[0].Type.PerThread() + 2*rates.SharedLatency, 0
-	case ir.Consume:
+	case ir.Consume, ir.Receive:
 		return rates.SharedLatency, 0
 	}
 	for i, r := range op.Controlled() { // the quickest way is the likeliest, as past a mask

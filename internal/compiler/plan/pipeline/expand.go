@@ -170,7 +170,7 @@ func (e *expansion) pass(b *ir.Builder, loop *ir.Op) {
 func (e *expansion) drain(b *ir.Builder) {
 	for _, op := range slices.Backward(b.Region.Ops) {
 		if plan.IsAsync(op) {
-			if !e.overlapsPasses(e.order, e.lags) && !slices.ContainsFunc(op.Following(), func(o *ir.Op) bool { return o.Code == ir.Wait && o.Args[0] == op.Result() }) {
+			if !plan.InTensorMemory(op) && !e.overlapsPasses(e.order, e.lags) && !slices.ContainsFunc(op.Following(), func(o *ir.Op) bool { return o.Code == ir.Wait && o.Args[0] == op.Result() }) {
 				b.Op(ir.Wait, 0, op.Results, op.Result().Type.InRegisters(op.Result().Type.Layout()))
 			}
 			return

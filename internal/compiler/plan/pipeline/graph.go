@@ -91,7 +91,11 @@ func (g *graph) link() {
 	for _, n := range g.nodes {
 		switch n.Code {
 		case ir.Wait:
-			g.protectRegisters(n)
+			if plan.InTensorMemory(g.product(n).Op) {
+				g.protectColumns(n)
+			} else {
+				g.protectRegisters(n)
+			}
 		case ir.Release:
 			for _, reader := range g.readers(n.Args[1].Def) {
 				g.connect(reader, n, 0)

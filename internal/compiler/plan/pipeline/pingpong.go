@@ -37,7 +37,7 @@ func PingPong(k plan.Kernel) bool {
 func holdsBarrier(op *ir.Op) bool {
 	out := ir.WaysOut(op)
 	for o := range op.Nested() {
-		if (o.Code == ir.Barrier || o.Code == ir.Stash || plan.UsesScratch(o)) && !slices.Contains(out, o.Parent) {
+		if (o.Code == ir.Barrier || o.Code == ir.Stash || plan.InTensorMemory(o) || plan.UsesScratch(o)) && !slices.Contains(out, o.Parent) {
 			return true
 		}
 	}

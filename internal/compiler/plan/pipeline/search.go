@@ -96,7 +96,7 @@ func (s *search) try(delays []delay) {
 	key := fmt.Sprint(lag)
 	// The assembler serialises all products if sums that were in flight at the end of a trip are then read.
 	if s.tried[key] || slices.ContainsFunc(s.waits, func(wait *node) bool {
-		return lag[wait.index] > lag[s.product(wait).index] && (!s.isTakenOver(wait) || s.losesFactor(wait))
+		return lag[wait.index] > lag[s.product(wait).index] && !plan.InTensorMemory(s.product(wait).Op) && (!s.isTakenOver(wait) || s.losesFactor(wait))
 	}) {
 		return
 	}

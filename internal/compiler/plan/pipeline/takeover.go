@@ -49,7 +49,7 @@ func (g *graph) mayTakeOver(n *node, wait edge, users map[*ir.Value][]*ir.Op) bo
 	}
 	others := slices.DeleteFunc(slices.Clone(users[n.Args[2]]), func(op *ir.Op) bool { return op == n.Op })
 	return !slices.Contains(n.Args[:2], n.Args[2]) && !slices.Contains(others, g.fence) && !slices.ContainsFunc(others, inRun) &&
-		g.product(wait.node).Attr.(ir.MMAAttr).Width == n.Attr.(ir.MMAAttr).Width
+		g.product(wait.node).Attr.(ir.MMAAttr).Width == n.Attr.(ir.MMAAttr).Width && g.keepsColumns(g.product(wait.node), n, wait.trips)
 }
 
 // isTakenOver reports whether the sums of a Wait go on to another product as they are.

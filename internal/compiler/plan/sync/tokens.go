@@ -19,7 +19,7 @@ func Tokens(k plan.Kernel) {
 		}
 	})
 	k.Replace(with)
-	for _, consume := range k.Code().Collect(ir.Consume) {
+	for _, consume := range k.Body.Collect(ir.Consume) {
 		rest := consume.Following()
 		end := pastLastRead(consume, rest)
 		release := func(b *ir.Builder) {
@@ -53,7 +53,7 @@ func pastLastRead(consume *ir.Op, ops []*ir.Op) (end int) {
 				end++ // past its Wait
 			}
 			ir.Edit(consume.Args[0].Def, func(c *ir.ChannelAttr) {
-				c.ReadByProducts, c.ReadByThreads = c.ReadByProducts || plan.IsAsync(o), c.ReadByThreads || !plan.IsAsync(o)
+				c.ReadByProducts, c.ReadByThreads = c.ReadByProducts || plan.ReadsInPlace(o), c.ReadByThreads || !plan.ReadsInPlace(o)
 			})
 		}
 	}

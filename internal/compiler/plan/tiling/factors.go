@@ -42,9 +42,16 @@ func (p *product) factor(v *ir.Value, outer int) factor {
 }
 
 // canRead reports whether a product can take a factor from shared memory.
-// Along M or N, wgmma reads only 16-bit elements, from the start of a row.
+// Along M or N, an asynchronous instruction reads whole runs of 16 bytes from the start of a row, if it reads any.
 func (p *product) canRead(s linear.Slabs, outer int) bool {
-	return p.Unit != ir.Warpgroupwise || s.Inner != outer || s.Size == 2 && (outer == 0 || p.Width == s.Shape[outer] || 2*p.Width%s.Width() == 0)
+	if p.async == nil || s.Inner != outer {
+		return true
+	}
+	extent := p.Width
+	if outer == 0 {
+		extent = plan.InstructionRows(p.Unit, s.Shape[0])
+	}
+	return p.async.Transposes && extent*s.Size%16 == 0 && (extent == s.Shape[outer] || extent*s.Size%s.Width() == 0)
 }
 
 // stashed returns the factors that pass through scratch.

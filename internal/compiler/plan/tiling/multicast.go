@@ -12,22 +12,12 @@ import (
 // load, each then fetches half, for both. It is not the default, since a block
 // with no neighbour wastes a multiprocessor.
 func Multicast(k plan.Kernel) bool {
-	if min(k.Hints.Cluster[0], k.Target.ClusterCTAs) < ir.Pair || !k.Blocks().Persistent {
+	if min(k.Hints.Cluster[0], k.Target.ClusterCTAs) < ir.Pair || !k.Blocks().Persistent || k.Multiplier() != nil {
 		return false
 	}
-	// A CTA with no block of its own makes its neighbour's loads, and nothing orders those.
-	if i := slices.IndexFunc(k.Produces(), func(op *ir.Op) bool { return ir.ChannelOf(op).Overwritten }); i >= 0 {
-		k.Note(k.Produces()[i], "no cluster: the kernel may change what is loaded here; write to an array that does not overlap it")
+	isCommon := InStep(k)
+	if isCommon == nil {
 		return false
-	}
-	axes := blockAxes(k.Body)
-	for _, role := range k.Producers() {
-		for _, op := range plan.CodeOf(role).Collect(ir.If, ir.Poll, ir.Item) {
-			if op.Code != ir.If || axes[op.Args[0]]&1 != 0 || k.Blocks().Tickets && axes[op.Args[0]] != 0 {
-				k.Note(op, "no cluster: neighbours may go different ways here; bound the loop by an array's extent, alike in all blocks")
-				return false
-			}
-		}
 	}
 	var common []*ir.Op
 	readers := map[int]int{}
@@ -37,7 +27,7 @@ func Multicast(k plan.Kernel) bool {
 				for _, index := range t.Maps {
 					readers[index]++
 				}
-				if axesOf(load, axes)&1 == 0 {
+				if isCommon(load) {
 					common = append(common, load)
 				}
 			}
@@ -52,6 +42,25 @@ func Multicast(k plan.Kernel) bool {
 		}
 	}
 	return k.Blocks().Paired
+}
+
+// InStep returns a test of whether neighbours along axis 0 make the same load. It returns nil, and notes why, unless their producers can run in step.
+func InStep(k plan.Kernel) (isCommon func(load *ir.Op) bool) {
+	// A CTA with no block of its own makes its neighbour's loads, and nothing orders those.
+	if i := slices.IndexFunc(k.Produces(), func(op *ir.Op) bool { return ir.ChannelOf(op).Overwritten }); i >= 0 {
+		k.Note(k.Produces()[i], "no cluster: the kernel may change what is loaded here; write to an array that does not overlap it")
+		return nil
+	}
+	axes := blockAxes(k.Body)
+	for _, role := range k.Producers() {
+		for _, op := range plan.CodeOf(role).Collect(ir.If, ir.Poll, ir.Item) {
+			if op.Code != ir.If || axes[op.Args[0]]&1 != 0 || k.Blocks().Tickets && axes[op.Args[0]] != 0 {
+				k.Note(op, "no cluster: neighbours may go different ways here; bound the loop by an array's extent, alike in all blocks")
+				return nil
+			}
+		}
+	}
+	return func(load *ir.Op) bool { return axesOf(load, axes)&1 == 0 }
 }
 
 // halve leaves each CTA half of the boxes of a transfer, or else half of each box, if it can.

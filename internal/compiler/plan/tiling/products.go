@@ -7,11 +7,13 @@ import (
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
+	"github.com/gotile/gotile/internal/target"
 )
 
 // product is the plan for an MMA.
 type product struct {
 	ir.MMAAttr
+	async   *target.Product // its instruction, if that is asynchronous
 	sums    linear.Layout
 	factors [2]factor
 }
@@ -80,14 +82,29 @@ func planProduct(k plan.Kernel, op *ir.Op, chained bool) *product {
 	x, y := op.Args[0], op.Args[1]
 	planned := func(unit ir.Unit, sums linear.Layout, width int) *product {
 		p := &product{MMAAttr: ir.MMAAttr{Unit: unit, Width: width, Depth: plan.Depth(x.Kind())}, sums: sums}
+		if unit == ir.Warpgroupwise || unit == ir.CTAwise {
+			p.async = k.AsyncInstruction(op)
+		}
 		p.factors = [2]factor{p.factor(x, 0), p.factor(y, 1)}
 		return p
 	}
 	shape := op.Args[2].Type.Shape()
-	if k.Warps() >= 4 && k.WarpgroupShape(op) {
+	if instruction := k.AsyncInstruction(op); k.Warps() >= 4 && k.WarpgroupShape(op) && instruction.Unit == ir.CTAwise {
+		width := instruction.WidestN
+		for shape[1]%width != 0 || !instruction.Fills(shape[0], width) {
+			width -= instruction.N
+		}
+		p, columns := planned(ir.CTAwise, plan.TensorSums(shape, k.Warps()), width), plan.ColumnsOf(op.Args[2].Type)
+		if p.factors[0].place == inRegisters {
+			columns += plan.ColumnsOf(x.Type)
+		}
+		if columns <= k.Target.TensorColumns {
+			return p
+		}
+		k.Note(op, "no tcgen05: it would need %d columns of tensor memory, and there are %d; use a smaller result", columns, k.Target.TensorColumns)
+	} else if k.Warps() >= 4 && k.WarpgroupShape(op) {
 		// wgmma cannot work on spilled registers, and one instruction must fit in those that a thread starts with.
 		sums := plan.WarpgroupSums(shape, k.Warps())
-		instruction := k.Instruction(ir.Warpgroupwise, op)
 		widest := min(2*(k.RegistersEach(k.CTAs())-plan.SpareRegisters), instruction.WidestN)
 		width := 8 * sums.Vector(shape.Even(1)[3:], widest/8)
 		for n := width; n <= widest && sums.Warp.Mask()&shape.Axis(1).Mask() == 0; n += 8 {

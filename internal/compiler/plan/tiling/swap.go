@@ -32,7 +32,7 @@ func Swap(k plan.Kernel) bool {
 
 func wantsSwap(k plan.Kernel, op *ir.Op) bool {
 	m, n, _ := plan.Extents(op)
-	if p := k.Instruction(ir.Warpgroupwise, op); p != nil && m > p.M && !p.Fills(m, n) && p.Fills(n, m) {
+	if p := k.AsyncInstruction(op); p != nil && m > p.M && !p.Fills(m, n) && p.Fills(n, m) {
 		return true
 	}
 	return k.TensorShape(op) && n >= 64 && readAsLoaded(k, op, 0) && !readAsLoaded(k, op, 1) && (n%64 == 0 || !k.WarpgroupShape(op))
@@ -42,5 +42,5 @@ func wantsSwap(k plan.Kernel, op *ir.Op) bool {
 // leaves it. wgmma needs all but 16-bit elements contiguous along K.
 func readAsLoaded(k plan.Kernel, op *ir.Op, i int) bool {
 	v := op.Args[i]
-	return plan.IsLoaded(v) && (!k.WarpgroupShape(op) || v.Kind().Size() == 2 || plan.SourceAxis(v, 0) == 1-i)
+	return plan.IsLoaded(v) && (!k.WarpgroupShape(op) || k.AsyncInstruction(op).Transposes || plan.SourceAxis(v, 0) == 1-i)
 }

@@ -48,8 +48,10 @@ func isInPlace(op *ir.Op, i int) bool {
 		return true
 	case op.Code == ir.MMA && i < 2:
 		unit := ir.Attr[ir.MMAAttr](op).Unit
-		fromRegisters := unit == ir.Warpwise || unit == ir.Warpgroupwise && i == 0
+		fromRegisters := unit == ir.Warpwise || plan.IsAsync(op) && i == 0
 		return t.Storage == ir.InShared || fromRegisters && t.Layout().Equal(plan.FactorLayout(op, i))
+	case op.Code == ir.Issue:
+		return t.Storage == ir.InShared
 	case !t.HasLayout():
 		return false
 	case op.Code == ir.MMA && i > 2:

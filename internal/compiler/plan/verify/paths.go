@@ -17,11 +17,22 @@ import (
 //   - a turn that is taken is passed.
 //
 // It walks the code with a state (state.go), and again if some loop's end promises less than its start did.
+// The multiplier's stages are checked likewise.
 func Paths(k plan.Kernel) error {
-	w := &walker{Kernel: k, users: ir.Uses(k.Func), banks: plan.BanksOf(k.Code()), lastUser: lastUsers(k.Code()), starts: map[*ir.Op]*state{}}
+	if role := k.Multiplier(); role != nil {
+		if err := pathsThrough(k, plan.CodeOf(role)); err != nil {
+			return err
+		}
+	}
+	return pathsThrough(k, k.Code())
+}
+
+func pathsThrough(k plan.Kernel, code *ir.Region) error {
+	w := &walker{Kernel: k, users: ir.Uses(k.Func), banks: plan.BanksOf(code), lastUser: lastUsers(code), starts: map[*ir.Op]*state{}}
+	w.owners = w.banks.Products(code)
 	for w.again = true; w.again; {
 		w.again, w.exits = false, map[*ir.Op]*state{}
-		if err := w.region(k.Code(), newState()); err != nil {
+		if err := w.region(code, newState()); err != nil {
 			return err
 		}
 	}
@@ -32,6 +43,7 @@ type walker struct {
 	plan.Kernel
 	users    map[*ir.Value][]*ir.Op
 	banks    plan.Banks
+	owners   map[*ir.Value]*ir.Op // a product of each bank
 	lastUser map[*ir.Value]*ir.Op
 	starts   map[*ir.Op]*state // of a trip of each loop
 	exits    map[*ir.Op]*state // after each Block, If and Loop

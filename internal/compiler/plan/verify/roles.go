@@ -70,7 +70,7 @@ func Channels(k plan.Kernel) error {
 		for _, op := range plan.CodeOf(role).Collect(ir.Produce, ir.Consume) {
 			channel := op.Args[0].Def
 			known := ends[op.Code][channel]
-			if (op.Code == ir.Consume) != (role == k.Consumer()) {
+			if (op.Code == ir.Consume) != (role == k.ReaderOf(channel)) {
 				return broken(op, "it is in the wrong role")
 			} else if known.role != nil && known.role != role {
 				return broken(op, "its channel has another producer")
@@ -93,10 +93,21 @@ func Channels(k plan.Kernel) error {
 
 // Mirrors checks that the consumer has a Consume for each Produce: in the producer's order, and in the same nest
 // of loops and branches. That holds until the consumer's loops are peeled.
+// So has the multiplier, for the channels that it reads.
 func Mirrors(k plan.Kernel) error {
-	consumes := k.Code().Collect(ir.Consume)
+	if role := k.Multiplier(); role != nil {
+		if err := mirrors(k, role); err != nil {
+			return err
+		}
+	}
+	return mirrors(k, k.Consumer())
+}
+
+func mirrors(k plan.Kernel, reader *ir.Op) error {
+	consumes := plan.CodeOf(reader).Collect(ir.Consume)
 	for _, role := range k.Producers() {
 		produces, fills := plan.CodeOf(role).Collect(ir.Produce), map[*ir.Value]bool{}
+		produces = slices.DeleteFunc(produces, func(op *ir.Op) bool { return k.ReaderOf(op.Args[0].Def) != reader })
 		for _, op := range produces {
 			fills[op.Args[0]] = true
 		}

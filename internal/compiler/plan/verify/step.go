@@ -49,8 +49,11 @@ func (w *walker) products(op *ir.Op, s *state) error {
 }
 
 func (w *walker) start(mma *ir.Op, s *state) error {
+	if err := w.sparesFactors(mma, s); err != nil {
+		return err
+	}
 	for v, t := range s.tokens {
-		if w.banks.Of(v) != w.banks.Of(mma.Result()) {
+		if w.banks.Of(v) != w.banks.Of(mma.Result()) && !w.takesColumnsOf(mma, v) {
 			continue
 		} else if v != mma.Args[len(mma.Args)-1] && t.age != ended && !t.taken {
 			return broken(mma, "it takes the registers of %v, which is still running", v)
@@ -63,7 +66,9 @@ func (w *walker) start(mma *ir.Op, s *state) error {
 	}
 	s.setAges(func(a age) age { return a + 1 })
 	s.tokens[mma.Result()] = token{}
-	if a := mma.Args[0]; !plan.IsShared(a) { // the MMA itself may pack it into other registers
+	if a := mma.Args[0]; !plan.IsShared(a) && plan.InTensorMemory(mma) { // it reads a copy, in its columns
+		s.readers[mma.Result()] = 0
+	} else if !plan.IsShared(a) { // the MMA itself may pack it into other registers
 		s.readers[plan.Holder(a)], s.readers[mma.Result()] = 0, 0
 	}
 	return nil
@@ -96,7 +101,7 @@ func readShared(op *ir.Op, s *state) error {
 			s.readers[p] = 0
 		}
 		if channel := s.held[p]; channel != nil {
-			if c := ir.Attr[ir.ChannelAttr](channel); async && !c.ReadByProducts || !async && c.TMA && !c.ReadByThreads {
+			if c, inPlace := ir.Attr[ir.ChannelAttr](channel), plan.ReadsInPlace(op); inPlace && !c.ReadByProducts || !inPlace && c.TMA && !c.ReadByThreads {
 				return broken(op, "the channel of %v does not expect such a reader", v)
 			}
 		}
