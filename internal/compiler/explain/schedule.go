@@ -30,6 +30,8 @@ func Schedule(k plan.Kernel) {
 		case ir.Relayout:
 			if plan.Exchanges(op) {
 				k.Note(op, "%v moves between threads, through shared memory", op.Result().Type)
+			} else if plan.Shuffles(op) {
+				k.Note(op, "%v moves between the lanes of each warp, by shuffles", op.Result().Type)
 			}
 		case ir.Repack:
 			k.Note(op, "%v is put together through shared memory, element by element; that is free only where the extents that change are powers of two", op.Result().Type)

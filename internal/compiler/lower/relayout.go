@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/gotile/gotile/internal/compiler/nvptx"
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
@@ -15,9 +16,54 @@ func (l *lowerer) relayout(op *ir.Op) {
 		l.define(op, l.readShared(to, from.Kind(), slabsAt(l.scalar(from), from.Type.Slabs()), true).registers)
 	} else if f := l.fragment(from); f.layout.SameThreads(to) {
 		l.define(op, f.along(to.Register, 0))
+	} else if plan.Shuffles(op) {
+		l.define(op, l.trade(f, to))
 	} else {
 		l.define(op, l.exchange(from.Type.Shape(), f, to, 0))
 	}
+}
+
+// trade makes a move for which plan.Shuffles holds. A lane has words for two others, which the index bit that leaves
+// its registers tells apart, and needs words from two, by the bit that comes. In turn t, those two bits differ by t.
+func (l *lowerer) trade(from fragment, to linear.Layout) values {
+	k := from.registers[0].Kind()
+	leaves, comes := to.Lane.Without(from.layout.Lane.Mask())[0], from.layout.Lane.Without(to.Lane.Mask())[0]
+	isSet := func(lanes linear.Map, bit uint32) *ir.Value {
+		return l.Not(l.is(l.masked(l.lane, int(lanes.Preimage(bit))), 0))
+	}
+	sendsHigh, getsHigh := isSet(from.layout.Lane, comes), isSet(to.Lane, leaves)
+	source := l.apply(each(linear.LaneBits, func(i int) uint32 {
+		if to.Lane[i] == leaves {
+			return from.layout.Lane.Preimage(comes)
+		}
+		return from.layout.Lane.Preimage(to.Lane[i])
+	}), l.lane)
+
+	stay := to.Register.Without(comes)
+	word, result := stay[:plan.WordBits(k.Size())], emptyFragment(to)
+	pair := to.Register.Without(^(word.Mask() | comes)) // the elements of two words, as they end up
+	for _, first := range images(stay[len(word):]) {
+		var own, got [2]*ir.Value
+		for high := range own {
+			own[high] = l.Bitcast(ir.U32, l.pack(from.along(word, first|leaves*uint32(high)))[0])
+		}
+		for t := range got {
+			lane := l.Xor(source, l.u32(t*int(from.layout.Lane.Preimage(comes))))
+			got[t] = l.shuffle(nvptx.AtLane, l.Select(sendsHigh, own[1-t], own[t]), lane, l.u32(nvptx.AllLanes))
+		}
+		result.put(pair, first, l.unpack(k, each(2, func(i int) *ir.Value {
+			selector, kind := 0, ir.U32
+			for b := range 4 {
+				element := slices.Concat(word, linear.Map{comes}).Preimage(pair.Apply(uint32((4*i + b) / k.Size())))
+				selector |= (int(element)*k.Size() + b%k.Size()) << (4 * b)
+			}
+			if k.Size() == 4 {
+				kind = k
+			}
+			return l.Bitcast(kind, l.PickBytesBy(got[0], got[1], l.Select(getsHigh, l.u32(selector^0x4444), l.u32(selector))))
+		})))
+	}
+	return result.registers
 }
 
 // exchange passes a tile through scratch, in as many rounds as it takes. Each

@@ -29,6 +29,11 @@ func (b Builder) PickBytes(x, y *ir.Value, selector int) *ir.Value {
 	return b.eval(ir.Pure, ir.U32, "prmt.b32", x, y, selector)
 }
 
+// PickBytesBy is PickBytes with a selector that is known only at run time.
+func (b Builder) PickBytesBy(x, y, selector *ir.Value) *ir.Value {
+	return b.Compute("prmt.b32", ir.U32, x, y, selector)
+}
+
 // Funnel shifts a U32 left by fewer than 32 bits, and fills it from the top of another.
 func (b Builder) Funnel(low, high, bits *ir.Value) *ir.Value {
 	return b.Compute("shf.l.wrap.b32", ir.U32, low, high, bits)

@@ -74,7 +74,7 @@ func IsStreamed(v *ir.Value) bool {
 // Holder returns the value in whose registers v lies: a view has none of its own, and
 // a loaded tile stays as it came until the use of its conversion.
 func Holder(v *ir.Value) *ir.Value {
-	for IsView(v.Def) || isPacked(v) && !isLoad(v) || v.Is(ir.Relayout) && v.Def.Args[0].Type.HasLayout() && !Exchanges(v.Def) {
+	for IsView(v.Def) || isPacked(v) && !isLoad(v) || v.Is(ir.Relayout) && v.Def.Args[0].Type.HasLayout() && !Moves(v.Def) {
 		v = v.Def.Args[0]
 	}
 	return v

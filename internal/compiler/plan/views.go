@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
 )
@@ -61,7 +63,23 @@ func Exchanges(op *ir.Op) bool {
 		t := op.Args[0].Type
 		return t.Shape().Axis(along.Axis).Mask()&t.Layout().Warp.Mask() != 0
 	}
-	return op.Code == ir.Repack || op.Code == ir.Relayout && !IsShared(op.Args[0]) && !op.Args[0].Type.Layout().SameThreads(op.Result().Type.Layout())
+	return op.Code == ir.Repack || Moves(op) && !Shuffles(op)
+}
+
+// Moves reports whether op is a Relayout that takes elements from one thread's registers to another's.
+func Moves(op *ir.Op) bool {
+	return op.Code == ir.Relayout && !IsShared(op.Args[0]) && !op.Args[0].Type.Layout().SameThreads(op.Result().Type.Layout())
+}
+
+// Shuffles reports whether the lanes of each warp can make such a move among themselves, a word at a time. One bit of the
+// index goes from registers to lanes, and one the other way, as when sums become a factor of 8 or 32 bits.
+func Shuffles(op *ir.Op) bool {
+	if !Moves(op) {
+		return false
+	}
+	from, to, k := op.Args[0].Type.Layout(), op.Result().Type.Layout(), op.Result().Kind()
+	return k != ir.Bool && k.Size() <= 4 && len(to.Register) > WordBits(k.Size()) && slices.Equal(from.Warp, to.Warp) &&
+		from.Lane.Kernel()|to.Lane.Kernel() == 0 && len(to.Lane.Without(from.Lane.Mask())) == 1
 }
 
 // UsesScratch reports whether op itself may pass values between threads through scratch.

@@ -33,6 +33,8 @@ func (s *scheduler) cost(op *ir.Op) (cycles, latency int) {
 	case ir.Relayout:
 		if plan.Exchanges(op) {
 			return op.Result().Type.PerThread() + 3*rates.SharedLatency, 0
+		} else if plan.Shuffles(op) {
+			return 3 * s.pressure.Registers(op.Result()), rates.SharedLatency
 		} else if plan.IsShared(op.Args[0]) {
 			return s.pressure.Registers(op.Result()), rates.SharedLatency
 		}
@@ -84,7 +86,7 @@ func (s *scheduler) isLight(op *ir.Op) bool {
 	if op.Code == ir.Consume || op.Code == ir.SharedView || op.Code.IsArithmetic() || op.Code == ir.Relayout && plan.IsStreamed(op.Result()) {
 		return true
 	}
-	inPlace := op.Effect() == ir.Pure || op.Code == ir.Relayout && !plan.Exchanges(op)
+	inPlace := op.Effect() == ir.Pure || op.Code == ir.Relayout && !plan.Moves(op)
 	return inPlace && op.Code != ir.MMA && len(op.Controlled()) == 0 &&
 		!slices.ContainsFunc(op.Results, func(v *ir.Value) bool { return s.pressure.Registers(v) > 0 }) &&
 		(op.Code != ir.Map || s.elements(op) <= 4 || len(op.Results) > 0 && op.Result().Kind().IsInt())

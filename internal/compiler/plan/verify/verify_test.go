@@ -225,7 +225,8 @@ func TestStashes(t *testing.T) {
 		change{"overwritten before it", before("zeros f32", again), "may be gone"},
 		change{"overwritten after all", before(afterLoop, again), accepted},
 		change{"in scratch", edits{"stash ones, room", "stash ones"}, accepted},
-		change{"which a move needs", edits{"stash ones, room", "stash ones"}.and(before("firstStage stage", "moved f32[128 8]@Rows = relayout zeros")), "may be gone"},
+		change{"which a move needs", edits{"stash ones, room", "stash ones", "layout Rows", "layout Far {registers=[0 7] lanes=[1 2 3 4 5] warps=[6 8 9]}\nlayout Rows"}.
+			and(before("firstStage stage", "moved f32[128 8]@Far = relayout zeros")), "may be gone"},
 	)
 }
 
