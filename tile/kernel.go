@@ -64,7 +64,29 @@ type Hints struct {
 	// Prefetch has a block load its first tiles while the launch before it still runs, in a graph
 	// that does not write them. Elsewhere the launch starts later for it. It suits a layer's weights.
 	Prefetch bool
+
+	// The rest overrule the scheduler. Explain says what it chose, and why a hint could not be followed.
+
+	// Registers is what each thread that computes gets; producers get the rest. It is a multiple of 8, from 24 to 256.
+	Registers int
+	// Producer gives the loads of loops and products to warps of their own, which run ahead.
+	Producer Switch
+	// Defer starts the last products of a loop's trip in the next trip, beside its arithmetic. That takes more registers.
+	Defer Switch
+	// PingPong has warpgroups take turns to start a loop's products.
+	PingPong Switch
 }
+
+// A Switch is a hint that is [On] or [Off]. The zero value leaves the choice to the compiler.
+type Switch uint8
+
+// The positions of a [Switch].
+const (
+	On Switch = 1 + iota
+	Off
+)
+
+func (s Switch) String() string { return [...]string{"unset", "On", "Off", "invalid"}[min(s, Off+1)] }
 
 // Block is one of the blocks of a grid. Blocks run in any order.
 type Block struct{ inside native.Block }

@@ -51,6 +51,15 @@ func factorSuite() (s suite) {
 		r.takes(recast[tile.TF32]{X: random[float32](r, 64, 72), Y: random[float32](r, 72, 64), Out: zeros[float32](r, 64, 64)}, "computed transposed")
 		r.takes(recast[tile.E4M3]{X: random[float32](r, 64, 72), Y: random[float32](r, 72, 64), Out: zeros[float32](r, 64, 64)}, "registers and a copy in shared memory")
 	})
+	s.add("requantised", func(r *rig) {
+		r.takes(requantising[tile.E4M3, float32](r, 128, 64, tile.Hints{}), "by shuffles")
+		r.takes(requantising[int8, int32](r, 128, 96, tile.Hints{}), "by shuffles")
+		r.takes(requantising[tile.TF32, float32](r, 64, 24, tile.Hints{}), "by shuffles")
+	})
+	s.add("steered", func(r *rig) {
+		r.takes(requantising[f16, float32](r, 128, 64, tile.Hints{Defer: tile.On, PingPong: tile.On, Occupancy: 1, Registers: 192}), "a trip late")
+		r.takes(requantising[f16, float32](r, 128, 64, tile.Hints{Defer: tile.Off, PingPong: tile.Off}), "runs on into")
+	})
 	for _, top := range []int{0, 1} { // above a view that starts lower lie elements that must read as zero
 		s.add(fmt.Sprint("halo/", top), func(r *rig) {
 			r.takes(halo{Image: random[f16](r, 9, 7, 16).Slice(0, top, 9), Weights: random[f16](r, 9, 16, 16), Out: zeros[float32](r, 64, 16)}, "by TMA")
@@ -65,6 +74,32 @@ func factorSuite() (s suite) {
 		})
 	}
 	return s
+}
+
+// requantised makes the signs of one product's sums the first factor of another.
+type requantised[T, Acc tile.Number] struct {
+	one
+	X, Y, Z tile.Array[T]
+	Out     tile.Array[Acc]
+	M, N    int        `tile:"const"`
+	Given   tile.Hints `tile:"const"`
+}
+
+func requantising[T, Acc tile.Number](r *rig, m, n int, hints tile.Hints) requantised[T, Acc] {
+	return requantised[T, Acc]{X: random[T](r, m, 32), Y: random[T](r, 3*n, 32), Z: random[T](r, 32, 3*n), Out: zeros[Acc](r, m, 32), M: m, N: n, Given: hints}
+}
+
+func (k requantised[T, Acc]) Hints() tile.Hints { return k.Given }
+
+func (k requantised[T, Acc]) Run(tile.Block) {
+	x, ys, acc := k.X.Tiled(k.M, 32).Load(0, 0), k.Y.Tiled(k.N, 32), tile.Zeros[Acc](k.M, 32)
+	for s := range ys.Count(0) {
+		signs := tile.Map(tile.MMA(x, ys.Load(s, 0).T(), tile.Zeros[Acc](k.M, k.N)), func(sum Acc) T {
+			return tile.Convert[T](max(-1, min(tile.Convert[float32](sum), 1)))
+		})
+		acc = tile.MMA(signs, k.Z.Tiled(32, k.N).Load(0, s).T(), acc)
+	}
+	put2(k.Out, acc)
 }
 
 // gathered multiplies the rows of X that a table names, from column Shift on.

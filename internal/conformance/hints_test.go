@@ -30,6 +30,13 @@ func TestExplainIsEnoughToTuneBy(t *testing.T) {
 		{tile.Hints{Stages: -1}, 64, 64, "it is negative", "spills"},
 		{tile.Hints{Occupancy: 8}, 128, 128, "Occupancy: 8 is not followed: a multiprocessor has warps and registers for 2", "Warps:"},
 		{tile.Hints{Cluster: [3]int{1, 2}}, 128, 128, "only 2 neighbours along axis 0", "spills"},
+		{tile.Hints{Registers: 200}, 128, 256, "of a thread's 200 registers", "the hint"},
+		{tile.Hints{Registers: 256}, 128, 256, "Registers: 256 is not followed: the producers can spare enough for 240", "spills"},
+		{tile.Hints{Registers: 24}, 128, 256, "every thread starts with 168", "Stages"},
+		{tile.Hints{Producer: tile.Off}, 128, 128, "a copy in shared memory", "loaded ahead"},
+		{tile.Hints{Producer: tile.On, PingPong: tile.On}, 128, 128, "play ping-pong", "the hint"},
+		{tile.Hints{PingPong: tile.On}, 64, 64, "PingPong: On is not followed: it takes 8 warps", "play"},
+		{tile.Hints{Defer: tile.On}, 32, 64, "Defer: On is not followed", "a trip late"},
 		{tile.Hints{}, 32, 64, "no wgmma: it needs 4 warps, and a result whose rows are a multiple of 64 and columns of 8", "spills"},
 	} {
 		p, err := gotile.Compile(hinted{x, x, out, c.rows, c.columns, c.hints}, "sm_90a")
@@ -38,6 +45,19 @@ func TestExplainIsEnoughToTuneBy(t *testing.T) {
 		}
 		if text := p.Explain(); !strings.Contains(text, c.says) || strings.Contains(text, c.never) {
 			t.Errorf("with %+v, Explain should say %q and not %q:\n%s", c.hints, c.says, c.never, text)
+		}
+	}
+}
+
+func TestBadHintsAreRefused(t *testing.T) {
+	dev := gotiletest.Open(t, "cpu")
+	x, out := gotiletest.New[f16](t, dev, 64, 64), gotiletest.New[float32](t, dev, 64, 64)
+	for want, hints := range map[string]tile.Hints{
+		"Registers is 100, but must be 0, or a multiple of 8": {Registers: 100}, "Registers is -8": {Registers: -8}, "Registers is 264": {Registers: 264},
+		"Defer is 3, but must be 0, tile.On or tile.Off": {Defer: 3},
+	} {
+		if err := dev.Run(hinted{x, x, out, 64, 64, hints}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
 }

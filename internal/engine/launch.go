@@ -117,7 +117,16 @@ func hintsOf(k tile.Kernel) (_ tile.Hints, err error) {
 		return tile.Hints{}, nil
 	}
 	defer recoverMethod(k, "Hints", &err)
-	return h.Hints(), nil
+	hints := h.Hints()
+	if n := hints.Registers; n != 0 && (n < 24 || n > 256 || n%8 != 0) {
+		return hints, fmt.Errorf("gotile: %T.Hints: Registers is %d, but must be 0, or a multiple of 8 from 24 to 256", k, n)
+	}
+	for i, s := range [...]tile.Switch{hints.Producer, hints.Defer, hints.PingPong} {
+		if s > tile.Off {
+			return hints, fmt.Errorf("gotile: %T.Hints: %s is %d, but must be 0, tile.On or tile.Off", k, [...]string{"Producer", "Defer", "PingPong"}[i], s)
+		}
+	}
+	return hints, nil
 }
 
 func gridOf(k tile.Kernel) (counts [3]int, err error) {

@@ -6,6 +6,7 @@ import (
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/target"
+	"github.com/gotile/gotile/tile"
 )
 
 // hints notes each that was not followed.
@@ -21,6 +22,10 @@ func hints(k plan.Kernel) {
 		{"Occupancy", k.Hints.Occupancy, k.Hints.Occupancy != 0, occupancy},
 		{"Cluster", k.Hints.Cluster, max(k.Hints.Cluster[0], k.Hints.Cluster[1], k.Hints.Cluster[2]) > 1, cluster},
 		{"Prefetch", k.Hints.Prefetch, k.Hints.Prefetch, prefetch},
+		{"Registers", k.Hints.Registers, k.Hints.Registers != 0, share},
+		{"Producer", tile.On, k.Hints.Producer == tile.On, producer},
+		{"Defer", tile.On, k.Signature.Hints.Defer == tile.On, deferral},
+		{"PingPong", tile.On, k.Hints.PingPong == tile.On, pingPong},
 	} {
 		if n, isNumber := h.value.(int); isNumber && n < 0 {
 			h.instead = func(plan.Kernel) string { return "it is negative" }
@@ -91,6 +96,40 @@ func prefetch(k plan.Kernel) string {
 		return "the launch does not overlap the one before it; that takes Hopper, and no ordering atomics"
 	} else if len(plan.EarlyLoads(k)) == 0 {
 		return "the block must start by loading a tile of its own, outside loops and branches, and have no producer"
+	}
+	return ""
+}
+
+func share(k plan.Kernel) string {
+	switch hint, got := k.Hints.Registers, k.Registers(); {
+	case hint == got:
+		return ""
+	case hint < got:
+		return fmt.Sprintf("every thread starts with %d; for fewer, ask for more Occupancy", got)
+	case len(k.Producers()) == 0 || !k.Target.Has(target.RegisterHandover):
+		return fmt.Sprintf("threads have %d, and no producer can hand them more; ask for less Occupancy or fewer Warps", got)
+	default:
+		return fmt.Sprintf("the producers can spare enough for %d; ask for less Occupancy or fewer Warps", got)
+	}
+}
+
+func producer(k plan.Kernel) string {
+	if len(k.Producers()) == 0 {
+		return "no load in a loop, or of a factor, can be made ahead"
+	}
+	return ""
+}
+
+func deferral(k plan.Kernel) string {
+	if k.Hints.Defer != tile.On {
+		return "no loop ends with a wgmma that the next trip can do without, and has the stages for that"
+	}
+	return ""
+}
+
+func pingPong(k plan.Kernel) string {
+	if !ir.Attr[ir.RoleAttr](k.Consumer()).PingPong {
+		return "it takes 8 warps or more, and a loop with wgmma in which they do not wait for each other"
 	}
 	return ""
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/target"
+	"github.com/gotile/gotile/tile"
 )
 
 // Kernel is a Func, and the target that it is compiled for.
@@ -39,6 +40,9 @@ func (k Kernel) Consumer() *ir.Op {
 
 // Producers returns the roles that only fill channels.
 func (k Kernel) Producers() []*ir.Op { return k.Roles()[1:] }
+
+// AsksForProducer reports whether the hints want loads made ahead, products or not.
+func (k Kernel) AsksForProducer() bool { return k.Hints.Stages > 1 || k.Hints.Producer == tile.On }
 
 // Code returns the consumer's block code or, at tile level, the whole body.
 func (k Kernel) Code() *ir.Region {

@@ -176,5 +176,11 @@ func (g *generator) hints() (code string) {
 		hint(10-when(g.paired, pick(g, 9, 9, 8)), "Unchecked", "true") // a check of the block's number would part neighbours
 	}
 	hint(4, "Prefetch", "true")
+	hint(8, "Registers", "24", "96", "136", "176", "208", "232", "256")
+	hint(10, "Producer", "tile.On", "tile.On", "tile.Off")
+	if g.multiplies {
+		hint(4, "Defer", "tile.On", "tile.On", "tile.Off")
+		hint(4, "PingPong", "tile.On", "tile.On", "tile.Off")
+	}
 	return code
 }

@@ -97,8 +97,11 @@ func producerLeast(k plan.Kernel) int {
 	if k.ThreadsCopy() {
 		return max(32, min(40, k.RegistersEach(k.CTAs())/4&^7))
 	}
-	return 24
+	return fewestRegisters
 }
+
+// fewestRegisters is the least that a thread can keep.
+const fewestRegisters = 24
 
 // producerMost is all that they have a use for. Threads that copy from addresses which they have looked up must hold those too.
 func producerMost(k plan.Kernel) int {
@@ -115,10 +118,14 @@ func handOver(k plan.Kernel, ctas, share int) (consumer, producer int) {
 	if producers == 0 || !k.Target.Has(target.RegisterHandover) || k.Warps()%4 != 0 {
 		return each, each
 	}
-	if consumer = min((each*k.CTAWarps()-share*producers)/k.Warps()&^7, k.Target.ThreadRegisters); consumer <= each {
+	consumer, producer = k.Target.ThreadRegisters, producerMost(k)
+	if hint := k.Hints.Registers; hint > 0 {
+		consumer, producer, share = min(consumer, hint), each, fewestRegisters
+	}
+	if consumer = min((each*k.CTAWarps()-share*producers)/k.Warps()&^7, consumer); consumer <= each {
 		return each, each
 	}
-	return consumer, min((each*k.CTAWarps()-consumer*k.Warps())/producers&^7, producerMost(k), each-8)
+	return consumer, min((each*k.CTAWarps()-consumer*k.Warps())/producers&^7, producer, each-8)
 }
 
 func wantedOccupancy(k plan.Kernel) int {

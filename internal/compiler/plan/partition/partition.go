@@ -10,6 +10,7 @@ import (
 	"github.com/gotile/gotile/internal/compiler/opt"
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/tile"
 )
 
 const (
@@ -40,7 +41,7 @@ func Specialize(k plan.Kernel) bool {
 		}
 	}
 	loads := p.loadsAhead()
-	if len(loads) == 0 {
+	if len(loads) == 0 || k.Hints.Producer == tile.Off {
 		return false
 	} else if k.Warps()+producerWarps > k.Target.CTAWarps {
 		k.Note(loads[0], "not loaded ahead: %d warps leave no room for a producer; use smaller tiles", k.Warps())
@@ -72,7 +73,7 @@ func Specialize(k plan.Kernel) bool {
 // loadsAhead returns the loads that are worth running ahead: those that feed a product, and then the others
 // in loops of products. In a kernel with no product it takes a hint: unasked, many small CTAs hide latency better.
 func (p *partition) loadsAhead() []*ir.Op {
-	hinted := p.Hints.Stages > 1 && len(p.Code().Collect(ir.MMA)) == 0
+	hinted := p.AsksForProducer() && len(p.Code().Collect(ir.MMA)) == 0
 	loads := p.LoadsOfProducts()
 	multiplies := map[*ir.Op]bool{}
 	for _, op := range p.Code().Collect(ir.MMA) {

@@ -19,7 +19,7 @@ type node struct {
 	takes *node
 	// pinned is the Op before the run, in the next trip, that needs this node done.
 	pinned *ir.Op
-	tiles  []*tile // that it makes or uses
+	tiles  []*held // that it makes or uses
 }
 
 // edge says that a node must wait for the instance of another that lies so many trips back.
@@ -36,7 +36,7 @@ type graph struct {
 	fence *ir.Op   // that ends the run
 	loop  *ir.Op   // if the run ends its trip
 	head  []*ir.Op // of the trip, up to the run: it stays as it is, and has all the ways out
-	tiles []*tile
+	tiles []*held
 }
 
 func (s *scheduler) newGraph(run []*ir.Op, fence *ir.Op) *graph {

@@ -53,7 +53,7 @@ func (g *graph) list(lag lags, p policy) *schedule {
 	n := len(g.nodes)
 	l := &lister{schedule: schedule{graph: g, lags: lag}, policy: p, clock: clock{graph: g, ready: make([]int, n)}, done: make([]bool, n), heights: make([]int, n)}
 	for _, t := range g.tiles {
-		l.held += t.held(lag, l.done)
+		l.held += t.taken(lag, l.done)
 	}
 	for _, wait := range g.nodes { // what the pass before has left running
 		if wait.Code == ir.Wait && lag[wait.index] > lag[g.product(wait).index] {
@@ -161,9 +161,9 @@ func (l *lister) height(n *node) int {
 // growth returns by how many registers n would raise those that are held.
 func (l *lister) growth(n *node) (registers int) {
 	for _, t := range n.tiles {
-		registers -= t.held(l.lags, l.done)
+		registers -= t.taken(l.lags, l.done)
 		l.done[n.index] = true
-		registers += t.held(l.lags, l.done)
+		registers += t.taken(l.lags, l.done)
 		l.done[n.index] = false
 	}
 	return registers

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/tile"
 )
 
 // PingPong has the warpgroups start a loop's products one after another, where threads have work
@@ -15,7 +16,7 @@ func PingPong(k plan.Kernel) bool {
 	for _, loop := range k.Code().Collect(ir.Loop) {
 		body := loop.Regions[0]
 		first, last := s.turnIn(body.Ops)
-		if k.Warps() < 8 || first == nil {
+		if k.Warps() < 8 || first == nil || k.Hints.PingPong == tile.Off {
 			continue
 		}
 		// Warpgroups that wait for each other are in step anyway.
@@ -68,7 +69,7 @@ func (s *scheduler) turnIn(trip []*ir.Op) (first, last *ir.Op) {
 			}
 		}
 	}
-	if products < 2 || 2*arithmetic < tensor { // with one product, the wait for it is turn enough
+	if s.Hints.PingPong != tile.On && (products < 2 || 2*arithmetic < tensor) { // with one product, the wait for it is turn enough
 		return nil, nil
 	}
 	return first, last

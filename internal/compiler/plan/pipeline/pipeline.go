@@ -22,17 +22,20 @@ import (
 	"github.com/gotile/gotile/internal/compiler/memory"
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/tile"
 )
 
 // Schedule orders each run of operations that has an asynchronous product.
 func Schedule(k plan.Kernel) (changed bool) {
-	if !slices.ContainsFunc(k.Code().Collect(ir.MMA), plan.IsAsync) {
-		return false
+	s := &scheduler{Kernel: k, pressure: plan.NewPressure()}
+	if slices.ContainsFunc(k.Code().Collect(ir.MMA), plan.IsAsync) {
+		s.memory, s.stages, s.live = memory.Of(k.Code()), k.StagesThatFit(), s.pressure.LiveBefore(k.Code(), isFence)
+		for _, r := range slices.Backward(k.Code().Regions()) { // inner loops first
+			changed = s.region(r) || changed
+		}
 	}
-	s := &scheduler{Kernel: k, pressure: plan.NewPressure(), memory: memory.Of(k.Code()), stages: k.StagesThatFit()}
-	s.live = s.pressure.LiveBefore(k.Code(), isFence)
-	for _, r := range slices.Backward(k.Code().Regions()) { // inner loops first
-		changed = s.region(r) || changed
+	if k.Hints.Defer == tile.On && !s.deferred {
+		k.Hints.Defer = tile.Off // for Explain
 	}
 	return changed
 }
@@ -43,6 +46,7 @@ type scheduler struct {
 	memory   memory.Map
 	live     map[*ir.Op]plan.TileSet // at each fence
 	stages   int                     // that the channels of loops can have
+	deferred bool                    // some product runs a trip late
 }
 
 // isFence reports whether nothing moves across op: it may leave, or has a schedule of its own.
@@ -72,6 +76,7 @@ func (s *scheduler) region(r *ir.Region) (changed bool) {
 		}
 		best := g.search()
 		if best.lags.any() {
+			s.deferred = s.deferred || g.defers(best.lags)
 			best.expand()
 			return true
 		}

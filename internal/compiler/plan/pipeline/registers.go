@@ -7,8 +7,8 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 )
 
-// tile is a value that takes registers.
-type tile struct {
+// held is a tile that takes registers.
+type held struct {
 	registers int
 	maker     *node // nil if it is there when the run begins
 	uses      []edge
@@ -17,8 +17,8 @@ type tile struct {
 
 // findTiles lists who makes and uses each tile.
 func (g *graph) findTiles() {
-	tiles := map[*ir.Value]*tile{}
-	find := func(v *ir.Value) (*tile, int) {
+	tiles := map[*ir.Value]*held{}
+	find := func(v *ir.Value) (*held, int) {
 		trips := 0
 		for range 1 + len(g.fence.Args) {
 			next, back := g.origin(plan.Holder(v))
@@ -31,7 +31,7 @@ func (g *graph) findTiles() {
 			v = next
 		}
 		if tiles[v] == nil {
-			t := &tile{registers: g.pressure.Registers(v), maker: g.of[v.Def]}
+			t := &held{registers: g.pressure.Registers(v), maker: g.of[v.Def]}
 			if tiles[v], g.tiles = t, append(g.tiles, t); t.maker != nil {
 				t.maker.tiles = append(t.maker.tiles, t)
 			}
@@ -66,8 +66,8 @@ func (g *graph) findTiles() {
 	}
 }
 
-// held returns the registers that the instances of a tile take once some nodes of the scheduled trip are done.
-func (t *tile) held(lag lags, done []bool) int {
+// taken returns the registers that the instances of a tile take once some nodes of the scheduled trip are done.
+func (t *held) taken(lag lags, done []bool) int {
 	// The instances are this pass's through the scheduled code, the last one's, and so on.
 	var live [3]bool
 	live[0] = t.stays

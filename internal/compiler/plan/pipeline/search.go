@@ -6,6 +6,7 @@ import (
 
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
+	"github.com/gotile/gotile/tile"
 )
 
 // search returns the quickest schedule that it finds.
@@ -89,10 +90,13 @@ func (s *search) tryNeighbours() {
 const worthwhile = 0.03
 
 func (s *search) try(delays []delay) {
-	if len(delays) == 1 && delays[0] == deferred && s.Warps() >= 8 { // another warpgroup fills the time as well, at no cost
+	if len(delays) == 1 && delays[0] == deferred && s.Warps() >= 8 && s.Hints.Defer != tile.On { // another warpgroup fills the time as well, at no cost
 		return
 	}
 	lag := s.lagsFor(delays)
+	if s.Hints.Defer == tile.Off && s.defers(lag) {
+		return
+	}
 	key := fmt.Sprint(lag)
 	// The assembler serialises all products if sums that were in flight at the end of a trip are then read.
 	if s.tried[key] || slices.ContainsFunc(s.waits, func(wait *node) bool {
@@ -136,7 +140,15 @@ func (s *search) score(of *schedule) float64 {
 			factor += 2 * worthwhile
 		}
 	}
+	if s.Hints.Defer == tile.On && !s.defers(of.lags) {
+		factor *= 1 << 20
+	}
 	return float64(of.cycles) * factor
+}
+
+// defers reports whether some product runs a trip late.
+func (g *graph) defers(lag lags) bool {
+	return slices.ContainsFunc(g.nodes, func(n *node) bool { return plan.IsAsync(n.Op) && lag[n.index] > 0 })
 }
 
 func (s *search) isPossible(of *schedule) bool {

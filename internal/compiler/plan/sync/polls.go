@@ -13,7 +13,7 @@ import (
 // may be waiting for what a fault has ended. A trip then opens with a Poll, and a way out like any other;
 // in an innermost loop, only each stretch of trips does.
 func Polls(k plan.Kernel) {
-	p := &poller{Kernel: k, specialized: len(k.Code().Collect(ir.MMA)) > 0 || k.Hints.Stages > 1}
+	p := &poller{Kernel: k, specialized: len(k.Code().Collect(ir.MMA)) > 0 || k.AsksForProducer()}
 	p.region(k.Code(), true)
 }
 
