@@ -2,18 +2,30 @@ package ops
 
 import (
 	"cmp"
+	"errors"
 	"math"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
 )
 
-// AttentionOptions are the options of [Attention].
+// AttentionOptions are the options of [Attention]. They all combine: a query sees the keys that none of them hides.
 type AttentionOptions struct {
 	// Causal hides from each query the keys that come after it, with the last query aligned to the last key.
 	Causal bool
 	// Scale multiplies the scores. It is finite, and 0 means 1/√d.
 	Scale float32
+	// Window, unless it is 0, hides the keys that are so far from a query or farther, aligned as for Causal.
+	Window int
+	// Score changes the scaled scores, as [SoftCap] does, and Mask hides keys by a rule of your own.
+	Score Score
+	Mask  Mask
+	// Starts cuts the axis seq into sequences that see only themselves: the n-th has the rows from Starts[n] to Starts[n+1].
+	// Rows that lie in none are left alone. KeyStarts, if it is set, cuts keys and values in its place.
+	// They are read on the device. One that falls, or lies outside the arrays, is a fault.
+	Starts, KeyStarts tile.Array[int32]
+	// FP8Weights allows the weights of fp8 inputs to be rounded to that type, and summed as its products are, where that is faster.
+	FP8Weights bool
 }
 
 func (o AttentionOptions) scaleFor(d int) float64 {
@@ -30,131 +42,172 @@ func (o AttentionOptions) scaleFor(d int) float64 {
 // type; beyond it a row may be NaN. Weights are rounded to T, or to BF16 for fp8,
 // before they multiply the values. In F16, a weight keeps all its bits down to
 // 2⁻²⁹ of the greatest among up to 128 neighbouring keys, and is 0 under 2⁻⁴⁰ of it.
-func Attention[T tile.Float](q gotile.Queue, out, query, key, value tile.Array[T], o AttentionOptions) error {
-	if err := checkAttention(out, query, key, value, o); err != nil || out.Len() == 0 {
+// For many queries in fp8, it first makes a temporary copy of value that tensor cores can read.
+func Attention[T, Out tile.Float](q gotile.Queue, out tile.Array[Out], query, key, value tile.Array[T], o AttentionOptions) error {
+	if err := checkAttention("Attention", out, query, key, value, o); err != nil || out.Len() == 0 {
 		return err
 	}
-	// The heads that share keys become one long head, where no mask tells their rows apart. In decoding they then fill one tile.
-	if o.Causal = o.Causal && query.Dim(2) > 1; !o.Causal && joins(query, 2) && joins(out, 2) {
-		batch, heads, rows := key.Dim(0), key.Dim(1), query.Dim(1)/key.Dim(1)*query.Dim(2)
-		query, out = query.Reshape(batch, heads, rows, query.Dim(3)), out.Reshape(batch, heads, rows, out.Dim(3))
+	return attend(q, attentionArrays[T, Out]{out: out, query: query, key: key}, value, o)
+}
+
+// AttentionWithLogSum is [Attention] that also gives the natural logarithm of Σ exp(score) for each query, which
+// [AttentionBackward] needs. logSum is [batch, heads, seq]. It is -Inf for a query that sees no key.
+func AttentionWithLogSum[T, Out tile.Float](q gotile.Queue, out tile.Array[Out], logSum tile.Array[float32], query, key, value tile.Array[T], o AttentionOptions) error {
+	const op = "AttentionWithLogSum"
+	if err := checkAttention(op, out, query, key, value, o); err != nil {
+		return err
 	}
-	switch sizeOf[T]() {
-	case 8:
-		return q.Launch(newAttention[T, double](cardOf(q), out, query, key, value, o))
-	case 1: // fp8 is too coarse for the weights
-		return q.Launch(newAttention[tile.BF16, single](cardOf(q), out, query, key, value, o))
+	if err := cmp.Or(checkLogSum(op, logSum, query), checkOutput(op, []string{"logSum", "out"}, logSum, out),
+		checkOutput(op, []string{"logSum", "query", "key", "value"}, logSum, query, key, value), checkStarts(op, "logSum", logSum, o)); err != nil || logSum.Len() == 0 {
+		return err
 	}
-	return q.Launch(newAttention[T, single](cardOf(q), out, query, key, value, o))
+	return attend(q, attentionArrays[T, Out]{out, logSum, query, key}, value, o)
+}
+
+// attentionArrays lacks the values, whose type may change.
+type attentionArrays[T, Out any] struct {
+	out        tile.Array[Out]
+	logSum     tile.Array[float32] // or none
+	query, key tile.Array[T]
+}
+
+func attend[T, Out tile.Float](q gotile.Queue, a attentionArrays[T, Out], value tile.Array[T], o AttentionOptions) error {
+	c, batch, heads, rows := cardOf(q), a.key.Dim(0), a.key.Dim(1), a.query.Dim(1)/a.key.Dim(1)*a.query.Dim(2)
+	// The heads that share keys become one long head, where nothing tells their rows apart. In decoding they then fill one tile.
+	if newPattern(o, a.query, a.key).isPlain() && joins(a.query, 2) && joins(a.out, 2) && (isZero(a.logSum) || joins(a.logSum, 2)) {
+		a.query, a.out = a.query.Reshape(batch, heads, rows, a.query.Dim(3)), a.out.Reshape(batch, heads, rows, a.out.Dim(3))
+		if o.Causal = false; !isZero(a.logSum) {
+			a.logSum = a.logSum.Reshape(batch, heads, rows)
+		}
+	}
+	switch {
+	case sizeOf[T]() == 8:
+		return q.Launch(newAttention[T, double](c, a, value, o))
+	case sizeOf[T]() > 1:
+		return q.Launch(newAttention[T, single](c, a, value, o))
+	case !repaysCopy(c, rows, a.query, value):
+		return q.Launch(newAttention[tile.BF16, single](c, a, value, o))
+	case o.FP8Weights && isZero(o.Starts): // wgmma reads bytes only along K, and TMA only from multiples of 16
+		room, err := gotile.Empty[T](q.Device(), batch, heads, value.Dim(3), tile.CeilDiv(value.Dim(2), 16)*16)
+		if err != nil {
+			return err
+		}
+		defer release(q, room)
+		copied := room.T().Slice(2, 0, value.Dim(2))
+		return errors.Join(Copy(q, copied, value), q.Launch(newAttention[T, single](c, a, copied, o)))
+	}
+	copied, err := gotile.Empty[tile.BF16](q.Device(), shapeOf(value)...)
+	if err != nil {
+		return err
+	}
+	defer release(q, copied)
+	return errors.Join(Copy(q, copied, value), q.Launch(newAttention[tile.BF16, single](c, a, copied, o)))
 }
 
 // attention multiplies weights by values in type P, and does the rest in W.
-type attention[T, P tile.Float, W precision[W]] struct {
-	out, query, key, value tile.Array[T]
-	softmax                weigher[P, W]
-	sharing                uint32        // the heads of queries for each of keys
-	blind                  int           // so many queries, at the start, see no key
-	parts, abreast         int           // the blocks that share a query's keys, or else the heads that run side by side
-	plan                   attentionPlan `tile:"const"`
+type attention[T, V, Out, P tile.Float, W precision[W]] struct {
+	attentionArrays[T, Out]
+	value   tile.Array[V]
+	pattern pattern
+	softmax weigher[P, W]
+	sharing uint32 // the heads of queries for each of keys
+	blocks  headBlocks
+	plan    attentionPlan `tile:"const"`
 }
 
-func newAttention[P tile.Float, W precision[W], T tile.Float](c card, out, query, key, value tile.Array[T], o AttentionOptions) attention[T, P, W] {
-	scale := o.scaleFor(query.Dim(3))
-	k := attention[T, P, W]{
-		out: out, query: query, key: key, value: value,
-		softmax: newWeigher[P, W](math.Abs(scale), key.Dim(2)), sharing: uint32(query.Dim(1) / key.Dim(1)), abreast: 1,
+func newAttention[P tile.Float, W precision[W], T, V, Out tile.Float](c card, a attentionArrays[T, Out], value tile.Array[V], o AttentionOptions) attention[T, V, Out, P, W] {
+	scale := o.scaleFor(a.query.Dim(3))
+	if o.Score != nil { // it takes scaled scores
+		scale = 1
 	}
-	work := attentionWorkOf(c, query, value, o.Causal)
-	if k.plan, k.parts = planAttention(work, query, value, scale < 0); k.parts == 1 {
-		k.abreast = work.abreast()
+	k := attention[T, V, Out, P, W]{
+		attentionArrays: a, value: value, pattern: newPattern(o, a.query, a.key),
+		softmax: newWeigher[P, W](math.Abs(scale), a.key.Dim(2)), sharing: uint32(a.query.Dim(1) / a.key.Dim(1)),
 	}
-	if o.Causal || key.Dim(2) == 0 {
-		k.blind = query.Dim(2) - key.Dim(2)
-	}
+	work := attentionWorkOf(c, k.pattern, a.query, value)
+	plan, parts := planAttention[P](work, a.query, value, scale < 0)
+	k.plan, k.plan.logSum = plan, !isZero(a.logSum)
+	k.blocks = newHeadBlocks(a.out, k.pattern.slots(a.out.Dim(2), plan.queries), tile.CeilDiv(a.out.Dim(3), plan.valueDepth), parts, work.abreast())
 	return k
 }
 
-func (k attention[T, P, W]) Grid() tile.Grid {
-	out := k.out.Tiled(1, 1, k.plan.queries, k.plan.valueDepth)
-	return tile.Blocks(k.parts*k.abreast, out.Count(2)*out.Count(3), out.Count(0)*out.Count(1)/k.abreast)
-}
+func (k attention[T, V, Out, P, W]) Grid() tile.Grid { return k.blocks.grid() }
 
-func (k attention[T, P, W]) Hints() tile.Hints {
+func (k attention[T, V, Out, P, W]) Hints() tile.Hints {
 	return tile.Hints{Warps: max(4, k.plan.queries/16), Occupancy: k.plan.resident}
 }
 
-func (k attention[T, P, W]) Run(b tile.Block) {
-	p := k.plan
-	i, column := b.Count(1)-1-b.ID(1), 0 // the last queries see the most keys, so start with them
-	if p.wide {
-		columns := tile.CeilDiv(k.out.Dim(3), p.valueDepth)
-		i, column = i/columns, i%columns
+func (k attention[T, V, Out, P, W]) Run(b tile.Block) {
+	p, at := k.plan, k.blocks.locate(b, true) // the last queries see the most keys
+	s, i := k.pattern.find(k.pattern.starts, at.batch, at.slot, p.queries)
+	if s.lacks(i, p.queries, s.queries) {
+		return
 	}
-	place, part, parts := uint32(b.ID(2)*b.Count(0)+b.ID(0)), 0, 1
-	if p.joined > 0 {
-		place, part, parts = uint32(b.ID(2)), b.ID(0), b.Count(0)
-	}
-	batch, head := int(place/uint32(k.out.Dim(1))), int(place%uint32(k.out.Dim(1)))
-	out := k.out.Index(0, batch).Index(0, head)
+	out := queryRows(s, k.out, at.head)
 
-	whole, last := k.attend(batch, head, i, column, part, parts), true
+	whole, last := k.attend(s, at, i), true
 	if p.joined > 0 {
 		whole, last = tile.Join(b, 0, whole.firstRows(p.joined), k.softmax.join)
 	}
-	if last {
-		average := tile.As[T](k.softmax.average(whole, k.blind-i*p.queries))
-		out.Tiled(average.Dim(0), p.valueDepth).Store(average, i, column)
+	if !last {
+		return
 	}
+	rows := whole.sum.Dim(0)
+	if p.logSum && at.column == 0 {
+		queryRows(s, k.logSum, at.head).Tiled(rows).Store(tile.Map2(whole.base, whole.sum, k.softmax.logSum).Reshape(rows), i)
+	}
+	if s.mask != nil || s.score != nil { // then any query may see no key
+		whole.sum = tile.Map(whole.sum, func(sum W) W {
+			if sum == 0 {
+				return 1
+			}
+			return sum
+		})
+	}
+	out.Tiled(rows, p.valueDepth).Store(tile.As[Out](k.softmax.average(whole, s.blind()-i*p.queries)), i, at.column)
 }
 
 // attend runs the i-th tile of queries over one part of the keys.
-func (k attention[T, P, W]) attend(batch, head, i, column, part, parts int) weighted[W] {
-	p := k.plan
-	keyHead := int(uint32(head) / k.sharing)
-	queries := k.query.Index(0, batch).Index(0, head).Tiled(p.queries, p.depth)
-	keys := k.key.Index(0, batch).Index(0, keyHead).Tiled(p.keys, p.depth)
-	values := k.value.Index(0, batch).Index(0, keyHead).Tiled(p.keys, p.valueDepth)
-
-	// seen is the number of keys that a row of this block sees.
-	seen := func(row int) int {
-		if p.causal {
-			return k.key.Dim(2) - max(0, k.query.Dim(2)-1-(i*p.queries+row))
-		}
-		return k.key.Dim(2)
-	}
+func (k attention[T, V, Out, P, W]) attend(s sequence, at headBlock, i int) weighted[W] {
+	p, keyHead := k.plan, int(uint32(at.head)/k.sharing)
+	queries := queryRows(s, k.query, at.head).Tiled(p.queries, p.depth)
+	keys, values := keyRows(s, k.key, keyHead).Tiled(p.keys, p.depth), keyRows(s, k.value, keyHead).Tiled(p.keys, p.valueDepth)
 
 	query := queries.Load(i, 0)
 	top, base := k.softmax.start(p.queries)
 	sums := tile.Zeros[W](p.queries, 8) // partial, so that threads add theirs up only at the end
 	acc := tile.Zeros[W](p.queries, p.valueDepth)
-	unmasked := seen(0) / p.keys // the first tiles, of which every row sees all
-	first, end := 0, tile.CeilDiv(seen(p.queries-1), p.keys)
-	if p.joined > 0 {
-		steps := tile.CeilDiv(max(end, 0), parts)
-		first, end = part*steps, min(end, (part+1)*steps)
-	}
+	first, end := at.share(tilesSeen(s.keysSeen, i, p.queries, p.keys))
 	for j := end - 1; j >= first; j-- { // the masked tiles first
-		scores := tile.MMA(query, keys.Load(j, 0).T(), tile.Zeros[W](p.queries, p.keys))
-		if p.deep {
-			for s := 1; s < keys.Count(1); s++ {
-				scores = tile.MMA(queries.Load(i, s), keys.Load(j, s).T(), scores)
-			}
+		here := patch{s, at.head, i * p.queries, j * p.keys, p.queries, p.keys, false}
+		some, all := here.covered()
+		if !some {
+			continue
 		}
-		if p.negate {
+		scores := rowProducts[T, W](query, keys.Load(j, 0), queries, keys, i, j, p.deep)
+		if s.score != nil {
+			scores, _ = rescore(here, scores)
+		} else if p.negate {
 			scores = scores.Scale(-1)
 		}
-		if j >= unmasked {
-			scores = tile.MapIndex(scores, func(score W, at tile.Coord) W {
-				if j*p.keys+at[1] >= seen(at[0]) {
-					return W(math.Inf(-1))
-				}
-				return score
-			})
+		if !all {
+			scores = hide(here, scores, W(math.Inf(-1)))
 		}
 		weights, newTop, newBase := k.softmax.weigh(scores, top)
 		fade := tile.Map2(base, newBase, k.softmax.fade)
 		top, base, sums = newTop, newBase, sums.Mul(fade).Add(weights.Reshape(p.queries, p.keys/8, 8).Sum(1).Reshape(p.queries, 8))
-		acc = tile.MMA(tile.As[P](weights), tile.As[P](values.Load(j, column)), acc.Mul(fade))
+		acc = tile.MMA(tile.As[P](weights), tile.As[P](values.Load(j, at.column)), acc.Mul(fade))
 	}
 	return weighted[W]{acc, base, tile.Map2(sums.Sum(1), top, k.softmax.rounded)}
+}
+
+// rowProducts multiplies each row of the i-th tile of xs by each of the j-th of ys. x and y are their first columns, and all of them unless they are deep.
+func rowProducts[T, W tile.Number](x, y tile.Tile[T], xs, ys tile.Tiled[T], i, j int, deep bool) tile.Tile[W] {
+	products := tile.MMA(x, y.T(), tile.Zeros[W](x.Dim(0), y.Dim(0)))
+	if deep {
+		for s := 1; s < ys.Count(1); s++ {
+			products = tile.MMA(xs.Load(i, s), ys.Load(j, s).T(), products)
+		}
+	}
+	return products
 }

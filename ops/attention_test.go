@@ -85,6 +85,30 @@ func TestAttention(t *testing.T) {
 	})
 }
 
+// With many queries, the values are first copied to where tensor cores can read them.
+func TestAttentionInFP8(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		for _, c := range []attentionCase{
+			{1, 2, 1, 200, 300, 128, 128, ops.AttentionOptions{FP8Weights: true}, dense},
+			{1, 1, 1, 270, 259, 40, 72, ops.AttentionOptions{FP8Weights: true, Causal: true}, unaligned},
+			{1, 1, 1, 200, 300, 128, 128, ops.AttentionOptions{Causal: true}, dense},
+		} {
+			query, queries := filled[tile.E4M3](f, c.how, f.normal, c.batch, c.heads, c.queries, c.d)
+			key, keys := filled[tile.E4M3](f, c.how, f.normal, c.batch, c.keyHeads, c.keys, c.d)
+			value, values := filled[tile.E4M3](f, c.how, f.normal, c.batch, c.keyHeads, c.keys, c.valueD)
+			out := blank[tile.BF16](f, c.how, c.batch, c.heads, c.queries, c.valueD)
+			f.finish(ops.Attention(f.dev, out, query, key, value, c.AttentionOptions))
+			want, magnitude := c.reference(queries, keys, values)
+			tol, weight := tolerance[tile.BF16](magnitude), roundoff[tile.BF16]()
+			if c.FP8Weights {
+				weight = roundoff[tile.E4M3]()
+			}
+			tol.Abs += magnitude * weight
+			gotiletest.Near(f, out, want, tol)
+		}
+	})
+}
+
 // Every combination of awkward sizes is drawn on cpu, which needs no compiling.
 func TestAttentionOfRandomShapes(t *testing.T) {
 	f := fixture{t, gotiletest.Open(t, "cpu"), rand.New(rand.NewPCG(3, 4))}

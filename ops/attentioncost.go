@@ -11,20 +11,28 @@ type attentionWork struct {
 	card
 	heads, queries, keys int // heads of queries, in all batches
 	keyHeads             int
+	sequences            int  // in each head; queries and keys are those of one
+	window               int  // the most keys that a query sees
 	rowBytes             int  // of a key and its value
 	straddles            bool // rows lie across the 32-byte sectors of memory
 	causal               bool
 }
 
-func attentionWorkOf[T any](c card, query, value tile.Array[T], causal bool) attentionWork {
-	return attentionWork{
-		card: c, heads: query.Dim(0) * query.Dim(1), queries: query.Dim(2), keys: value.Dim(2), keyHeads: value.Dim(0) * value.Dim(1),
-		rowBytes: (query.Dim(3) + value.Dim(3)) * sizeOf[T](), straddles: value.Stride(2)*sizeOf[T]()%32 != 0, causal: causal,
+// attentionWorkOf takes packed sequences to be equally long, since only the device knows.
+func attentionWorkOf[T, V any](c card, p pattern, query tile.Array[T], value tile.Array[V]) attentionWork {
+	n := p.sequences()
+	w := attentionWork{
+		card: c, heads: query.Dim(0) * query.Dim(1), keyHeads: value.Dim(0) * value.Dim(1), sequences: n, queries: tile.CeilDiv(p.queries, n), keys: tile.CeilDiv(p.keys, n),
+		rowBytes: query.Dim(3)*sizeOf[T]() + value.Dim(3)*sizeOf[V](), straddles: sizeOf[V]() > 1 && value.Stride(2)*sizeOf[V]()%32 != 0, causal: p.endsEarly,
 	}
+	if w.window = w.keys; p.startsLate {
+		w.window = p.before + 1 + p.after
+	}
+	return w
 }
 
 func (w attentionWork) blocks(p attentionPlan) int {
-	return w.heads * tile.CeilDiv(w.queries, p.queries)
+	return w.heads * w.sequences * tile.CeilDiv(w.queries, p.queries)
 }
 
 // cycles estimates the time of a plan, well enough to rank it. The constants are fitted to an H100's timings in bf16.
@@ -41,6 +49,7 @@ func (w attentionWork) cycles(p attentionPlan, parts int) float64 {
 	}
 	trip := overlapped(warpgroups*products, warpgroups*softmax, resident*loads, products+softmax+220)
 	block := func(seen int) float64 {
+		seen = min(seen, w.window+p.queries)
 		return float64(tile.CeilDiv(seen, p.keys*parts))*trip + 11*warpgroups*float64(p.valueDepth)
 	}
 
@@ -50,7 +59,7 @@ func (w attentionWork) cycles(p attentionPlan, parts int) float64 {
 		shortest := block(min(max(w.keys-w.queries, 0)+p.queries, w.keys))
 		compute = max(longest, waves*(shortest+longest)/2+shortest/2)
 	}
-	memory := float64(w.heads*w.queries+w.keyHeads*w.keys) * float64(w.rowBytes) / (11.5 * float64(w.multiprocessors))
+	memory := float64(w.sequences*(w.heads*w.queries+w.keyHeads*w.keys)) * float64(w.rowBytes) / (11.5 * float64(w.multiprocessors))
 	return overlapped(compute, memory) + float64(parts*p.joined*p.valueDepth)/3
 }
 
@@ -71,7 +80,7 @@ func overlapped(times ...float64) float64 {
 func (w attentionWork) abreast() int {
 	const cached, perKey = 16 << 20, 8 << 10
 	bytes := w.keys * w.rowBytes
-	if !w.causal {
+	if !w.causal || w.heads == 0 {
 		return 1
 	} else if w.keyHeads*bytes <= cached {
 		return w.heads

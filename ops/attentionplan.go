@@ -1,9 +1,7 @@
 package ops
 
 import (
-	"fmt"
 	"math"
-	"slices"
 
 	"github.com/gotile/gotile/tile"
 )
@@ -11,17 +9,17 @@ import (
 // attentionPlan holds the constants of an attention kernel.
 type attentionPlan struct {
 	queries, keys, depth, valueDepth int  // tile extents
-	deep, wide                       bool // the d of queries, and that of values, takes more than one tile
+	deep                             bool // the d of queries takes more than one tile
 	resident                         int  // blocks on a multiprocessor; 0 leaves that to the compiler
 	joined                           int  // the rows of a tile that blocks join, where they share a query's keys; else 0
-	causal, negate                   bool
+	negate, logSum                   bool
 }
 
 // planAttention returns the plan that should be quickest, and into how many parts it cuts the keys.
-func planAttention[T tile.Float](w attentionWork, query, value tile.Array[T], negate bool) (best attentionPlan, bestParts int) {
+func planAttention[P, T, V tile.Float](w attentionWork, query tile.Array[T], value tile.Array[V], negate bool) (best attentionPlan, bestParts int) {
 	if w.host {
 		best = hostAttention(query, value)
-		best.causal, best.negate = w.causal, negate
+		best.negate = negate
 		return best, 1
 	}
 	c, least := w.card, math.Inf(1)
@@ -31,7 +29,7 @@ func planAttention[T tile.Float](w attentionWork, query, value tile.Array[T], ne
 		}
 	}
 	var smallest attentionPlan
-	if sizeOf[T]() != 2 || c.compact || max(query.Dim(3), value.Dim(3)) > 256 {
+	if !suitsWarpgroups(c, query, value) || sizeOf[T]() > 2 || sizeOf[V]() != sizeOf[P]() { // some tiles pass through threads
 		smallest = largestTiles(c, query, value)
 		try(smallest, 1)
 	} else {
@@ -41,7 +39,7 @@ func planAttention[T tile.Float](w attentionWork, query, value tile.Array[T], ne
 			most = 2
 		}
 		for warpgroups := most; warpgroups > 0; warpgroups-- {
-			if p := warpgroupTiles(warpgroups, roundedDepth(query, 16), roundedDepth(value, 16)); p.keys >= 64 {
+			if p := warpgroupTiles(warpgroups, roundedDepth(query, 32/sizeOf[T]()), roundedDepth(value, 16)); p.keys >= 64 {
 				try(p, 1)
 			}
 		}
@@ -54,8 +52,17 @@ func planAttention[T tile.Float](w attentionWork, query, value tile.Array[T], ne
 	for parts := min(twoWaves, w.keys/(2*smallest.keys)); parts > 1; parts /= 2 {
 		try(smallest, parts)
 	}
-	best.causal, best.negate = w.causal, negate
+	best.negate = negate
 	return best, bestParts
+}
+
+func suitsWarpgroups[T, V any](c card, query tile.Array[T], value tile.Array[V]) bool {
+	return !c.host && !c.compact && max(query.Dim(3), value.Dim(3)) <= 256
+}
+
+// repaysCopy reports whether fp8 values, with so many queries for each head, are worth a copy that wgmma can read where it lands.
+func repaysCopy[T any](c card, queries int, query, value tile.Array[T]) bool {
+	return suitsWarpgroups(c, query, value) && queries > 128
 }
 
 func roundedDepth[T any](a tile.Array[T], step int) int {
@@ -83,7 +90,7 @@ func warpgroupTiles(warpgroups, depth, valueDepth int) attentionPlan {
 }
 
 // largestTiles takes the powers of two that fit in a card's registers and shared memory, where warpgroupTiles does not apply.
-func largestTiles[T tile.Float](c card, query, value tile.Array[T]) attentionPlan {
+func largestTiles[T, V tile.Float](c card, query tile.Array[T], value tile.Array[V]) attentionPlan {
 	// Tensor cores read 16-bit floats where they land. Others pass through threads, to be converted or transposed.
 	direct, rows, deepest := sizeOf[T]() == 2, 128, 128
 	if direct {
@@ -93,7 +100,7 @@ func largestTiles[T tile.Float](c card, query, value tile.Array[T]) attentionPla
 	}
 	p := attentionPlan{
 		depth: tileExtent(query.Dim(3), 32, deepest), valueDepth: tileExtent(value.Dim(3), 32, deepest),
-		deep: query.Dim(3) > deepest, wide: value.Dim(3) > deepest,
+		deep: query.Dim(3) > deepest,
 	}
 	queries, widest := rows, max(p.depth, p.valueDepth)
 	switch p.keys = rows; {
@@ -123,20 +130,4 @@ func largestTiles[T tile.Float](c card, query, value tile.Array[T]) attentionPla
 		p.depth /= 2 // the first tiles and the later ones are loaded ahead side by side
 	}
 	return p
-}
-
-func checkAttention[T any](out, query, key, value tile.Array[T], o AttentionOptions) error {
-	const batch, heads, seq, d = 0, 1, 2, 3
-	agree := func(a, b tile.Array[T], axes ...int) bool {
-		return a.Rank() == 4 && b.Rank() == 4 && !slices.ContainsFunc(axes, func(axis int) bool { return a.Dim(axis) != b.Dim(axis) })
-	}
-	if !agree(out, query, batch, heads, seq) || !agree(query, key, batch, d) || !agree(key, value, batch, heads, seq) || !agree(value, out, d) ||
-		query.Dim(heads) > 0 && (key.Dim(heads) == 0 || query.Dim(heads)%key.Dim(heads) != 0) {
-		return fmt.Errorf("ops.Attention: it needs shapes [B,H,Q,E], [B,H,Q,D], [B,G,K,D] and [B,G,K,E], where G divides H, but out is %s, query is %s, key is %s and value is %s",
-			describe(out), describe(query), describe(key), describe(value))
-	}
-	if !isFinite(o.Scale) {
-		return fmt.Errorf("ops.Attention: Scale must be finite, but it is %v", o.Scale)
-	}
-	return checkOutput("Attention", []string{"out", "query", "key", "value"}, out, query, key, value)
 }

@@ -14,9 +14,9 @@ func TestAttentionHasFewKernelsForAllLengths(t *testing.T) {
 		for length := 100; length <= 16384; length += length / 10 {
 			for _, batch := range []int{1, 3, 40} {
 				heads := x.Slice(0, 0, d).Broadcast(batch, 12, length, d)
-				k := newAttention[tile.BF16, single](card{multiprocessors: 132}, heads, heads, heads, heads, AttentionOptions{Causal: true})
-				if batch*12%k.abreast != 0 || k.plan.depth < d || k.plan.depth >= d+64 {
-					t.Fatalf("%d heads of %d×%d run %d abreast, under %+v", batch*12, length, d, k.abreast, k.plan)
+				k := newAttention[tile.BF16, single](card{multiprocessors: 132}, attentionArrays[tile.BF16, tile.BF16]{out: heads, query: heads, key: heads}, heads, AttentionOptions{Causal: true})
+				if !k.blocks.joined && batch*12%k.blocks.across != 0 || k.plan.depth < d || k.plan.depth >= d+64 {
+					t.Fatalf("%d heads of %d×%d run %d abreast, under %+v", batch*12, length, d, k.blocks.across, k.plan)
 				}
 				plans[k.plan], sizes[k.plan.queries] = true, true
 			}

@@ -39,11 +39,11 @@ func evenExtent(n, most, step int) int {
 }
 
 // hostAttention is largestTiles, for the cpu device.
-func hostAttention[T tile.Float](query, value tile.Array[T]) attentionPlan {
+func hostAttention[T, V tile.Float](query tile.Array[T], value tile.Array[V]) attentionPlan {
 	const deepest = 256
 	return attentionPlan{
 		queries: tileExtent(query.Dim(2), 1, 64), keys: 128,
 		depth: evenExtent(query.Dim(3), deepest, 8), valueDepth: evenExtent(value.Dim(3), deepest, 8),
-		deep: query.Dim(3) > deepest, wide: value.Dim(3) > deepest,
+		deep: query.Dim(3) > deepest,
 	}
 }

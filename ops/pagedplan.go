@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -88,6 +89,8 @@ func checkPaged[T, C tile.Float](out, query tile.Array[T], c PagedCache[C], o At
 			describe(out), describe(query), describe(c.Keys), describe(c.Values), describe(c.Table), describe(c.Lengths))
 	case max(query.Dim(3), out.Dim(3)) > deepestPaged:
 		return fmt.Errorf("ops.PagedAttention: d may be at most %d, but query is %s and out is %s", deepestPaged, describe(query), describe(out))
+	case o.Window != 0 || o.Score != nil || o.Mask != nil || !isZero(o.Starts) || !isZero(o.KeyStarts):
+		return errors.New("ops.PagedAttention: it takes no Window, Score, Mask or Starts")
 	case !isFinite(o.Scale):
 		return fmt.Errorf("ops.PagedAttention: Scale must be finite, but it is %v", o.Scale)
 	}

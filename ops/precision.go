@@ -13,6 +13,7 @@ type precision[W any] interface {
 	~float32 | ~float64
 	abs() W
 	exp2() W
+	log2() W
 	rsqrt() W
 	// lowest is the most negative finite value. As a running maximum it keeps -Inf - -Inf from arising.
 	lowest() W
@@ -24,6 +25,7 @@ type single float32
 
 func (x single) abs() single   { return single(mathf.Abs(float32(x))) }
 func (x single) exp2() single  { return single(mathf.FastExp2(float32(x))) }
+func (x single) log2() single  { return single(mathf.Log2(float32(x))) }
 func (x single) rsqrt() single { return single(mathf.Rsqrt(float32(x))) }
 func (single) lowest() single  { return -math.MaxFloat32 }
 
@@ -35,6 +37,7 @@ type double float64
 
 func (x double) abs() double   { return double(math.Abs(float64(x))) }
 func (x double) exp2() double  { return double(math.Exp2(float64(x))) }
+func (x double) log2() double  { return double(math.Log2(float64(x))) }
 func (x double) rsqrt() double { return double(1 / math.Sqrt(float64(x))) }
 func (double) lowest() double  { return -math.MaxFloat64 }
 

@@ -19,14 +19,20 @@ type weigher[P tile.Float, W precision[W]] struct {
 	lift         W    // the greatest weight is 2^lift
 	huge, coarse W    // a row whose greatest score is huge has the scale coarse
 	fused        bool `tile:"const"`
-	half         bool `tile:"const"` // P is F16, which has few exponents to spare
+	half         bool `tile:"const"` // P is F16 or fp8, which have few exponents to spare
 }
 
 func newWeigher[P tile.Float, W precision[W]](scale float64, keys int) weigher[P, W] {
-	_, half := any(*new(P)).(tile.F16)
 	lift := -bits.Len(uint(keys)) // so that the weighted sum of finite values is finite
+	switch any(*new(P)).(type) {
+	case tile.F16, tile.E5M2:
+		lift = 15
+	case tile.E4M3:
+		lift = 8
+	}
+	half := lift > 0
 	if half {
-		lift, scale = 15, max(scale, 0x1p-90) // with so small a scale, all weights are equal anyway
+		scale = max(scale, 0x1p-90) // with so small a scale, all weights are equal anyway
 	}
 	scale *= math.Log2E
 	return weigher[P, W]{
@@ -101,6 +107,16 @@ func (w weigher[P, W]) rounded(sum, top W) W {
 	scale := w.scaleAt(top)
 	greatest := fusedWeight(top, scale, w.fusedBase(top, scale))
 	return sum * tile.Convert[W](tile.Convert[P](greatest)) * W(mathf.FastRcp(float32(greatest)))
+}
+
+// logSum returns the natural logarithm of Σ exp(score) for a row, from its base and its sum of weights.
+func (w weigher[P, W]) logSum(base, sum W) float32 {
+	if !w.fused {
+		base = base*w.scale - w.lift
+	} else if base.abs() > w.huge*(w.scale+w.coarse)/2 {
+		base *= w.scale / w.coarse
+	}
+	return float32((base + sum.log2()) * math.Ln2)
 }
 
 // weighted is what some keys give to each row: the sum of their weighted values, the base of the weights, and the sum of those.

@@ -1,0 +1,222 @@
+package ops
+
+import (
+	"errors"
+	"math"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/tile"
+)
+
+// AttentionBackward computes the gradients of [Attention] by query, key and value, from dOut, the gradient by out.
+// out and logSum are what [AttentionWithLogSum] gave for the same inputs and options. Each gradient has the shape of its array.
+//
+// Weights are worked out again from logSum, so they are as exact as that float32: to about 2⁻²³ times its size. They and the scores'
+// gradients are rounded to T, or to BF16 for fp8, before they are multiplied. It takes 8 bytes of temporary memory for each query.
+func AttentionBackward[T tile.Float](q gotile.Queue, dQuery, dKey, dValue, dOut, out tile.Array[T], logSum tile.Array[float32], query, key, value tile.Array[T], o AttentionOptions) error {
+	a := backwardArrays[T]{dQuery: dQuery, dKey: dKey, dValue: dValue, dOut: dOut, query: query, key: key, value: value}
+	if err := checkAttentionBackward(a, out, logSum, o); err != nil || key.Dim(0)*key.Dim(1) == 0 {
+		return err
+	}
+	p := newPattern(o, query, key)
+	notes, err := gotile.Empty[float32](q.Device(), 2, query.Dim(0), query.Dim(1), (query.Dim(2)/noteAlign+p.sequences())*noteAlign)
+	if err != nil {
+		return err
+	}
+	defer release(q, notes)
+	a.logSums, a.deltas = notes.Index(0, 0), notes.Index(0, 1)
+	switch scale := o.scaleFor(query.Dim(3)); sizeOf[T]() {
+	case 8:
+		return launchBackward[T, double](q, a, out, logSum, p, scale)
+	case 1:
+		return launchBackward[tile.BF16, single](q, a, out, logSum, p, scale)
+	default:
+		return launchBackward[T, single](q, a, out, logSum, p, scale)
+	}
+}
+
+type backwardArrays[T any] struct {
+	dQuery, dKey, dValue, dOut, query, key, value tile.Array[T]
+	logSums, deltas                               tile.Array[float32] // the notes on each query: logSum in base 2, and out·dOut
+}
+
+// launchBackward makes one pass in which blocks own keys, and one in which they own queries. Both work out
+// the weights, which makes seven products in the place of five. But no sum is then shared between blocks.
+func launchBackward[P tile.Float, W precision[W], T tile.Float](q gotile.Queue, a backwardArrays[T], out tile.Array[T], logSum tile.Array[float32], p pattern, scale float64) error {
+	byKeys := gradients[T, P, W]{backwardArrays: a, pattern: p, scale: W(scale), sharing: uint32(a.query.Dim(1) / a.key.Dim(1))}
+	byQueries := byKeys
+	byKeys.plan, byKeys.blocks = planKeyGradients(cardOf(q), p, a)
+	byQueries.plan, byQueries.blocks = planQueryGradients(cardOf(q), p, a)
+	return errors.Join(q.Launch(newNoteTaker[W](a, out, logSum, p)), q.Launch(keyGradients[T, P, W]{byKeys}), q.Launch(queryGradients[T, P, W]{byQueries}))
+}
+
+// noteAlign keeps the notes of each sequence on 16 bytes, for TMA.
+const noteAlign = 4
+
+func notesOf(s sequence, notes tile.Array[float32], head int) tile.Array[float32] {
+	first := 0
+	if s.packed {
+		first = (s.firstQuery/noteAlign + s.number) * noteAlign
+	}
+	return notes.Index(0, s.batch).Index(0, head).Slice(0, first, first+s.queries)
+}
+
+// noteTaker writes the notes.
+type noteTaker[T tile.Float, W precision[W]] struct {
+	out, dOut               tile.Array[T]
+	logSum, logSums, deltas tile.Array[float32]
+	pattern                 pattern
+	blocks                  headBlocks
+	rows, depth             int `tile:"const"`
+}
+
+func newNoteTaker[W precision[W], T tile.Float](a backwardArrays[T], out tile.Array[T], logSum tile.Array[float32], p pattern) noteTaker[T, W] {
+	depth := tileExtent(out.Dim(3), 32, 256)
+	rows := 8192 / depth
+	p.score, p.mask, p.endsEarly, p.startsLate = nil, nil, false, false // one kernel serves them all
+	return noteTaker[T, W]{out, a.dOut, logSum, a.logSums, a.deltas, p, newHeadBlocks(out, p.slots(p.queries, rows), 1, 1, 1), rows, depth}
+}
+
+func (k noteTaker[T, W]) Grid() tile.Grid { return k.blocks.grid() }
+
+func (k noteTaker[T, W]) Run(b tile.Block) {
+	at := k.blocks.locate(b, false)
+	s, i := k.pattern.find(k.pattern.starts, at.batch, at.slot, k.rows)
+	outs, dOuts := queryRows(s, k.out, at.head).Tiled(k.rows, k.depth), queryRows(s, k.dOut, at.head).Tiled(k.rows, k.depth)
+	logSum, delta := queryRows(s, k.logSum, at.head).Tiled(k.rows).Load(i), tile.Zeros[W](k.rows, 1)
+	for j := range outs.Count(1) {
+		delta = delta.Add(tile.As[W](outs.Load(i, j)).Mul(tile.As[W](dOuts.Load(i, j))).Sum(1))
+	}
+	notesOf(s, k.deltas, at.head).Tiled(k.rows).Store(tile.As[float32](delta).Reshape(k.rows), i)
+	notesOf(s, k.logSums, at.head).Tiled(k.rows).Store(tile.Map(logSum, func(logSum float32) float32 {
+		if logSum < -math.MaxFloat32 { // it sees no key, so all its weights are 0
+			return -logSum
+		}
+		return logSum * math.Log2E
+	}), i)
+}
+
+// gradients is what the two passes share. They multiply in type P, and do the rest in W.
+type gradients[T, P tile.Float, W precision[W]] struct {
+	backwardArrays[T]
+	pattern pattern
+	scale   W
+	sharing uint32 // the heads of queries for each of keys
+	blocks  headBlocks
+	plan    backwardPlan `tile:"const"`
+}
+
+func (k gradients[T, P, W]) Grid() tile.Grid   { return k.blocks.grid() }
+func (k gradients[T, P, W]) Hints() tile.Hints { return k.plan.hints }
+
+// weigh returns the weights of a patch, and what the scores' gradients are multiples of.
+func (k gradients[T, P, W]) weigh(here patch, all bool, scores tile.Tile[W], logSum tile.Tile[float32]) (weights, factors tile.Tile[W]) {
+	unit, slopes := k.scale*math.Log2E, scores
+	if here.score != nil {
+		unit = math.Log2E
+		scores, slopes = rescore(here, scores)
+	}
+	weights = tile.Map2(scores, logSum, func(score W, logSum float32) W { return (score*unit - W(logSum)).exp2() })
+	if here.score == nil {
+		if !all {
+			weights = hide(here, weights, 0)
+		}
+		return weights, weights
+	}
+	if factors = weights.Mul(slopes); !all {
+		return hide(here, weights, 0), hide(here, factors, 0)
+	}
+	return weights, factors
+}
+
+// columns returns, as a factor, the block's columns of the i-th tile of xs, whose first columns are x.
+func (k gradients[T, P, W]) columns(x tile.Tile[T], xs tile.Tiled[T], i int, at headBlock) tile.Tile[P] {
+	if k.blocks.wide {
+		x = xs.Load(i, at.column)
+	}
+	return tile.As[P](x)
+}
+
+// keyGradients gives a block a tile of keys. Those are the rows of its scores, so that these are the first factors of its sums.
+type keyGradients[T, P tile.Float, W precision[W]] struct{ gradients[T, P, W] }
+
+func (k keyGradients[T, P, W]) Run(b tile.Block) {
+	p, at := k.plan, k.blocks.locate(b, false) // the first keys are seen by the most queries
+	s, j := k.pattern.find(k.pattern.keyStarts, at.batch, at.slot, p.keys)
+	if s.lacks(j, p.keys, s.keys) {
+		return
+	}
+	keys, values := keyRows(s, k.key, at.head).Tiled(p.keys, p.depth), keyRows(s, k.value, at.head).Tiled(p.keys, p.valueDepth)
+	dKeys, dValues := keyRows(s, k.dKey, at.head).Tiled(p.keys, p.depth), keyRows(s, k.dValue, at.head).Tiled(p.keys, p.valueDepth)
+	key, value := keys.Load(j, 0), values.Load(j, 0)
+	sums := keySums[W]{tile.Zeros[W](p.keys, p.depth), tile.Zeros[W](p.keys, p.valueDepth)}
+
+	first, end := at.share(tilesSeen(s.seenBy, j, p.keys, p.queries))
+	next, member := uint32(first), uint32(0) // the heads that share these keys take turns
+	for range uint32(max(end-first, 0)) * k.sharing {
+		i, head := int(next), int(uint32(at.head)*k.sharing+member)
+		if member++; member == k.sharing {
+			next, member = next+1, 0
+		}
+		here := patch{s, head, i * p.queries, j * p.keys, p.queries, p.keys, true}
+		some, all := here.covered()
+		if !some {
+			continue
+		}
+		queries, dOuts := queryRows(s, k.query, head).Tiled(p.queries, p.depth), queryRows(s, k.dOut, head).Tiled(p.queries, p.valueDepth)
+		logSum, delta := notesOf(s, k.logSums, head).Tiled(p.queries).Load(i), notesOf(s, k.deltas, head).Tiled(p.queries).Load(i)
+		query, dOut := queries.Load(i, 0), dOuts.Load(i, 0)
+		weights, factors := k.weigh(here, all, rowProducts[T, W](key, query, keys, queries, j, i, k.blocks.wide), logSum)
+		dScores := factors.Mul(rowProducts[T, W](value, dOut, values, dOuts, j, i, k.blocks.wide).Sub(tile.As[W](delta)))
+		sums.dValue = tile.MMA(tile.As[P](weights), k.columns(dOut, dOuts, i, at), sums.dValue)
+		sums.dKey = tile.MMA(tile.As[P](dScores), k.columns(query, queries, i, at), sums.dKey)
+	}
+	last := true
+	if k.blocks.joined {
+		sums, last = tile.Join(b, 0, sums, keySums[W].add)
+	}
+	if last {
+		dValues.Store(tile.As[T](sums.dValue), j, at.column)
+		dKeys.Store(tile.As[T](sums.dKey.Scale(k.scale)), j, at.column)
+	}
+}
+
+type keySums[W precision[W]] struct{ dKey, dValue tile.Tile[W] }
+
+func (x keySums[W]) add(y keySums[W]) keySums[W] {
+	return keySums[W]{x.dKey.Add(y.dKey), x.dValue.Add(y.dValue)}
+}
+
+// queryGradients gives a block a tile of queries.
+type queryGradients[T, P tile.Float, W precision[W]] struct{ gradients[T, P, W] }
+
+func (k queryGradients[T, P, W]) Run(b tile.Block) {
+	p, at := k.plan, k.blocks.locate(b, true)
+	s, i := k.pattern.find(k.pattern.starts, at.batch, at.slot, p.queries)
+	if s.lacks(i, p.queries, s.queries) {
+		return
+	}
+	keyHead := int(uint32(at.head) / k.sharing)
+	queries, dOuts := queryRows(s, k.query, at.head).Tiled(p.queries, p.depth), queryRows(s, k.dOut, at.head).Tiled(p.queries, p.valueDepth)
+	keys, values := keyRows(s, k.key, keyHead).Tiled(p.keys, p.depth), keyRows(s, k.value, keyHead).Tiled(p.keys, p.valueDepth)
+	dQueries := queryRows(s, k.dQuery, at.head).Tiled(p.queries, p.depth)
+	note := func(notes tile.Array[float32]) tile.Tile[float32] {
+		return notesOf(s, notes, at.head).Tiled(p.queries).Load(i).Reshape(p.queries, 1)
+	}
+	logSum, delta, query, dOut := note(k.logSums), note(k.deltas), queries.Load(i, 0), dOuts.Load(i, 0)
+
+	dQuery := tile.Zeros[W](p.queries, p.depth)
+	first, end := tilesSeen(s.keysSeen, i, p.queries, p.keys)
+	for j := end - 1; j >= first; j-- {
+		here := patch{s, at.head, i * p.queries, j * p.keys, p.queries, p.keys, false}
+		some, all := here.covered()
+		if !some {
+			continue
+		}
+		key := keys.Load(j, 0)
+		_, factors := k.weigh(here, all, rowProducts[T, W](query, key, queries, keys, i, j, k.blocks.wide), logSum)
+		dScores := factors.Mul(rowProducts[T, W](dOut, values.Load(j, 0), dOuts, values, i, j, k.blocks.wide).Sub(tile.As[W](delta)))
+		dQuery = tile.MMA(tile.As[P](dScores), k.columns(key, keys, j, at), dQuery)
+	}
+	dQueries.Store(tile.As[T](dQuery.Scale(k.scale)), i, at.column)
+}

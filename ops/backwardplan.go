@@ -1,0 +1,82 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/gotile/gotile/tile"
+)
+
+// backwardPlan holds the constants of one pass of AttentionBackward.
+type backwardPlan struct {
+	queries, keys, depth, valueDepth int // tile extents
+	hints                            tile.Hints
+}
+
+// backwardTiles returns the rows that a block owns, those of a trip, and a plan with the rest.
+func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys bool) (own, step int, p backwardPlan) {
+	d, e := a.query.Dim(3), a.value.Dim(3)
+	depths := func(deepest int) backwardPlan {
+		return backwardPlan{depth: tileExtent(d, 32, deepest), valueDepth: tileExtent(e, 32, deepest)}
+	}
+	switch {
+	case c.host:
+		return 64, 128, backwardPlan{depth: evenExtent(d, 256, 8), valueDepth: evenExtent(e, 256, 8)}
+	case !hasTensorCores[T]():
+		return 16, 16, depths(64)
+	case sizeOf[T]() != 2 || c.compact:
+		return 64, 32, depths(64)
+	case max(d, e) > 128:
+		return 64, 32, depths(128)
+	}
+	p = backwardPlan{depth: roundedDepth(a.query, 16), valueDepth: roundedDepth(a.value, 16), hints: tile.Hints{Warps: 8, Occupancy: 1}}
+	if ownsKeys && p.depth+p.valueDepth > 128 {
+		return 128, 64, p
+	}
+	return 128, 128, p
+}
+
+func planKeyGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]) (backwardPlan, headBlocks) {
+	own, step, p := backwardTiles(c, a, true)
+	p.keys, p.queries = own, step
+	w := attentionWorkOf(c, pattern, a.query, a.value)
+	slots, columns := pattern.slots(pattern.keys, own), p.columns(a.query.Dim(3), a.value.Dim(3))
+
+	// Few keys leave multiprocessors idle, unless blocks share their queries.
+	const fewestTrips = 16
+	trips := w.heads / w.keyHeads * w.queries / step
+	parts := max(1, min(3*c.multiprocessors/2/max(1, w.keyHeads*slots*columns), trips/fewestTrips))
+	w.keys, w.rowBytes, w.heads = w.queries, w.rowBytes*(w.heads/w.keyHeads), w.keyHeads // what should stay in L2 is the queries
+	return p, newHeadBlocks(a.key, slots, columns, parts, w.abreast())
+}
+
+func planQueryGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]) (backwardPlan, headBlocks) {
+	own, step, p := backwardTiles(c, a, false)
+	p.queries, p.keys = own, step
+	g := newHeadBlocks(a.query, pattern.slots(pattern.queries, own), p.columns(a.query.Dim(3), 0), 1, attentionWorkOf(c, pattern, a.query, a.value).abreast())
+	g.wide = p.columns(a.query.Dim(3), a.value.Dim(3)) > 1
+	return p, g
+}
+
+func (p backwardPlan) columns(d, valueD int) int {
+	return max(tile.CeilDiv(d, p.depth), tile.CeilDiv(valueD, p.valueDepth))
+}
+
+func checkAttentionBackward[T any](a backwardArrays[T], out tile.Array[T], logSum tile.Array[float32], o AttentionOptions) error {
+	const op = "AttentionBackward"
+	if err := checkAttentionInputs(op, out, a.query, a.key, a.value, o); err != nil {
+		return err
+	}
+	names := []string{"dQuery", "dKey", "dValue", "dOut", "query", "key", "value", "out"}
+	arrays := []tile.Array[T]{a.dQuery, a.dKey, a.dValue, a.dOut, a.query, a.key, a.value, out}
+	for i, gradient := range arrays[:4] {
+		if !sameShape(gradient, arrays[4+i]) {
+			return fmt.Errorf("ops.%s: %s is %s, but %s is %s", op, names[i], describe(gradient), names[4+i], describe(arrays[4+i]))
+		}
+	}
+	err := cmp.Or(checkLogSum(op, logSum, a.query), checkOutputs(op, func(i int) string { return names[i] }, arrays[:3], arrays[3:]))
+	for i, gradient := range arrays[:3] {
+		err = cmp.Or(err, checkOutput(op, []string{names[i], "logSum"}, gradient, logSum), checkStarts(op, names[i], gradient, o))
+	}
+	return err
+}

@@ -1,0 +1,211 @@
+package ops
+
+import (
+	"cmp"
+	"math/bits"
+
+	"github.com/gotile/gotile/tile"
+)
+
+// pattern is the options of attention as its kernels take them, in both directions. What is not asked for costs nothing.
+type pattern struct {
+	score             Score
+	mask              Mask
+	starts, keyStarts tile.Array[int32]
+	halvings          uint8 // that it takes to find a sequence
+	queries, keys     int   // of all sequences that lie end to end
+	before, after     int   // the keys that a query sees on each side of its own
+	scale             float32
+
+	endsEarly, startsLate, packed bool `tile:"const"` // after counts; before does; the starts do
+}
+
+func newPattern[T any](o AttentionOptions, query, key tile.Array[T]) pattern {
+	p := pattern{
+		score: o.Score, mask: o.Mask, queries: query.Dim(2), keys: key.Dim(2), scale: float32(o.scaleFor(query.Dim(3))),
+		endsEarly: o.Causal && query.Dim(2) > 1 || o.Window > 0, startsLate: o.Window > 0, packed: !isZero(o.Starts),
+	}
+	if p.before = min(max(o.Window-1, 0), p.queries+p.keys); !o.Causal {
+		p.after = p.before
+	}
+	if p.packed {
+		p.starts, p.keyStarts, p.halvings = o.Starts, cmp.Or(o.KeyStarts, o.Starts), uint8(bits.Len(uint(o.Starts.Len()-1)))
+	}
+	return p
+}
+
+// isPlain reports whether all queries are treated alike, wherever they are.
+func (p pattern) isPlain() bool { return !p.endsEarly && !p.packed && p.score == nil && p.mask == nil }
+
+// sequences is the number that lie end to end.
+func (p pattern) sequences() int {
+	if p.packed {
+		return p.starts.Dim(0) - 1
+	}
+	return 1
+}
+
+// slots is the number of blocks that cut so many rows into tiles. The tiles of the n-th
+// sequence begin at slot starts[n]/height + n, so a sequence wastes at most one.
+func (p pattern) slots(rows, height int) int {
+	if p.packed {
+		return rows/height + p.sequences()
+	}
+	return tile.CeilDiv(rows, height)
+}
+
+// sequence is a pattern on one sequence, whose rows of queries and of keys begin at so many.
+type sequence struct {
+	pattern
+	batch, number, firstQuery, firstKey int
+}
+
+// find returns the sequence of a slot, and which of its tiles that is. starts is p's own, for queries or for keys.
+// The tile lies outside the sequence if the slot is a wasted one.
+func (p pattern) find(starts tile.Array[int32], batch, slot, height int) (s sequence, i int) {
+	if !p.packed {
+		return sequence{pattern: p, batch: batch, number: batch}, slot
+	}
+	last := p.sequences() - 1
+	rows := func(starts tile.Array[int32], n, all int) (first, count int) {
+		first, end := int(starts.At(n)), int(starts.At(n+1))
+		if first < 0 || end < first || end > all {
+			panic("ops: attention's Starts or KeyStarts fall, or lie outside the arrays")
+		}
+		return first, end - first
+	}
+	rows(p.starts, min(slot, last), p.queries) // the search could pass over a bad one
+	rows(p.keyStarts, min(slot, last), p.keys)
+
+	firstSlot := func(n int) int { return int(uint32(starts.At(n))/uint32(height)) + n }
+	s = sequence{pattern: p, batch: batch}
+	for step := range p.halvings {
+		if n := min(s.number+1<<((p.halvings-1-step)&31), last); firstSlot(n) <= slot {
+			s.number = n
+		}
+	}
+	s.firstQuery, s.queries = rows(p.starts, s.number, p.queries)
+	s.firstKey, s.keys = rows(p.keyStarts, s.number, p.keys)
+	return s, slot - firstSlot(s.number)
+}
+
+// lacks reports whether find has given a wasted slot, for a sequence of so many rows.
+func (s sequence) lacks(i, height, rows int) bool { return s.packed && (i < 0 || i*height >= rows) }
+
+// queryRows and keyRows return the part of an array that belongs to one head of a sequence.
+func queryRows[T any](s sequence, a tile.Array[T], head int) tile.Array[T] {
+	return sequenceRows(s, a, head, s.firstQuery, s.queries)
+}
+
+func keyRows[T any](s sequence, a tile.Array[T], head int) tile.Array[T] {
+	return sequenceRows(s, a, head, s.firstKey, s.keys)
+}
+
+func sequenceRows[T any](s sequence, a tile.Array[T], head, first, count int) tile.Array[T] {
+	if a = a.Index(0, s.batch).Index(0, head); s.packed {
+		return a.Slice(0, first, first+count)
+	}
+	return a
+}
+
+// keysSeen returns the first key in a query's window, which may be negative, and the end of the window.
+func (s sequence) keysSeen(query int) (first, end int) {
+	if end = s.keys; s.endsEarly {
+		end -= max(0, s.queries-1-s.after-query)
+	}
+	if s.startsLate {
+		first = query + s.keys - s.queries - s.before
+	}
+	return first, end
+}
+
+// seenBy is the reverse of keysSeen. Both ends may lie outside the sequence.
+func (s sequence) seenBy(key int) (first, end int) {
+	own := key + s.queries - s.keys
+	if end = s.queries; s.startsLate {
+		end = min(end, own+s.before+1)
+	}
+	if s.endsEarly {
+		first = own - s.after
+	}
+	return first, end
+}
+
+// tilesSeen returns the tiles of columns that some row of the i-th tile meets, by keysSeen or seenBy.
+func tilesSeen(seen func(row int) (first, end int), i, rows, columns int) (first, end int) {
+	first, _ = seen(i * rows)
+	_, end = seen(i*rows + rows - 1)
+	return max(first, 0) / columns, (max(end, 0) + columns - 1) / columns
+}
+
+// blind is the number of queries, at the start, whose windows have no key.
+func (s sequence) blind() int {
+	if s.keys == 0 {
+		return s.queries
+	}
+	first, _ := s.seenBy(0)
+	return first
+}
+
+// A patch is a tile of scores: so many queries and keys of one head, from these on.
+// Its rows are queries, unless it is transposed. Rows past the sequence's end are never used.
+type patch struct {
+	sequence
+	head, query, key, queryCount, keyCount int
+	transposed                             bool
+}
+
+// place takes coordinates that may be padding to the nearest that are not.
+func (p patch) place(at tile.Coord) Place {
+	query, key := at[0], at[1]
+	if p.transposed {
+		query, key = key, query
+	}
+	return Place{p.number, p.head, min(p.query+query, p.queries-1), min(p.key+key, p.keys-1)}
+}
+
+// covered reports whether some of the scores count, and whether all do.
+func (p patch) covered() (some, all bool) {
+	var corner tile.Coord
+	if p.transposed {
+		corner[0], corner[1] = p.keyCount-1, p.queryCount-1
+		_, end := p.seenBy(p.key)
+		first, _ := p.seenBy(p.key + p.keyCount - 1)
+		all = p.query+p.queryCount <= end && (!p.endsEarly || p.query >= first)
+	} else {
+		corner[0], corner[1] = p.queryCount-1, p.keyCount-1
+		_, end := p.keysSeen(p.query)
+		first, _ := p.keysSeen(p.query + p.queryCount - 1)
+		all = p.key+p.keyCount <= end && (!p.startsLate || p.key >= first)
+	}
+	if p.mask == nil {
+		return true, all
+	}
+	some, every := p.mask.Covers(p.place(tile.Coord{}), p.place(corner))
+	return some, all && every
+}
+
+// hide puts a filler in the place of each score that does not count.
+func hide[W any](p patch, scores tile.Tile[W], filler W) tile.Tile[W] {
+	return tile.MapIndex(scores, func(score W, at tile.Coord) W {
+		first, end := p.keysSeen(p.query + at[0])
+		column, bounded := p.key+at[1], p.startsLate
+		if p.transposed {
+			first, end = p.seenBy(p.key + at[0])
+			column, bounded = p.query+at[1], p.endsEarly
+		}
+		if column >= end || bounded && column < first || p.mask != nil && !p.mask.Sees(p.place(at)) {
+			return filler
+		}
+		return score
+	})
+}
+
+// rescore scales products of queries and keys, and applies the user's Score.
+func rescore[W precision[W]](p patch, products tile.Tile[W]) (scores, slopes tile.Tile[W]) {
+	both := tile.MapIndex(products, func(product W, at tile.Coord) [2]float32 {
+		score, slope := p.score.Apply(float32(product)*p.scale, p.place(at))
+		return [2]float32{score, slope}
+	})
+	return tile.Map(both, func(x [2]float32) W { return W(x[0]) }), tile.Map(both, func(x [2]float32) W { return W(x[1]) })
+}
