@@ -89,7 +89,7 @@ func TestAWorkerOutlivesItsFailures(t *testing.T) {
 func TestWrongResultsAreNotTimed(t *testing.T) {
 	ours := []side{{Accuracy: &accuracy{0.003, 0.004}}, {Accuracy: &accuracy{0.005, 0.006}}, {Accuracy: &accuracy{0.002, 0.2}}, {}}
 	theirs := []side{{Accuracy: &accuracy{0.002, 0.003}}, {Accuracy: &accuracy{1e30, 1e30}}}
-	judge(ours, theirs)
+	judge(ours, theirs, tolerance)
 	for i, s := range append(ours, theirs...) {
 		if want := i == 1 || i == 2 || i == 5; (s.Failure != "") != want {
 			t.Errorf("side %d: %q", i, s.Failure)

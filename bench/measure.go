@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -112,7 +113,7 @@ func (d driver) measure(r row, outcome *result) error {
 	if err != nil {
 		return err
 	}
-	sides := ours.Sides
+	sides, tolerance := ours.Sides, cmp.Or(r.tolerance, tolerance)
 	var sampled []int
 	var samples [][]byte
 	for i := range sides {
@@ -130,7 +131,7 @@ func (d driver) measure(r row, outcome *result) error {
 		}
 		sides = append(sides, theirs.Sides...)
 	}
-	judge(sides[:len(ours.Sides)], sides[len(ours.Sides):])
+	judge(sides[:len(ours.Sides)], sides[len(ours.Sides):], tolerance)
 	outcome.Sides = sides
 
 	rest := restAfter(time.Second) // setting up is a load too
@@ -167,7 +168,7 @@ func (d driver) measure(r row, outcome *result) error {
 }
 
 // judge fails the sides whose outputs are wrong. gotile may err twice as much as the first peer that ran, which is PyTorch's own.
-func judge(ours, theirs []side) {
+func judge(ours, theirs []side, tolerance float64) {
 	for _, sides := range [][]side{ours, theirs} {
 		for i, s := range sides {
 			if s.Accuracy != nil && s.Accuracy.WorstRow > tolerance {

@@ -15,7 +15,9 @@ type row struct {
 	unit   unit
 	work   float64
 	goals  []goal
-	setUp  func(*setup) // runs in gotile's worker, once for each set of operands
+	// tolerance, if it is set, is the share of its norm by which a row of the result may be off.
+	tolerance float64
+	setUp     func(*setup) // runs in gotile's worker, once for each set of operands
 }
 
 type unit string
@@ -63,7 +65,7 @@ func (z sizer) of(n int) int {
 }
 
 func table(z sizer) []row {
-	return slices.Concat(gemmRows(z), matMulRows(z), variationRows(z), loopRows(z), longRows(z), attentionRows(z), pagedRows(z), awkwardRows(z), memoryRows(z), algorithmRows(z), scatterRows(z), hostRows(z))
+	return slices.Concat(gemmRows(z), matMulRows(z), variationRows(z), loopRows(z), longRows(z), attentionRows(z), patternRows(z), pagedRows(z), awkwardRows(z), memoryRows(z), algorithmRows(z), scatterRows(z), hostRows(z))
 }
 
 func volume(extents ...int) float64 {

@@ -35,8 +35,8 @@ var parts = []part{
 		return groupedRow(route(z.of(e[1]), z.of(e[0])), z.of(e[2]), z.of(e[3]), false)
 	}},
 	{"attention", "BATCHxHEADSxKEYHEADSxLENGTHxD", []string{"full", "causal"}, drawer.attention, attentionLibraries, func(z sizer, e []int, mask string) row {
-		keys := z.attention([4]int{e[0], e[2], e[3], e[4]})
-		return denseAttentionRow([4]int{keys[0], z.of(e[1]/e[2])*keys[1] + e[1]%e[2], keys[2], keys[3]}, keys, mask == "causal")
+		queries, keys := z.groupedHeads(e)
+		return denseAttentionRow(queries, keys, mask == "causal")
 	}},
 	{"moe", "TOKENSxEXPERTSxKxDxHIDDEN", []string{"softmax"}, drawer.mixture, "grouped-mm", mixtureRow},
 	{"sample", "BATCHxVOCABULARY", cuts, drawer.sample, "eager", sampleRow},

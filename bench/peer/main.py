@@ -21,6 +21,7 @@ import algorithms
 import cases
 import inputs
 import mixture
+import patterns
 import timing
 
 Json = dict[str, Any]
@@ -94,7 +95,7 @@ class Server:
 
     def pose(self, problem: Json) -> cases.Case:
         tensors = [inputs.draw(seed, spec, self.device) for seed, spec in enumerate(problem["inputs"] or [])]
-        module = next(m for m in (algorithms, mixture, cases) if hasattr(m, problem["kind"]))
+        module = next(m for m in (algorithms, mixture, patterns, cases) if hasattr(m, problem["kind"]))
         case: cases.Case = getattr(module, problem["kind"])(*tensors, **(problem["args"] or {}))
         return case
 
@@ -117,7 +118,7 @@ class Server:
             if isinstance(out, torch.Tensor):
                 out.zero_()  # another variant may have left the right answer there
             out = run()
-            whole = torch.stack(out) if isinstance(out, tuple) else out
+            whole = torch.cat([x.flatten() for x in out]) if isinstance(out, tuple) else out
             found = accuracy(whole.reshape(-1, want.shape[1])[rows], want)
             if found["worstRow"] > request["tolerance"]:
                 raise ArithmeticError(f"a row is off by {found['worstRow']:.2g} of its norm")
