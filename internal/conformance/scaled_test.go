@@ -81,13 +81,81 @@ func addPack[P tile.Pair](s *suite, name string, cases ...float32) {
 	})
 }
 
-type decodingScales struct {
+// dequantizing multiplies X by the elements of W, which it works out in one of the ways that the compiler has short cuts for, or nearly has.
+type dequantizing[T f16 | bf16, P tile.Pair] struct {
 	one
-	In  tile.Array[e8m0]
-	Out tile.Array[float32]
+	Form      string `tile:"const"`
+	W         tile.Array[P]
+	Zeros     tile.Array[int16]
+	Scales, X tile.Array[T]
+	Out       tile.Array[float32]
 }
 
-func (k decodingScales) Run(tile.Block) { put1(k.Out, tile.Map(k.In.Tiled(256).Load(0), e8m0.Float32)) }
+func (k dequantizing[T, P]) Run(tile.Block) {
+	pairs, zeros, scales := k.W.Tiled(64, 32).Load(0, 0), k.Zeros.Tiled(64, 1).Load(0, 0), k.Scales.Tiled(64, 1).Load(0, 0)
+	w, small := tile.Unpack[T](pairs, 1), tile.As[int8](zeros)
+	switch k.Form {
+	case "small_zeros":
+		w = w.Sub(tile.As[T](small)).Mul(scales)
+	case "large_zeros":
+		w = w.Sub(tile.As[T](zeros)).Add(scales)
+	case "float32":
+		w = tile.As[T](tile.Unpack[float32](pairs, 1).Sub(tile.As[float32](small)).Mul(tile.As[float32](scales)))
+	case "float32_large_zeros":
+		w = tile.As[T](tile.Unpack[float32](pairs, 1).Sub(tile.As[float32](zeros)).Mul(tile.As[float32](scales)))
+	case "by_hand":
+		twice := tile.Map(pairs, tile.Bitcast[uint8, P]).Reshape(64, 32, 1).Broadcast(64, 32, 2)
+		w = tile.MapIndex(twice, func(b uint8, at tile.Coord) T { return tile.Convert[T](int(b>>(4*at[2])&15) - 8) }).Reshape(64, 64).Mul(scales)
+	}
+	put2(k.Out, tile.MMA(w, k.X.Tiled(64, 64).Load(0, 0), tile.Zeros[float32](64, 64)))
+}
+
+// addDequantizing multiplies by the identity, so that each element shows with its rounding.
+func addDequantizing[T f16 | bf16, P tile.Pair](s *suite, name string, forms ...string) {
+	for _, form := range forms {
+		s.add("dequantize/"+name+"/"+form, func(r *rig) {
+			r.run(dequantizing[T, P]{one{}, form, bytesAs[P](r, func(int) int { return r.rand.Int() }, 64, 32),
+				generate(r, func(i int) int16 { return int16([]int{127, -128, 8, r.rand.IntN(5000) - 2500}[i%4]) }, 64, 1),
+				generate(r, func(int) T { return tile.Convert[T](r.rand.NormFloat64()) }, 64, 1),
+				generate(r, func(i int) T { return tile.Convert[T](1 - min(i%65, 1)) }, 64, 64), zeros[float32](r, 64, 64)})
+		})
+	}
+}
+
+// halves is arithmetic on 16-bit floats, which is done two at a time.
+type halves[T f16 | bf16] struct {
+	one
+	X, Y, Out tile.Array[T]
+}
+
+func (k halves[T]) Run(tile.Block) {
+	x, y := k.X.Tiled(1, 4096).Load(0, 0), k.Y.Tiled(1, 4096).Load(0, 0)
+	inexact := tile.Map(x, func(v T) T { return tile.Convert[T](tile.Convert[float32](v) * 1.0001) })
+	for i, result := range [...]tile.Tile[T]{x.Add(y), x.Sub(y), x.Mul(y), x.Mul(y).Add(x), x.Scale(tile.Convert[T](3)), inexact} {
+		k.Out.Tiled(1, 4096).Store(result, i, 0)
+	}
+}
+
+func addHalves[T f16 | bf16](s *suite, name string) {
+	s.add("halves/"+name, func(r *rig) {
+		draw := func(int) T { // any bits, and many zeros and subnormals
+			return tile.Bitcast[T](uint16(r.rand.Uint32()) & []uint16{0xffff, 0xffff, 0xbfff, 0x80ff, 0x8000}[r.rand.IntN(5)])
+		}
+		r.run(halves[T]{one{}, generate(r, draw, 1, 4096), generate(r, draw, 1, 4096), zeros[T](r, 6, 4096)})
+	})
+}
+
+type decodingScales struct {
+	one
+	In    tile.Array[e8m0]
+	Out   tile.Array[float32]
+	Short tile.Array[bf16]
+}
+
+func (k decodingScales) Run(tile.Block) {
+	put1(k.Short, tile.As[bf16](tile.Map(k.In.Tiled(256).Load(0), e8m0.Float32)))
+	put1(k.Out, tile.Map(k.In.Tiled(256).Load(0), e8m0.Float32))
+}
 
 func pairSuite() (s suite) {
 	float := func(code int) float64 {
@@ -102,6 +170,13 @@ func pairSuite() (s suite) {
 	addUnpack[f16, tile.Uint4x2](&s, "uint4_f16", tile.Convert[f16, int])
 	addUnpack[bf16, tile.Uint4x2](&s, "uint4_bf16", tile.Convert[bf16, int])
 
+	addDequantizing[bf16, tile.Uint4x2](&s, "uint4_bf16", "small_zeros", "large_zeros", "float32", "float32_large_zeros", "by_hand")
+	addDequantizing[bf16, tile.Int4x2](&s, "int4_bf16", "small_zeros")
+	addDequantizing[f16, tile.Int4x2](&s, "int4_f16", "small_zeros", "large_zeros")
+	addDequantizing[f16, e2m1](&s, "e2m1_f16", "float32")
+	addHalves[f16](&s, "f16")
+	addHalves[bf16](&s, "bf16")
+
 	inf, nan, minusZero := mathf.Inf(1), float32(math.NaN()), float32(math.Copysign(0, -1))
 	addPack[e2m1](&s, "e2m1", 0.25, 0, 0.26, 0.5, 0.75, 100, 1.25, 100, 1.26, 1.5, 1.75, 2, 2.49, 2, 2.5, 2, 2.51, 3, 3.5, 4, 5, 4, 5.01, 6,
 		inf, 6, -inf, -6, nan, 0, -nan, 0, -1e-40, minusZero, minusZero, minusZero, -2.9, -3)
@@ -109,7 +184,7 @@ func pairSuite() (s suite) {
 	addPack[tile.Uint4x2](&s, "uint4", 0.5, 0, -3, 0, 1.49, 100, 7.5, 8, 14.5, 14, 14.6, 15, inf, 15, -inf, 0, nan, 0)
 
 	s.add("e8m0", func(r *rig) {
-		k := decodingScales{one{}, bytesAs[e8m0](r, func(i int) int { return i }, 256), zeros[float32](r, 256)}
+		k := decodingScales{warps(1), bytesAs[e8m0](r, func(i int) int { return i }, 256), zeros[float32](r, 256), zeros[bf16](r, 256)}
 		r.run(k)
 		wantEach(r, k.Out, func(i int) float32 {
 			if i == 255 {

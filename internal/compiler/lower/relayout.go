@@ -13,7 +13,12 @@ import (
 func (l *lowerer) relayout(op *ir.Op) {
 	from, to := op.Args[0], op.Result().Type.Layout()
 	if plan.IsShared(from) {
-		l.define(op, l.readShared(to, from.Kind(), slabsAt(l.scalar(from), from.Type.Slabs()), true).registers)
+		b := slabsAt(l.scalar(from), from.Type.Slabs())
+		f, dealt := l.readDealtBytes(to, from.Kind(), b)
+		if !dealt {
+			f = l.readShared(to, from.Kind(), b, true)
+		}
+		l.define(op, f.registers)
 	} else if f := l.fragment(from); f.layout.SameThreads(to) {
 		l.define(op, f.along(to.Register, 0))
 	} else if plan.Shuffles(op) {

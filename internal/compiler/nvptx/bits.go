@@ -34,6 +34,11 @@ func (b Builder) PickBytesBy(x, y, selector *ir.Value) *ir.Value {
 	return b.Compute("prmt.b32", ir.U32, x, y, selector)
 }
 
+// AndXor returns x&mask ^ flip. The assembler would keep two operations apart that each have a constant.
+func (b Builder) AndXor(x, mask, flip *ir.Value) *ir.Value {
+	return b.eval(ir.Pure, ir.U32, "lop3.b32", x, mask, flip, 0xf0&0xcc^0xaa)
+}
+
 // Funnel shifts a U32 left by fewer than 32 bits, and fills it from the top of another.
 func (b Builder) Funnel(low, high, bits *ir.Value) *ir.Value {
 	return b.Compute("shf.l.wrap.b32", ir.U32, low, high, bits)

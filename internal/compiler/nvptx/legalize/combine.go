@@ -13,6 +13,9 @@ func (l legalizer) combine(op *ir.Op) *ir.Value {
 		} else if wide := l.unpackConverted(x.Kind(), x.Def.Args[0], x.Def.Attr.(int)); wide != nil {
 			return l.Convert(k, wide)
 		}
+	case op.Code == ir.Convert && k == ir.BF16 && x.Is(ir.Convert) && x.Def.Args[0].Kind() == ir.E8M0 && x.Def.Args[0].Is(ir.Unpack):
+		scale := x.Def.Args[0].Def
+		return l.powers(scale.Args[0], scale.Attr.(int))
 	case convertsInteger(op) && l.isSmall(op):
 		return l.Convert(k, l.smallToFloat32(x))
 	case op.Code == ir.Mul && k.IsInt() && k.Size() == 8:

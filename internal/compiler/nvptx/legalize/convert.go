@@ -116,7 +116,7 @@ func (l legalizer) decode(x *ir.Value) *ir.Value {
 	bits := l.bits(x)
 	if x.Kind() == ir.E8M0 {
 		power := l.Bitcast(ir.F32, l.Max(l.Shl(bits, 23), l.u32(1<<22)))
-		return l.Select(l.Eq(bits, l.u32(0xff)), l.Float(ir.F32, math.NaN()), power)
+		return l.Compute("fma.rn.f32", ir.F32, power, l.Float(ir.F32, 0), power) // 255 was an infinity
 	}
 	// With its fields moved to a float32's, the element is 2¹²⁶ too small, subnormal or not.
 	fields := l.And(l.Mul(l.And(bits, l.u32(15)), l.u32(1<<28|1<<22)), l.u32(1<<31|7<<22))

@@ -1,7 +1,7 @@
 // Package legalize rewrites thread-level arithmetic until each Op is one PTX
 // instruction that has Go's meaning on the target.
 //
-// A first pass (combine.go) finds the instructions that do the work of several Ops.
+// The first passes (halves.go, nibbles.go, combine.go) find the instructions that do the work of several Ops.
 // Then expand, repeated until nothing changes, replaces what PTX lacks: arithmetic
 // on 8 and 16 bits (promote.go), most conversions (convert.go), and Pack and Unpack (pack.go).
 package legalize
@@ -37,6 +37,7 @@ func Run(f *ir.Func, t *target.Target) {
 			return step(legalizer{nvptx.Builder{Builder: b, Target: t}, known, shortened}, op)
 		})
 	}
+	pass(legalizer.packHalves)
 	pass(legalizer.combine)
 	for pass(legalizer.expand) {
 	}
