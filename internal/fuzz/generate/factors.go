@@ -81,7 +81,9 @@ func (p *productLoop) factor(t typ, s shape, side, most int, from *variable, pro
 	} else if products > 0 {
 		from = p.result(s, products)
 	}
-	if from == nil {
+	if from == nil && (t == f16 || t == bf16) && s[1-side]%2 == 0 && most >= dequantizedBound && p.oneIn(12) {
+		return p.define(t, s, dequantizedBound, p.dequantized(t, s, 1-side)).name, dequantizedBound
+	} else if from == nil {
 		return p.define(t, s, loadedBound, p.loaded(t, s, side)).name, loadedBound
 	}
 	turn := p.oneIn(3) && s[0] == s[1] && !p.streamlined || from.shape != s

@@ -30,3 +30,21 @@ func (g *generator) scaledProduct(s shape, depth int) string {
 	}
 	return f("tile.ScaledMMA(%s, %s, %s)", factor(s, 1), factor(s, 0), g.tile("float32", s, exactValues, 0))
 }
+
+const dequantizedBound = 64
+
+// dequantized makes a factor from pairs in memory, which lie along an axis, with a zero point and a scale for each row or column.
+func (p *productLoop) dequantized(t typ, s shape, axis int) string {
+	g, pair := p.generator, pick(p.generator, e2m1, "tile.Int4x2", "tile.Uint4x2")
+	from, bytes := f("tile.Reinterpret[%s](%s)", pair, g.input("uint8", largeArray).name), s.with(axis, s[axis]/2)
+	load := pick(g, f("%s.Tiled(%v).Load(0, %s)", from, bytes, p.counter()), f("%s.Tiled(%v).Load(0, %s).T()", from, bytes.turned(), p.counter()))
+	in := pick(g, t, t, "float32")
+	small := func(of string) string {
+		return f("tile.As[%s](tile.Map(%s, func(n int32) int8 { return %s }))", in, g.tile("int32", s.with(axis, 1), anyValues, 0), of)
+	}
+	zeros, scales, form := small("int8(n&15)"), small("int8(n&1 + 1)"), "%s.Sub(%s).Mul(%s)"
+	if pair == e2m1 { // doubling makes integers, and the sum leaves no -0
+		form = "%s.Mul(%[3]s.Add(%[3]s)).Add(%[2]s)"
+	}
+	return f("tile.As[%s](%s)", t, f(form, f("tile.Unpack[%s](%s, %d)", in, load, axis), zeros, scales))
+}
