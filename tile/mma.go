@@ -1,25 +1,32 @@
 package tile
 
 import (
-	"slices"
-
 	"github.com/gotile/gotile/internal/bulk"
 	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/native"
+	"github.com/gotile/gotile/internal/view"
 )
 
 // MMA returns acc + a·b, for shapes [M,K], [K,N] and [M,N]. A is B, or both are
 // fp8, or both are 8-bit integers. Float operands need a float Acc.
+//
+// Any axes before the last two are a batch of such products. Those of a and b broadcast to those of acc.
 //
 // The operands are converted to Acc, or to float32 where Acc is a narrow float.
 // Products are added in an unspecified order, at the tensor cores' precision.
 // float32 operands keep all their bits: convert them to [TF32] to use tensor cores.
 func MMA[A, B, Acc Number](a Tile[A], b Tile[B], acc Tile[Acc]) Tile[Acc] {
 	aShape, bShape, accShape := a.mustExist().extents(), b.mustExist().extents(), acc.mustExist().extents()
-	if a.Rank() != 2 || b.Rank() != 2 || a.Dim(1) != b.Dim(0) || !slices.Equal(accShape, []int{a.Dim(0), b.Dim(1)}) {
-		diag.Fail("MMA needs shapes [M K], [K N] and [M N], and got %v, %v and %v", aShape, bShape, accShape)
+	if !view.Multiplies(aShape, bShape, accShape) {
+		diag.Fail("MMA needs shapes [M K], [K N] and [M N], after any batch axes, and got %v, %v and %v", aShape, bShape, accShape)
 	}
 	switch kind := kindOf[Acc](); {
+	case acc.Rank() > 2:
+		sums := blank[Acc](rowMajor(accShape))
+		for i := range accShape[0] {
+			sums.member(acc.Rank(), i).set(MMA(a.member(acc.Rank(), i), b.member(acc.Rank(), i), acc.member(acc.Rank(), i)))
+		}
+		return sums
 	case kind.IsInteger() && sizeOf[A]() == 1:
 		return addBytes(as[float32](a), as[float32](b), acc)
 	case kind.IsInteger():
@@ -30,6 +37,14 @@ func MMA[A, B, Acc Number](a Tile[A], b Tile[B], acc Tile[Acc]) Tile[Acc] {
 		return as[Acc](multiply(factorOf(b.T()), factorOf(a.T()), as[float32](acc.T()), a.Dim(1)).T())
 	}
 	return as[Acc](multiply(factorOf(a), factorOf(b), as[float32](acc), a.Dim(1)))
+}
+
+// member returns what x gives to the i-th place on the first axis of a batch of the given rank. It shares x's elements.
+func (x Tile[T]) member(rank, i int) Tile[T] {
+	if x.Rank() < rank {
+		return x
+	}
+	return x.part(0, min(i, x.Dim(0)-1), 1).Reshape(x.layout.extents()[1:]...)
 }
 
 // factorOf leaves 16-bit floats as they are, since a product converts them as it reads them.

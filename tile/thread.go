@@ -35,7 +35,8 @@ func (b Block) Threads(n int, body func(t Thread)) {
 }
 
 // Shared returns memory of the block, of constant shape, fresh and zeroed at each
-// call. It is where tile code and thread code meet. A kernel may have 64 KiB in all.
+// call. It is where tile code and thread code meet. A kernel may have 224 KiB in all on
+// cpu and on cards of the data centre from Hopper on, and 96 KiB on the others.
 func Shared[T any](b Block, shape ...int) Array[T] {
 	native.Poll()
 	n := view.Count(shape)

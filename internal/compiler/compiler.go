@@ -59,7 +59,7 @@ func Compile(sig *signature.Signature, name string, o Options) (_ *abi.Program, 
 			return nil, fmt.Errorf("gotile: no pass %q to switch off: there are %s", name, strings.Join(known, ", "))
 		}
 	}
-	f, err := front.Compile(sig)
+	f, err := front.CompileFor(sig, t)
 	if err != nil {
 		return nil, err
 	}

@@ -14,12 +14,14 @@ import (
 func corpus() suite {
 	return slices.Concat(
 		atomicSuite(),
+		batchSuite(),
 		extentSuite(),
 		factorSuite(),
 		faultSuite(),
 		joinSuite(),
 		mmaSuite(),
 		numberSuite(),
+		pageSuite(),
 		pairSuite(),
 		pipelineSuite(),
 		rowSuite(),

@@ -102,7 +102,7 @@ const (
 	TileLoad   // tile = TileLoad(pad, access...)
 	TileStore  // TileStore(tile, access...)
 	TileAdd    // TileAdd(tile, access...), each element a relaxed atomic
-	Gather     // tile = Gather(pad, ptr, tile of byte offsets, tile of Bool masks) {IndexedAttr}, as have the two below
+	Gather     // tile = Gather(pad, ptr, tile of byte offsets, tile of Bool masks, any Picks) {IndexedAttr}, as have the two below
 	Scatter    // Scatter(tile, ptr, offsets, masks)
 	ScatterAdd // ScatterAdd(tile, ptr, offsets, masks), each element a relaxed atomic
 

@@ -11,7 +11,6 @@ import (
 // Limits that are the same on every device. The front end refuses what exceeds them.
 const (
 	MaxTileLen     = abi.MaxTileLen // elements of one tile
-	MaxSharedBytes = 64 << 10       // all of a kernel's Shared arrays
 	MaxSyncThreads = 1024           // threads of a body that calls Sync or a warp function
 )
 

@@ -227,7 +227,11 @@ func fitsAccess(op *Op) bool {
 }
 
 func fitsIndexed(op *Op) bool {
-	return plain(op) && len(op.Args) == 4 && op.Args[1].Type == Scalar(Ptr) && oneShape(op.Args[2:]) && op.Args[2].Kind() == I64 && op.Args[3].Kind() == Bool
+	n := gatherOperands
+	if a := Attr[IndexedAttr](op); a.Array != nil {
+		n += 1 + 2*a.Array.Rank + 2*len(a.Axes)
+	}
+	return plain(op) && len(op.Args) == n && op.Args[1].Type == Scalar(Ptr) && oneShape(op.Args[2:4]) && op.Args[2].Kind() == I64 && op.Args[3].Kind() == Bool
 }
 
 func isTile(t Type) bool { return t.Tile }

@@ -1,10 +1,12 @@
 package ir
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gotile/gotile/internal/abi"
 	"github.com/gotile/gotile/internal/linear"
+	"github.com/gotile/gotile/internal/signature"
 )
 
 // This file holds the attributes in which the passes that plan a kernel write their decisions.
@@ -135,6 +137,10 @@ type MMAAttr struct {
 // IndexedAttr belongs to a Gather, Scatter or ScatterAdd.
 type IndexedAttr struct {
 	Run linear.Map // the index bits that lead to neighbours in memory, which move at once
+
+	Array *signature.ArrayFacts // of its Window, if it is a Gather that has its Picks
+	Axes  []int
+	TMA   *TMA // nil if threads make the copy
 }
 
 // TMA says how the tensor memory accelerator copies between an argument and shared memory.
@@ -142,6 +148,19 @@ type TMA struct {
 	Maps  []int      // in the Recipe's TensorMaps: one, and a narrower one if the tile's rows end within a later box
 	Boxes linear.Map // from the number of a copy to the index of its first element, unless that is padding
 	Half  uint32     // the index at which the copies of a pair's second CTA start, or 0 if each makes all
+	Pages linear.Map // of a Gather: from the number of a page to the index of its first element. Each has all the Boxes.
+}
+
+// TMAOf returns how TMA makes an access or a Gather, or nil.
+func TMAOf(op *Op) *TMA { return cmp.Or(Attr[AccessAttr](op).TMA, Attr[IndexedAttr](op).TMA) }
+
+// SetTMA sets that.
+func SetTMA(op *Op, t *TMA) {
+	if op.Code == Gather {
+		Edit(op, func(a *IndexedAttr) { a.TMA = t })
+	} else {
+		Edit(op, func(a *AccessAttr) { a.TMA = t })
+	}
 }
 
 // Staged says how each warp stores its part of a tile on its own, chunk by chunk, through shared memory.

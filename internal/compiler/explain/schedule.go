@@ -77,10 +77,13 @@ func loadedAhead(k plan.Kernel, load *ir.Op, c ir.ChannelAttr) {
 		k.Note(load, "the producer computes this scalar, and sends it")
 		return
 	}
-	if tma := ir.Attr[ir.AccessAttr](load).TMA; tma != nil && tma.Half != 0 {
-		by = "multicast TMA"
-	} else if tma != nil {
-		by = "TMA"
+	if tma := ir.TMAOf(load); tma != nil {
+		if by = "TMA"; tma.Half != 0 {
+			by = "multicast TMA"
+		}
+		if len(tma.Pages) > 0 {
+			by += fmt.Sprintf(", as %d pages", t.Shape().Count(tma.Pages))
+		}
 	}
 	swizzle := "no swizzle"
 	if bytes := t.Slabs().Swizzle(); bytes > 0 {

@@ -154,9 +154,13 @@ func (c *compiler) locate(in *invocation, shape []int) (offsets, mask *ir.Value)
 
 func (c *compiler) gather(in *invocation) value {
 	offsets, mask := c.locate(in, nil)
-	pads, x := c.flatten(in.arg(0)), &tileValue{}
+	a, pads, x := in.view(self), c.flatten(in.arg(0)), &tileValue{}
 	c.eachLeaf(in.typeArgs[0], func(i int, k ir.Kind, offset int) {
-		x.leaves = append(x.leaves, c.Value(ir.Gather, nil, offsets.Type.With(k), pads[i], c.offset(in.view(self).base, c.int(offset)), offsets, mask))
+		op := c.Op(ir.Gather, nil, []*ir.Value{pads[i], c.offset(a.base, c.int(offset)), offsets, mask}, offsets.Type.With(k))
+		if a.window != nil && a.rank() > 1 && k.Size() == in.elemSize() {
+			op.SetPicks(ir.Picks{Window: *a.window, Extents: a.dims, Indices: offsets.Def.Args})
+		}
+		x.leaves = append(x.leaves, op.Result())
 	})
 	return x
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/signature"
 	"github.com/gotile/gotile/internal/source"
+	"github.com/gotile/gotile/internal/target"
 )
 
 // Limits on kernel code, beside those of package ir.
@@ -24,12 +25,21 @@ const (
 	maxErrors   = 10        // mistakes reported at once
 )
 
-// Compile returns the IR of a kernel. Any error is a *diag.CompileError.
-func Compile(sig *signature.Signature) (*ir.Func, error) { return Try(sig, map[token.Pos]bool{}) }
+// Compile returns the IR of a kernel that some target has room for. Any error is a *diag.CompileError.
+func Compile(sig *signature.Signature) (*ir.Func, error) { return CompileFor(sig, target.Roomiest()) }
+
+// CompileFor is Compile for one target.
+func CompileFor(sig *signature.Signature, t *target.Target) (*ir.Func, error) {
+	return try(sig, t, map[token.Pos]bool{})
+}
 
 // Try is Compile for tools. It adds to passed the start of each statement that it evaluates with no mistake.
 func Try(sig *signature.Signature, passed map[token.Pos]bool) (*ir.Func, error) {
-	known := &knowledge{world: source.WorldOf(sig.DynamicTypes()...), typeTable: newTypeTable(), plans: map[site]*plan{}, inMemory: map[site][][]int{}}
+	return try(sig, target.Roomiest(), passed)
+}
+
+func try(sig *signature.Signature, t *target.Target, passed map[token.Pos]bool) (*ir.Func, error) {
+	known := &knowledge{card: t, world: source.WorldOf(sig.DynamicTypes()...), typeTable: newTypeTable(), plans: map[site]*plan{}, inMemory: map[site][][]int{}}
 	kernelType, err := known.typeOfNode(sig.Root)
 	if err != nil {
 		return nil, err
@@ -48,6 +58,7 @@ func Try(sig *signature.Signature, passed map[token.Pos]bool) (*ir.Func, error) 
 // knowledge is what one evaluation of the kernel hands to the next.
 type knowledge struct {
 	*typeTable
+	card     *target.Target // limits the Shared arrays, and nothing else
 	world    *source.World
 	plans    map[site]*plan
 	inMemory map[site][][]int // the fields that lead to each array of a variable that needs an address

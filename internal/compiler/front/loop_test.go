@@ -243,7 +243,7 @@ type scratch struct {
 
 func (k scratch) Run(b tile.Block) {
 	for _, v := range k.Values {
-		tile.Shared[int](b, 4096).Set(v, 0)
+		tile.Shared[int](b, 16384).Set(v, 0)
 	}
 }
 

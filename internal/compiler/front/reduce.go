@@ -45,7 +45,11 @@ func (c *compiler) widened(in *invocation, x *tileValue) *tileValue {
 
 // along makes a Reduce, Scan or Sort of x on the axis that is argument 0.
 func (c *compiler) along(in *invocation, code ir.Code, x *tileValue, unordered bool, f func([]*ir.Value) []*ir.Value) *tileValue {
-	axis, shape := in.axis(0, x.rank()), x.shape()
+	return c.alongAxis(in, code, x, in.axis(0, x.rank()), unordered, f)
+}
+
+func (c *compiler) alongAxis(in *invocation, code ir.Code, x *tileValue, axis int, unordered bool, f func([]*ir.Value) []*ir.Value) *tileValue {
+	shape := x.shape()
 	if code == ir.Reduce {
 		shape[axis] = 1
 	}

@@ -18,7 +18,8 @@ func (c *compiler) shared(in *invocation) value {
 	shape := in.constants(1, "an extent of a Shared array")
 	c.mustFitRank(len(shape))
 	a := &view{dims: mapped(shape, c.int), strides: make([]*ir.Value, len(shape))}
-	const tooMany = ir.MaxSharedBytes + 1 // stands for any greater size, so that no product overflows
+	limit := c.card.ArrayBytes()
+	tooMany := limit + 1 // stands for any greater size, so that no product overflows
 	stride, bytes := 1, min(in.elemSize(), tooMany)
 	for axis, extent := range slices.Backward(shape) {
 		if extent < 0 {
@@ -28,8 +29,8 @@ func (c *compiler) shared(in *invocation) value {
 		bytes = min(bytes*min(extent, tooMany), tooMany)
 	}
 	total := c.sharedBytes + abi.AlignUp(bytes, ir.SharedAlign)
-	if total > ir.MaxSharedBytes {
-		c.fail("a Shared array of shape %v, after %d bytes of others, exceeds the limit of %d bytes for a kernel; make it smaller, or reuse an earlier one", shape, c.sharedBytes, ir.MaxSharedBytes)
+	if total > limit {
+		c.fail("a Shared array of shape %v, after %d bytes of others, exceeds the limit of %d bytes for a kernel on %s; make it smaller, or reuse an earlier one", shape, c.sharedBytes, limit, c.card.Name)
 	}
 	c.sharedBytes = total
 	a.base = c.Value(ir.Shared, ir.BufferAttr{Bytes: bytes}, ir.Scalar(ir.Ptr))

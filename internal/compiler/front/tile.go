@@ -185,23 +185,3 @@ func (c *compiler) item(in *invocation) value {
 	leaves := mapped(x.leaves, func(leaf *ir.Value) *ir.Value { return c.Value(ir.Item, nil, ir.Scalar(leaf.Kind()), leaf) })
 	return c.unflatten(in.result, &leaves)
 }
-
-func (c *compiler) mma(in *invocation) value {
-	a, b, acc := in.tile(0).leaves[0], in.tile(1).leaves[0], in.tile(2).leaves[0]
-	s, t := a.Type, b.Type
-	if s.Rank() != 2 || t.Rank() != 2 || s.Dim(1) != t.Dim(0) || !slices.Equal(acc.Type.Shape(), []int{s.Dim(0), t.Dim(1)}) {
-		advice := "cut the operands to match"
-		if s.Rank() == 2 && t.Rank() == 2 && s.Dim(1) != t.Dim(0) && s.Dim(1) == t.Dim(1) {
-			advice = "transpose the second with T()"
-		}
-		c.fail("MMA needs shapes [M K], [K N] and [M N], and got %v, %v and %v; %s", s.Shape(), t.Shape(), acc.Type.Shape(), advice)
-	}
-	if s.Kind != t.Kind && (s.Kind.Size() != 1 || t.Kind.Size() != 1 || s.Kind.IsInt() != t.Kind.IsInt()) {
-		c.fail("MMA needs operands of one type, or both fp8, or both 8-bit integers, and got %s and %s; convert one with tile.As",
-			typeName(in.typeArgs[0]), typeName(in.typeArgs[1]))
-	}
-	if acc.Kind().IsInt() && !s.Kind.IsInt() {
-		c.fail("MMA cannot add products of %s to %s; use a float32 accumulator", typeName(in.typeArgs[0]), typeName(in.typeArgs[2]))
-	}
-	return &tileValue{[]*ir.Value{c.Value(ir.MMA, nil, acc.Type, a, b, acc)}}
-}

@@ -15,7 +15,9 @@ func (l *lowerer) produce(op *ir.Op) {
 		return
 	}
 	stage, loads := l.cursor(c, next), plan.Loads(op)
-	if c.TMA {
+	if c.TMA && loads[0].Code == ir.Gather {
+		l.fillByPages(c, stage, loads)
+	} else if c.TMA {
 		l.fillByTMA(c, stage, loads)
 	} else {
 		l.await(c, l.emptyBarrier(c, stage))

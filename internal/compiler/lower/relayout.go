@@ -21,6 +21,8 @@ func (l *lowerer) relayout(op *ir.Op) {
 		l.define(op, f.registers)
 	} else if f := l.fragment(from); f.layout.SameThreads(to) {
 		l.define(op, f.along(to.Register, 0))
+	} else if plan.HandsOut(op) {
+		l.define(op, l.fromLanes(from.Type.Shape(), f, to))
 	} else if plan.Shuffles(op) {
 		l.define(op, l.trade(f, to))
 	} else {
@@ -69,6 +71,25 @@ func (l *lowerer) trade(from fragment, to linear.Layout) values {
 		})))
 	}
 	return result.registers
+}
+
+// fromLanes fetches each element from the lane of the warp that has it. Where threads
+// want different registers of that lane, all fetch each of those, and keep one.
+func (l *lowerer) fromLanes(shape linear.Shape, from fragment, to linear.Layout) values {
+	bits := shape.Identity()
+	laneOf := linear.Map(each(len(bits), func(i int) uint32 { return from.layout.Lane.Preimage(bits[i]) }))
+	return each(to.Register.Size(), func(r int) *ir.Value {
+		index := to.Register.Apply(uint32(r))
+		lane := l.Xor(l.threadPart(to, laneOf), l.u32(int(laneOf.Apply(index))))
+		var fetch func(index uint32, open linear.Map) *ir.Value
+		fetch = func(index uint32, open linear.Map) *ir.Value {
+			if len(open) == 0 {
+				return l.shuffle(nvptx.AtLane, from.at(index), lane, l.u32(nvptx.AllLanes))
+			}
+			return l.Select(l.hasBit(to, r, open[0]), fetch(index|open[0], open[1:]), fetch(index, open[1:]))
+		}
+		return fetch(index, from.layout.Register.Without(to.Register.Mask()))
+	})
 }
 
 // exchange passes a tile through scratch, in as many rounds as it takes. Each

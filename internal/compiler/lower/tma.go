@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
 )
@@ -42,7 +43,7 @@ func (l *lowerer) suitsTMA(op *ir.Op, inner int) *ir.Value {
 // tensorMaps returns the addresses of an access's maps.
 func (l *lowerer) tensorMaps(op *ir.Op) values {
 	indices := tmaOf(op).Maps
-	return each(len(indices), func(i int) *ir.Value { return l.tensorMap(indices[i], op.Access().Window.Ordinal) })
+	return each(len(indices), func(i int) *ir.Value { return l.tensorMap(indices[i], plan.WindowOf(op).Ordinal) })
 }
 
 // mapFor picks the one for the box that starts at an index.
@@ -62,7 +63,7 @@ func (l *lowerer) tensorMap(index int, ordinal *ir.Value) *ir.Value {
 	return l.TensorMap(index)
 }
 
-func tmaOf(op *ir.Op) *ir.TMA { return ir.Attr[ir.AccessAttr](op).TMA }
+func tmaOf(op *ir.Op) *ir.TMA { return ir.TMAOf(op) }
 
 // corner returns the coordinates, in its tensor map, of the first element of a tile.
 func (l *lowerer) corner(op *ir.Op) values {
@@ -79,10 +80,10 @@ func (l *lowerer) corner(op *ir.Op) values {
 // forBoxes calls copy with the first index in the slabs, and the coordinates, of each
 // box of a transfer. m maps an index of the slabs to one of the tile, which part displaces.
 func (l *lowerer) forBoxes(op *ir.Op, corner values, s linear.Slabs, m linear.Map, part *ir.Value, copy func(box uint32, coordinates values)) {
-	t, shape := tmaOf(op), op.Accessed().Shape()
+	t, shape, axes := tmaOf(op), op.Accessed().Shape(), plan.WindowOf(op).Axes
 	for _, box := range s.Shape.Held(t.Boxes) {
 		copy(box, each(len(corner), func(i int) *ir.Value {
-			axis := slices.Index(op.Access().Window.Axes, l.Recipe.TensorMaps[t.Maps[0]].Axes[i])
+			axis := slices.Index(axes, l.Recipe.TensorMaps[t.Maps[0]].Axes[i])
 			if axis < 0 {
 				return corner[i]
 			}
@@ -115,15 +116,20 @@ func (l *lowerer) loadByTMA(c *channel, stage *ir.Value, arrivals int, loads []*
 	l.When(l.elected(), func() {
 		l.Expect(full, bytes)
 		for i, load := range loads {
-			s, half := load.Accessed().Slabs(), tmaOf(load).Half
-			part := l.times(l.rank(), int(half))
-			to := l.Add(l.tileAddress(c, stage, first+i), l.times(l.rank(), s.Place(half)))
-			l.forBoxes(load, l.corner(load), s, s.Shape.Identity(), part, func(box uint32, at values) {
-				l.LoadBox(l.plus(to, s.Place(box)), l.mapFor(load, maps[i], s.Inner, box), full, at, half != 0)
-			})
+			l.loadBoxes(load, maps[i], l.corner(load), l.tileAddress(c, stage, first+i), full)
 		}
 		if arrivals > 0 {
 			l.ArriveFor(full, arrivals)
 		}
+	})
+}
+
+// loadBoxes starts the copies of a tile or a page: all, or the CTA's half.
+func (l *lowerer) loadBoxes(load *ir.Op, maps, corner values, to, full *ir.Value) {
+	s, half := load.Accessed().Slabs(), tmaOf(load).Half
+	part := l.times(l.rank(), int(half))
+	to = l.Add(to, l.times(l.rank(), s.Place(half)))
+	l.forBoxes(load, corner, s, s.Shape.Identity(), part, func(box uint32, at values) {
+		l.LoadBox(l.plus(to, s.Place(box)), l.mapFor(load, maps, s.Inner, box), full, at, half != 0)
 	})
 }

@@ -58,9 +58,15 @@ func (k Kernel) SharedRoom(ctas int) int {
 	return k.SharedLimit(ctas) - abi.AlignUp(len(k.Channels())*perChannel+others, ir.TileAlign) - abi.AlignUp(arrays, ir.TileAlign) - k.SignalBytes()
 }
 
-// InLoop reports whether a block may fill a channel many times.
+// InLoop reports whether a channel needs stages: a block may fill it many times, and not just ahead of an inner loop that loads as much.
 func (k Kernel) InLoop(channel *ir.Op) bool {
-	return slices.ContainsFunc(k.Produces(), func(op *ir.Op) bool { return op.Args[0].Def == channel && op.OutermostLoop() != nil })
+	produces := k.Produces()
+	return slices.ContainsFunc(produces, func(op *ir.Op) bool {
+		return op.Args[0].Def == channel && op.OutermostLoop() != nil && !slices.ContainsFunc(produces, func(other *ir.Op) bool {
+			inner := other.Owner()
+			return inner.Code == ir.Loop && inner.Parent == op.Parent && ir.ChannelOf(other).StageBytes() >= ir.ChannelOf(op).StageBytes()
+		})
+	})
 }
 
 // ChannelBytes is the size of all channels, if those in loops have at least so many stages.
@@ -95,11 +101,16 @@ func (k Kernel) ScratchNeeds() int {
 }
 
 // ScratchWants is ScratchNeeds, with enough to move at speed the tiles that pass between threads.
-func (k Kernel) ScratchWants() int {
+// Some Ops, which are about to go, do not count.
+func (k Kernel) ScratchWants(except ...*ir.Op) int {
 	bytes := k.ScratchNeeds()
 	for op := range k.Code().Code() {
-		if Exchanges(op) {
-			bytes = max(bytes, min(MovingBytes, abi.AlignUp(2*op.Args[0].Type.Bytes(), ir.TileAlign)))
+		if Exchanges(op) && !slices.Contains(except, op) {
+			moved := op.Args[0].Type.Bytes()
+			if op.Code == ir.Reduce {
+				_, moved = ExchangedBytes(op)
+			}
+			bytes = max(bytes, min(MovingBytes, 2*abi.AlignUp(moved, ir.TileAlign)))
 		}
 	}
 	return bytes

@@ -14,7 +14,7 @@ func GatheredRun(op *ir.Op) (axis int, run linear.Map) {
 	for axis := range slices.Backward(offsets.Type.Shape()) {
 		run := offsets.Type.Shape().Even(axis)
 		run = run[:min(len(run), linear.Log2(16/size))]
-		budget := 256
+		budget := slopeBudget
 		if step, known := (slopes{&budget, run}).ofTile(offsets); known && step == int64(size) {
 			return axis, run
 		}
@@ -27,6 +27,9 @@ func GathersRows(op *ir.Op) bool {
 	_, run := GatheredRun(op)
 	return run.Size()*op.Result().Kind().Size() == 16 && Alignment(op) == 16
 }
+
+// slopeBudget bounds the values that slopes looks at.
+const slopeBudget = 256
 
 // slopes finds by how much an int grows from each element of a run to the next.
 type slopes struct {

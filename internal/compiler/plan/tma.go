@@ -18,11 +18,8 @@ func Rounds(op *ir.Op) bool { return op.Args[0].Kind() != op.Accessed().Kind }
 
 // PlanTMA plans the copies between an access's memory and s, or notes why there can be none.
 func (k Kernel) PlanTMA(op *ir.Op, s linear.Slabs) *ir.TMA {
-	if !k.Target.Has(target.TMA) || op.Code == ir.Gather {
-		return nil
-	}
-	w := op.Access().Window
-	if op.Accessed().Len() == 1 {
+	w := WindowOf(op)
+	if !k.Target.Has(target.TMA) || op.Accessed().Len() == 1 || op.Code == ir.Gather && !takesPages(w, s) {
 		return nil
 	}
 	if why := k.WhyNotTMA(w, s); why != "" {
@@ -33,7 +30,7 @@ func (k Kernel) PlanTMA(op *ir.Op, s linear.Slabs) *ir.TMA {
 	if kind := op.Accessed().Kind; Rounds(op) || op.Code == ir.TileAdd && !kind.IsInt() {
 		m.Float = kind.String()
 	}
-	axes, sides, boxes := k.boxOf(s)
+	axes, sides, boxes := k.boxOf(w, s)
 	for _, axis := range axes {
 		m.Axes, m.Box = append(m.Axes, w.Axes[axis]), append(m.Box, sides[axis])
 	}
@@ -42,7 +39,8 @@ func (k Kernel) PlanTMA(op *ir.Op, s linear.Slabs) *ir.TMA {
 			m.Axes, m.Box = append(m.Axes, axis), append(m.Box, 1)
 		}
 	}
-	t, maps := &ir.TMA{Boxes: boxes}, k.Recipe.TensorMaps
+	pages := pagesOf(w, s.Shape)
+	t, maps := &ir.TMA{Boxes: boxes.Without(pages.Mask()), Pages: pages}, k.Recipe.TensorMaps
 	extent, whole := op.Accessed().Dim(s.Inner), m.Box[0]
 	for _, side := range slices.Compact([]int{min(extent, whole), cmp.Or(extent%whole, whole)}) {
 		m.Box = append([]int{side}, m.Box[1:]...)
@@ -63,14 +61,16 @@ func (k Kernel) PlanTMA(op *ir.Op, s linear.Slabs) *ir.TMA {
 }
 
 // boxOf returns the axes of what one copy moves, from the innermost, and its extents. boxes leads from copy to copy.
-func (k Kernel) boxOf(s linear.Slabs) (axes []int, sides linear.Shape, boxes linear.Map) {
+func (k Kernel) boxOf(w *ir.Window, s linear.Slabs) (axes []int, sides linear.Shape, boxes linear.Map) {
 	axes, sides, boxes = []int{s.Inner}, slices.Clone(s.Shape), s.Shape.Identity()
 	longest := k.Target.TMABoxSide
 	if s.Rows() > 1 || sides[s.Inner] > longest { // the slabs of one row follow each other
 		sides[s.Inner] = s.Width() / s.Size
 	}
 	for axis, extent := range slices.Backward(s.Shape) {
-		if axis != s.Inner {
+		if w.Axes[axis] < 0 { // it leads from page to page
+			continue
+		} else if axis != s.Inner {
 			if axes = append(axes, axis); extent > longest {
 				sides[axis] = min(1<<linear.Log2(extent), longest)
 			}
@@ -84,9 +84,9 @@ func (k Kernel) boxOf(s linear.Slabs) (axes []int, sides linear.Shape, boxes lin
 }
 
 // suitsBoxes reports whether TMA can fill s in a few aligned copies.
-func (k Kernel) suitsBoxes(s linear.Slabs) bool {
+func (k Kernel) suitsBoxes(w *ir.Window, s linear.Slabs) bool {
 	const most = 256
-	_, _, boxes := k.boxOf(s)
+	_, _, boxes := k.boxOf(w, s)
 	return s.Shape.Count(boxes) <= most && !slices.ContainsFunc(boxes, func(bit uint32) bool { return s.Place(bit)%ir.BoxAlign != 0 })
 }
 
@@ -97,7 +97,7 @@ func (k Kernel) WhyNotTMA(w *ir.Window, s linear.Slabs) string {
 		return "the view is not a box in one argument; Step, Reshape, Broadcast and Reinterpret are free on the host"
 	case len(s.Shape) == 0 || s.Width() < 16:
 		return "the tile is not a multiple of 16 bytes long on its axis of stride 1"
-	case !k.suitsBoxes(s):
+	case !k.suitsBoxes(w, s):
 		return "the tile would come in many small pieces; give it extents that are multiples of 8"
 	case w.Array.Rank > k.Target.TMARank:
 		return "the argument has more than 5 axes"

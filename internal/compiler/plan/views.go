@@ -63,7 +63,7 @@ func Exchanges(op *ir.Op) bool {
 		t := op.Args[0].Type
 		return t.Shape().Axis(along.Axis).Mask()&t.Layout().Warp.Mask() != 0
 	}
-	return op.Code == ir.Repack || Moves(op) && !Shuffles(op)
+	return op.Code == ir.Repack || Moves(op) && !Shuffles(op) && !HandsOut(op)
 }
 
 // Moves reports whether op is a Relayout that takes elements from one thread's registers to another's.
@@ -80,6 +80,18 @@ func Shuffles(op *ir.Op) bool {
 	from, to, k := op.Args[0].Type.Layout(), op.Result().Type.Layout(), op.Result().Kind()
 	return k != ir.Bool && k.Size() <= 4 && len(to.Register) > WordBits(k.Size()) && slices.Equal(from.Warp, to.Warp) &&
 		from.Lane.Kernel()|to.Lane.Kernel() == 0 && len(to.Lane.Without(from.Lane.Mask())) == 1
+}
+
+// HandedOut is the most elements of a tile for which HandsOut holds.
+const HandedOut = 4 * linear.Lanes
+
+// HandsOut reports whether such a move is of a small tile, of which each of several warps has all. Its lanes then shuffle each element to those that want it.
+func HandsOut(op *ir.Op) bool {
+	if !Moves(op) {
+		return false
+	}
+	from := op.Args[0].Type.Layout()
+	return len(from.Warp) > 0 && from.Warp.Mask() == 0 && from.Register.Size()*linear.Lanes <= HandedOut
 }
 
 // UsesScratch reports whether op itself may pass values between threads through scratch.

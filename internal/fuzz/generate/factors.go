@@ -234,6 +234,8 @@ func (p *productLoop) loaded(t typ, s shape, side int) string {
 			}},
 			form{3, func() string { return p.gathered(from, s, at) }},
 			form{2, func() string { return p.gathered(from, s.turned(), [2]string{at[1], at[0]}) + ".T()" }},
+			form{when(s[0]%8 == 0, 4), func() string { return p.paged(from, s, at) }},
+			form{when(s[1]%8 == 0, 3), func() string { return p.paged(from, s.turned(), [2]string{at[1], at[0]}) + ".T()" }},
 			form{2, func() string { return g.masked(from.typ, s, plain) }},
 			form{when(from.typ.isElement(), 1), func() string { return f("%s.Maximum(%s)", plain, g.tile(from.typ, g.thinner(s), exactValues, 1)) }},
 		)
@@ -257,4 +259,17 @@ func (p *productLoop) gathered(from *variable, s shape, at [2]string) string {
 	pad := g.choose(form{3, text(f("tile.Convert[%s](0)", from.typ))}, form{1, func() string { return g.scalarFor(from.typ, exactValues) }})
 	first := f("(%s)*%d%s", at[1], s[1], g.sometimes(5, func() string { return "+" + g.offset() }))
 	return f("%s.Gather(%s, %s, tile.Iota(1, %v).Add(tile.Full(%s)))", from.name, pad, rows, s.with(0, 1), first)
+}
+
+// paged puts the tile at the given place together from runs of rows, which start where a table says.
+func (p *productLoop) paged(from *variable, s shape, at [2]string) string {
+	g, rows := p.generator, 8<<p.IntN(4)
+	for s[0]%rows != 0 {
+		rows /= 2
+	}
+	table := f("%s.Tiled(%d, 1).Load(%s, 0).Reshape(%[2]d, 1, 1)", g.input("int32", largeArray).name, s[0]/rows, at[0])
+	starts := f("tile.Map(%s, func(i int32) int { return int(i %% %d) + %d })", table, pick(g, 9, 50, 200), pick(g, 0, 8, 50))
+	pad := g.choose(form{5, text(f("tile.Convert[%s](0)", from.typ))}, form{1, func() string { return g.scalarFor(from.typ, exactValues) }})
+	first := f("(%s)*%d%s", at[1], s[1], g.sometimes(5, func() string { return "+" + g.offset() }))
+	return f("%s.Gather(%s, %s.Add(tile.Iota(0, %d, 1)), tile.Iota(0, %d).Add(tile.Full(%s))).Reshape(%v)", from.name, pad, starts, rows, s[1], first, s)
 }

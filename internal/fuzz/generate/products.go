@@ -18,6 +18,12 @@ func (g *generator) product(t typ, s shape, depth int) string {
 	if t == "int32" {
 		in = pick[typ](g, "uint8", "int32")
 	}
+	if batch := pick(g, 1, 2, 3, 4, 8); s[0]%batch == 0 && g.oneIn(2) { // the rows are a batch, whose second factors may be one
+		own, m := pick(g, 1, batch, batch), s[0]/batch
+		return f("tile.MMA(%s.Reshape(%d, %d, %d), %s.Reshape(%d, %d, %d), %s.Reshape(%d, %d, %d)).Reshape(%v)",
+			g.tile(in, shape{s[0], k}, exactValues, depth), batch, m, k, g.tile(in, shape{own * k, s[1]}, exactValues, depth), own, k, s[1],
+			g.tile(t, s, exactValues, 0), batch, m, s[1], s)
+	}
 	return f("tile.MMA(%s, %s, %s)", g.tile(in, shape{s[0], k}, exactValues, depth), g.tile(in, shape{k, s[1]}, exactValues, depth), g.tile(t, s, exactValues, 0))
 }
 

@@ -92,9 +92,9 @@ func producerWish(k plan.Kernel, ctas int) int {
 	return max(32, min(plan.ProducerNeeds, k.RegistersEach(ctas)/3&^7))
 }
 
-// producerLeast is what the producers need on their usual ways. TMA needs next to nothing.
+// producerLeast is what the producers need on their usual ways. TMA needs next to nothing, but for looking pages up.
 func producerLeast(k plan.Kernel) int {
-	if k.ThreadsCopy() {
+	if k.ThreadsCopy() || slices.ContainsFunc(k.Produces(), func(op *ir.Op) bool { return op.Holds(ir.Gather) }) {
 		return max(32, min(40, k.RegistersEach(k.CTAs())/4&^7))
 	}
 	return fewestRegisters

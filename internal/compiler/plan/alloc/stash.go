@@ -52,6 +52,7 @@ type wish struct {
 
 func (s stasher) stash(mma *ir.Op) bool {
 	var wishes []wish
+	var moves []*ir.Op // that copies would replace
 	bytes := 0
 	for i, v := range mma.Args[:2] {
 		w := wish{operand: i, tile: v}
@@ -68,14 +69,14 @@ func (s stasher) stash(mma *ir.Op) bool {
 		if view.Kernel() != 0 {
 			root, view = w.tile, v.Type.Shape().Identity()
 		} else if root.Is(ir.Relayout) {
-			root = root.Def.Args[0]
+			root, moves = root.Def.Args[0], append(moves, root.Def)
 		}
 		if w.key = fmt.Sprint(root.ID, view.Inverse().Then(w.shared.Slabs().Offsets()), w.shared.Slabs().Gaps()); s.copies[w.key] == nil {
 			bytes += plan.StashBytes(v)
 		}
 		wishes = append(wishes, w)
 	}
-	if wishes == nil || s.ChannelBytes(2)+bytes > s.ChannelRoom() {
+	if wishes == nil || s.ChannelBytes(2)+bytes > s.ChannelRoom()+s.ScratchWants()-s.ScratchWants(moves...) {
 		return false
 	}
 	s.Before(mma, func(b *ir.Builder) {

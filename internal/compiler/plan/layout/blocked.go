@@ -13,10 +13,8 @@ import (
 // blocked lays a tile out along inner, in vectors that leave no thread idle.
 func (g *graph) blocked(t ir.Type, inner, vector int) linear.Layout {
 	order := t.Shape().Order(inner)
-	if n := t.Shape().Indices(); g.producer && n <= 8*linear.Lanes { // each warp has all of it, and so waits for no other
-		l := linear.Blocked(order, min(vector, n/linear.Lanes), 1)
-		l.Warp = linear.ToWarps(nil, g.warps)
-		return l
+	if g.producer && t.Shape().Indices() <= 8*linear.Lanes {
+		return g.inEachWarp(order, vector)
 	}
 	vector = linear.Floor(min(vector, t.Len()/(g.warps*linear.Lanes)))
 	if inWarp := linear.Log2(vector) + linear.LaneBits; t.Rank() > 0 && t.Dim(inner) > 1<<inWarp && g.combinesAlong(t.Dim(inner)) {
@@ -26,6 +24,13 @@ func (g *graph) blocked(t ir.Type, inner, vector int) linear.Layout {
 	}
 	last := paddingBits(t.Shape(), inner, vector)
 	return linear.Blocked(slices.Concat(order.Without(last), order.Without(^last)), vector, g.warps)
+}
+
+// inEachWarp gives each warp all of a tile, so that it waits for no other.
+func (g *graph) inEachWarp(order linear.Map, vector int) linear.Layout {
+	l := linear.Blocked(order, min(vector, order.Size()/linear.Lanes), 1)
+	l.Warp = linear.ToWarps(nil, g.warps)
+	return l
 }
 
 // paddingBits returns the bits that are best left to registers, where padding costs nothing: the top

@@ -20,6 +20,7 @@ func Assign(k plan.Kernel) {
 
 func (g *graph) assign() {
 	g.spreadParts()
+	g.spreadScans()
 	g.spreadProducts()
 	g.spreadAccesses()
 	for v, n := range g.tiles {

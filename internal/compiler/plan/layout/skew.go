@@ -19,7 +19,7 @@ func (g *graph) mirrors(op *ir.Op) bool {
 		return false
 	}
 	t, axis := op.Accessed(), plan.UnitAxis(op)
-	return t.Dim(axis) <= longest && op.Access().Offsets[axis].IsInt(0) && t.Bytes() >= plan.ChunkBytes && plan.MirrorBytes(op) <= plan.ReserveBytes
+	return t.Dim(axis) <= longest && op.Access().Offsets[axis].IsInt(0) && t.Bytes() >= plan.ChunkBytes && plan.MirrorBytes(op) <= min(plan.ReserveBytes, g.sharedRoom)
 }
 
 // mirrored gives each row to few lanes, which then need few shuffles to combine it.

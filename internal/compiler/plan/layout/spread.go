@@ -60,6 +60,9 @@ func newGraph(k plan.Kernel, role *ir.Op) *graph {
 				g.link(g.tile(to), from)
 			}
 		}
+		if op.Picks() != nil { // only a producer has a use for them
+			op.DropPicks()
+		}
 		switch op.Code {
 		case ir.Map, ir.Scan, ir.Sort, ir.Reduce, ir.Gather, ir.Scatter, ir.ScatterAdd, ir.TileStore, ir.TileAdd, ir.Opaque:
 			g.linkWork(op)
@@ -193,6 +196,16 @@ func (g *graph) spreadParts() {
 	}
 }
 
+// spreadScans has each warp make the short scans of a kernel with products for itself. Their
+// results are wanted along the rows and the columns of sums, and warps would otherwise meet for each.
+func (g *graph) spreadScans() {
+	for _, op := range g.code.Collect(ir.Scan) {
+		if shape := op.Args[0].Type.Shape(); g.multiplies && shape.Indices() <= plan.HandedOut {
+			g.spread(g.work[op], g.inEachWarp(shape.Order(op.Attr.(ir.Along).Axis), shape.Indices()))
+		}
+	}
+}
+
 // spreadProducts spreads the layouts of sums, and then those of factors in registers.
 func (g *graph) spreadProducts() {
 	var sums []*node
@@ -207,6 +220,7 @@ func (g *graph) spreadProducts() {
 		n.layout, sums = new(op.Result().Type.Layout()), append(sums, n)
 	}
 	g.spreadFrom(sums...)
+	g.spreadStacks()
 	for _, op := range products {
 		for i, v := range op.Args {
 			if (i == 0 || i > 2) && !plan.IsShared(v) {
@@ -214,7 +228,30 @@ func (g *graph) spreadProducts() {
 			}
 		}
 	}
+	g.spreadStacks()
 }
+
+// spreadStacks gives a tile that is put together from sums or factors, or taken apart into them, their
+// layout, with the parts in the registers of each thread. Concat and Extract then move nothing.
+func (g *graph) spreadStacks() {
+	for changed := true; changed; {
+		changed = false
+		for _, n := range g.nodes {
+			for _, e := range n.edges {
+				if part := e.to.layout; n.layout == nil && part != nil && part.Threads().Kernel() == 0 && e.view.Kernel() != 0 {
+					l := part.Through(e.view.Inverse()).Filled(uint32(n.t.Shape().Indices() - 1))
+					if l.Covers(n.t.Shape(), g.warps) && l.Register.Size() <= mostStacked {
+						g.spread(n, l)
+						changed = true
+					}
+				}
+			}
+		}
+	}
+}
+
+// mostStacked is the elements of a stack that a thread can hold.
+const mostStacked = 256
 
 // An anchor is a layout that suits a node. Among tiles of one size, the lowest rank is spread first.
 type anchor struct {

@@ -22,7 +22,7 @@ func (g *graph) storeLayout(op *ir.Op, l linear.Layout) linear.Layout {
 	for run < t.Dim(axis) && along[linear.Log2(run)]&l.Lane.Mask() != 0 {
 		run *= 2
 	}
-	if op.Code == ir.TileStore && (run >= t.Dim(axis) || run*size >= wideRun) || t.Bytes() < plan.ChunkBytes {
+	if op.Code == ir.TileStore && (run >= t.Dim(axis) || run*size >= wideRun) || t.Bytes() < plan.ChunkBytes || g.costsStage() {
 		return l
 	}
 	if staged := stage(t, axis, l); staged != nil && g.mayStage() && (op.Code == ir.TileStore || g.addsByTMA(op, staged)) {
@@ -72,6 +72,12 @@ func stage(t ir.Type, inner int, l linear.Layout) *ir.Staged {
 // mayStage reports whether the kernel has products, and room for a chunk of each warp.
 func (g *graph) mayStage() bool {
 	return g.multiplies && g.ChannelBytes(1)+max(g.scratchNeeds, plan.MovingBytes)+g.ProducerScratch()+g.warps*plan.ChunkBytes <= g.sharedRoom
+}
+
+// costsStage reports whether loads would lose their second stage to the chunks of a store. That costs more than short runs do.
+func (g *graph) costsStage() bool {
+	spare := g.sharedRoom - g.ChannelBytes(2) - g.scratchNeeds - g.ProducerScratch()
+	return g.ChannelBytes(2) > g.ChannelBytes(1) && 0 <= spare && spare < g.warps*plan.ChunkBytes
 }
 
 // addsByTMA reports whether TMA could add a tile's chunks to memory. Threads would gain nothing by staging them.

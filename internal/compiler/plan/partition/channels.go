@@ -35,7 +35,7 @@ func (p *partition) batches(loads []*ir.Op) (batches []*batch) {
 	}
 	for i, b := range batches {
 		fits := func(earlier *batch) bool {
-			return p.isAside(earlier.ops[0]) == p.isAside(b.ops[0]) && earlier.channel.canCarry(b)
+			return p.comeAlike(earlier.ops[0], b.ops[0]) && earlier.channel.canCarry(b)
 		}
 		if j := slices.IndexFunc(batches[:i], fits); j >= 0 {
 			b.channel = batches[j].channel
@@ -48,14 +48,19 @@ func (p *partition) batches(loads []*ir.Op) (batches []*batch) {
 
 // shareStage reports whether two loads in a row share barriers: they come the same way, and have the same users or are both small.
 func (p *partition) shareStage(x, y *ir.Op) bool {
-	return (p.tma[x] == nil) == (p.tma[y] == nil) && p.isAside(x) == p.isAside(y) && (p.isAside(x) || slices.Equal(p.users[x], p.users[y]))
+	return p.comeAlike(x, y) && (p.isAside(x) || slices.Equal(p.users[x], p.users[y]))
+}
+
+// comeAlike reports whether two loads may use one channel. One warp starts TMA's copies of a tile, but all start those of pages.
+func (p *partition) comeAlike(x, y *ir.Op) bool {
+	return (p.tma[x] == nil) == (p.tma[y] == nil) && (p.tma[x] == nil || x.Code == y.Code) && p.isAside(x) == p.isAside(y)
 }
 
 // canCarry reports whether a batch can share a channel: it has such tiles, and lies in another
 // loop or branch, so that each stage is back before the other needs one.
 func (c *channel) canCarry(b *batch) bool {
 	op := b.ops[0]
-	return c.TMA == b.channel.TMA && slices.Equal(c.Tiles, b.channel.Tiles) && !slices.ContainsFunc(c.sites, func(site *ir.Op) bool {
+	return slices.Equal(c.Tiles, b.channel.Tiles) && !slices.ContainsFunc(c.sites, func(site *ir.Op) bool {
 		return op.LiesIn(site.Parent) || site.LiesIn(op.Parent)
 	})
 }

@@ -99,6 +99,7 @@ func (p *partition) choose(loads []*ir.Op) {
 		earlier, _ := p.memory.Around(load)
 		switch {
 		case p.memory.Space(ptr) != memory.Global || t.Kind == ir.Bool || t.Kind == ir.Ptr || t.Tile && t.Rank() == 0:
+		case load.Code == ir.Gather && !plan.GathersRows(load) && all.indices[load.Result()]: // the producer looks these up
 		case load.Code == ir.Gather && !plan.GathersRows(load):
 			p.Note(load, "not loaded ahead: it is not known to pick aligned runs of 16 bytes; gather whole rows of an aligned array")
 		case earlier.Conflicts(p.memory.TouchedBy(load)):

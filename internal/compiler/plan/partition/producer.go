@@ -74,7 +74,7 @@ func (p producer) produce(b *batch) {
 			p.Pos = op.Pos
 			load := p.Op(op.Code, op.Attr, p.MappedAll(m, op.Args), b.channel.Tiles[i])
 			if tma := p.tma[op]; tma != nil {
-				ir.Edit(load, func(a *ir.AccessAttr) { a.TMA = tma })
+				ir.SetTMA(load, tma)
 			}
 			tiles = append(tiles, load.Result())
 		}

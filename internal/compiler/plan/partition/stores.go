@@ -15,7 +15,7 @@ func StoreByTMA(k plan.Kernel) (changed bool) {
 		if own := mem.TouchedBy(op); own.Conflicts(after) || own.Conflicts(before.Changes()) {
 			k.Note(op, "no TMA: %s may touch the same memory; store each tile once, to an array that overlaps no other", plan.Line(mem.Rival(op)))
 		} else if tma := k.PlanTMA(op, staged.Chunk.Slabs()); tma != nil {
-			ir.Edit(op, func(a *ir.AccessAttr) { a.TMA = tma })
+			ir.SetTMA(op, tma)
 			refreshEarly(k, op, tma)
 			changed = true
 		}

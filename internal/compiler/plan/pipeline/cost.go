@@ -35,7 +35,7 @@ func (s *scheduler) cost(op *ir.Op) (cycles, latency int) {
 			return op.Result().Type.PerThread() + 3*rates.SharedLatency, 0
 		} else if plan.Shuffles(op) {
 			return 3 * s.pressure.Registers(op.Result()), rates.SharedLatency
-		} else if plan.IsShared(op.Args[0]) {
+		} else if plan.IsShared(op.Args[0]) || plan.HandsOut(op) {
 			return s.pressure.Registers(op.Result()), rates.SharedLatency
 		}
 	case ir.Stash, ir.Repack, ir.TileStore, ir.TileAdd, ir.Scatter, ir.ScatterAdd:

@@ -23,7 +23,7 @@ func Multicast(k plan.Kernel) bool {
 	readers := map[int]int{}
 	for _, op := range k.Produces() {
 		for _, load := range plan.Loads(op) {
-			if t := ir.Attr[ir.AccessAttr](load).TMA; t != nil {
+			if t := ir.TMAOf(load); t != nil {
 				for _, index := range t.Maps {
 					readers[index]++
 				}
@@ -35,8 +35,8 @@ func Multicast(k plan.Kernel) bool {
 	}
 	isShared := func(index int) bool { return readers[index] > 1 }
 	for _, load := range common {
-		if t := *ir.Attr[ir.AccessAttr](load).TMA; !slices.ContainsFunc(t.Maps, isShared) && halve(k, &t, load.Result().Type.Slabs()) {
-			ir.Edit(load, func(a *ir.AccessAttr) { a.TMA = &t })
+		if t := *ir.TMAOf(load); !slices.ContainsFunc(t.Maps, isShared) && halve(k, &t, load.Result().Type.Slabs()) {
+			ir.SetTMA(load, &t)
 			ir.Edit(load.Owner().Args[0].Def, func(c *ir.ChannelAttr) { c.Multicast = true })
 			k.EditBlocks(func(b *ir.BlocksAttr) { b.Paired = true })
 		}
@@ -72,7 +72,7 @@ func halve(k plan.Kernel, t *ir.TMA, s linear.Slabs) bool {
 	}
 	order := s.Shape.Order(s.Inner)
 	top := order[len(order)-1]
-	if s.Rows() < 16 || t.Boxes.Without(s.Shape.Axis(s.Inner).Mask()).Mask() != 0 {
+	if s.Rows() < 16 || len(t.Pages) > 0 || t.Boxes.Without(s.Shape.Axis(s.Inner).Mask()).Mask() != 0 {
 		return false
 	}
 	box := k.Recipe.TensorMaps[t.Maps[0]].Box

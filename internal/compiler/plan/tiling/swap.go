@@ -12,7 +12,13 @@ func Swap(k plan.Kernel) bool {
 	with, chained := map[*ir.Value]*ir.Value{}, k.SourcesOfFactors()
 	k.RebuildCode(func(b *ir.Builder, op *ir.Op) {
 		// Sums that become a factor are worth more in their own rows, where wgmma gives them those.
-		if op.Code != ir.MMA || !wantsSwap(k, op) || chained[op] && k.WarpgroupShape(op) {
+		swaps := op.Code == ir.MMA && wantsSwap(k, op) && !(chained[op] && k.WarpgroupShape(op))
+		if op.Code == ir.MMA && op.Args[0].Kind().Size() == 2 { // its factors can be read either way, and its sums had better not move
+			if earlier := productBehind(op.Args[2], plan.SourceDepth); earlier != nil {
+				swaps = with[earlier] != nil
+			}
+		}
+		if !swaps {
 			b.Keep(op)
 			return
 		}
@@ -28,6 +34,20 @@ func Swap(k plan.Kernel) bool {
 	})
 	k.Replace(with)
 	return len(with) > 0
+}
+
+// productBehind returns the sums that v is, or is computed from through at most so many Maps, or nil.
+func productBehind(v *ir.Value, maps int) *ir.Value {
+	if v.Is(ir.MMA) {
+		return v
+	} else if v.Is(ir.Map) && maps > 0 {
+		for _, arg := range v.Def.Args {
+			if sums := productBehind(arg, maps-1); sums != nil {
+				return sums
+			}
+		}
+	}
+	return nil
 }
 
 func wantsSwap(k plan.Kernel, op *ir.Op) bool {

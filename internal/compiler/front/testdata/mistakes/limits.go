@@ -62,9 +62,9 @@ func limits() []mistake {
 			tile.Zeros[int](1<<62, 1<<62)              // ERROR more than the limit of 262144 elements
 			zeros(1024, 1).Add(zeros(1024))            // ERROR more than the limit of 262144 elements
 			tile.Zeros[int](1, 1, 1, 1, 1, 1, 1, 1, 1) // ERROR rank 9 is more than the limit of 8
-			tile.Shared[int](b, 1<<32, 1<<32)          // ERROR exceeds the limit of 65536 bytes
-			tile.Shared[float32](b, 10000)
-			tile.Shared[float32](b, 10000) // ERROR after 40000 bytes of others, exceeds the limit of 65536 bytes
+			tile.Shared[int](b, 1<<32, 1<<32)          // ERROR exceeds the limit of 229376 bytes
+			tile.Shared[float32](b, 30000)
+			tile.Shared[float32](b, 30000) // ERROR after 120000 bytes of others, exceeds the limit of 229376 bytes
 			var big [1 << 20]int8          // ERROR more than the limit of 16384 numbers
 			use(big[k.N])
 			s := "ab"
