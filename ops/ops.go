@@ -9,7 +9,7 @@
 // an error, unless the function says that it works in place. Views that only
 // interleave share none: see [github.com/gotile/gotile/tile/overlap].
 //
-// Each call is one launch. For a small result of long sums, the blocks of MatMul and the attentions
+// Each call is one launch, unless the function says otherwise. For a small result of long sums, the blocks of MatMul and the attentions
 // meet in a [tile.Join], through about 256 KiB of device memory at most for each multiprocessor.
 //
 // # Rounding

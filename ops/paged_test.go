@@ -68,17 +68,23 @@ func pagedOn[T, C tile.Float](f fixture, c pagedCase, queryAt func(int) float64)
 		value, values := inPages[C](f, c, table, pages, c.valueD)
 		cache := ops.PagedCache[C]{Keys: key, Values: value,
 			Table: gotiletest.FromSlice(f, f.dev, table, batch, len(table)/batch), Lengths: gotiletest.FromSlice(f, f.dev, c.lengths)}
-		out, again := blank[T](f, c.how, batch, c.heads, c.queries, c.valueD), blank[T](f, c.how, batch, c.heads, c.queries, c.valueD)
-		f.finish(errors.Join(ops.PagedAttention(f.dev, out, query, cache, c.AttentionOptions), ops.PagedAttention(f.dev, again, query, cache, c.AttentionOptions)))
-		for i, length := range c.lengths {
-			one := attentionCase{1, c.heads, c.keyHeads, c.queries, int(length), c.d, c.valueD, c.AttentionOptions, c.how}
-			want, magnitude := one.reference(queries[i*len(queries)/batch:], keys[i], values[i])
-			tol := tolerance[T](magnitude)
-			tol.Abs += magnitude * min(roundoff[T](), roundoff[tile.BF16]())
-			gotiletest.Near(f, out.Index(0, i), want, tol)
-		}
-		gotiletest.Equal(f, again, gotiletest.ToSlice(f, out))
+		checkPaged(f, c, queries, keys, values, func(out tile.Array[T]) error { return ops.PagedAttention(f.dev, out, query, cache, c.AttentionOptions) })
 	})
+}
+
+// checkPaged attends twice. Both results must be right, and the same.
+func checkPaged[T tile.Float](f fixture, c pagedCase, queries []float64, keys, values [][]float64, attend func(out tile.Array[T]) error) {
+	batch := len(c.lengths)
+	out, again := blank[T](f, c.how, batch, c.heads, c.queries, c.valueD), blank[T](f, c.how, batch, c.heads, c.queries, c.valueD)
+	f.finish(errors.Join(attend(out), attend(again)))
+	for i, length := range c.lengths {
+		one := attentionCase{1, c.heads, c.keyHeads, c.queries, int(length), c.d, c.valueD, c.AttentionOptions, c.how}
+		want, magnitude := one.reference(queries[i*len(queries)/batch:], keys[i], values[i])
+		tol := tolerance[T](magnitude)
+		tol.Abs += magnitude * min(roundoff[T](), roundoff[tile.BF16]())
+		gotiletest.Near(f, out.Index(0, i), want, tol)
+	}
+	gotiletest.Equal(f, again, gotiletest.ToSlice(f, out))
 }
 
 func TestPagedAttention(t *testing.T) {
