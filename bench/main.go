@@ -72,7 +72,9 @@ func chooseRows(o *options) ([]row, error) {
 	case o.shapes < 1 || o.shapes > mostShapes:
 		return nil, fmt.Errorf("-shapes must be from 1 to %d", mostShapes)
 	}
-	o.rounds, o.skip = cmp.Or(o.rounds, 5), o.skip+",triton" // it has one of the copies
+	if o.rounds = cmp.Or(o.rounds, 5); !strings.Contains(o.sweep, "linear") && o.sweep != "all" {
+		o.skip += ",triton" // elsewhere it only has one of the copies
+	}
 	return sweep(*o)
 }
 

@@ -12,50 +12,132 @@ import (
 )
 
 // pagedWork is a step of decoding, on sequences of uneven length.
-type pagedWork struct{ batch, heads, keyHeads, d, meanLength, slots, tokens int }
+type pagedWork struct{ batch, heads, keyHeads, meanLength, d, slots, tokens int }
+
+const latentD, latentE = 576, 512
 
 func pagedRows(z sizer) (rows []row) {
-	for _, slots := range []int{16, 64} {
-		for _, tokens := range []int{1, 4} {
-			w := pagedWork{64, 32, 8, 128, 4096, slots, tokens}
-			rows = append(rows, pagedRow[tile.BF16](z, "bf16", w), pagedRow[tile.E4M3](z, "fp8", w))
+	add := func(name string, r row) {
+		r.name, r.group = name, "decoding"
+		rows = append(rows, r)
+	}
+	for _, e := range [][]int{{64, 32, 8, 4096, 128, 16, 1}, {64, 32, 8, 4096, 128, 64, 4}, {16, 32, 8, 2048, 128, 16, 1}, {1, 32, 8, 8192, 128, 16, 1}} {
+		for _, cache := range cacheTypes {
+			add(fmt.Sprintf("paged/%dx%dx%dx%dx%d/%s/pages-of-%d/%d-tokens", e[0], e[1], e[2], e[3], e[4], cache, e[5], e[6]), pagedRow(z, e, cache))
 		}
+	}
+	for _, heads := range []int{16, 128} {
+		add(fmt.Sprintf("latent/132x%dx4096", heads), latentRow(z, []int{132, heads, 4096, 64, 1}, ""))
 	}
 	return rows
 }
 
-func pagedRow[C tile.Float](z sizer, typeName string, w pagedWork) row {
-	name := fmt.Sprintf("paged/%dx%dx%dx%dx%d/%s/pages-of-%d/%d-tokens", w.batch, w.heads, w.keyHeads, w.meanLength, w.d, typeName, w.slots, w.tokens)
-	w.batch = max(w.batch/int(z), 2)
-	lengths, total := uneven(w.batch, z.of(w.meanLength))
-	most, pages := tile.CeilDiv(slices.Max(lengths), w.slots), 0
-	for _, length := range lengths {
-		pages += tile.CeilDiv(length, w.slots)
+var cacheTypes = []string{"bf16", "fp8"}
+
+// cached draws a batch whose cache has 128 MiB to 1 GiB, so that bandwidth counts and not the launch.
+func (d drawer) cached(tokenBytes int) (batch, meanLength int) {
+	for {
+		meanLength = d.logUniform(256, 32768)
+		if batch = d.logUniform(1<<27, 1<<30) / tokenBytes / meanLength; 2 <= batch && batch <= 512 {
+			return batch, meanLength
+		}
 	}
-	queries := []int{w.batch, w.heads, w.tokens, w.d}
+}
+
+func (d drawer) paged() (shape, origin string) {
+	m, cache := pick(d, models), d.IntN(2)
+	batch, length := d.cached(2 * m.keyHeads * m.depth * (2 - cache))
+	return fmt.Sprintf("%dx%dx%dx%dx%dx%dx%d/%s", batch, m.heads, m.keyHeads, length, m.depth, pick(d, []int{16, 64}), 1+d.IntN(4), cacheTypes[cache]), m.name + " heads"
+}
+
+func latentOf(heads int) func(drawer) (shape, origin string) {
+	return func(d drawer) (shape, origin string) {
+		batch, length := d.cached(2 * latentD)
+		return fmt.Sprintf("%dx%dx%dx%dx1", batch, heads, length, pick(d, []int{16, 64})), "DeepSeek-V3"
+	}
+}
+
+// paging deals out pages in a random order.
+type paging struct {
+	lengths      []int
+	total, pages int
+	slots        int
+}
+
+func newPaging(z sizer, batch, meanLength, slots int) paging {
+	p := paging{slots: slots}
+	p.lengths, p.total = uneven(min(batch, max(batch/int(z), 2)), max(z.of(meanLength), 40))
+	for _, length := range p.lengths {
+		p.pages += tile.CeilDiv(length, slots)
+	}
+	return p
+}
+
+// pose makes the table and the lengths, and poses a problem with them.
+func (p paging) pose(s *setup, kind string) (table, lengths tile.Array[int32]) {
+	batch, most := len(p.lengths), tile.CeilDiv(slices.Max(p.lengths), p.slots)
+	free, entries, counts := rand.New(rand.NewPCG(3, 4)).Perm(p.pages), make([]int32, batch*most), make([]int32, batch)
+	for i, length := range p.lengths {
+		counts[i] = int32(length)
+		for j := range tile.CeilDiv(length, p.slots) {
+			entries[i*most+j], free = int32(free[0]), free[1:]
+		}
+	}
+	table, lengths = zeros[int32](s, batch, most), zeros[int32](s, batch)
+	check(gotile.Write(table, entries))
+	check(gotile.Write(lengths, counts))
+	s.pose(kind, map[string]any{"table": entries, "lengths": p.lengths})
+	return table, lengths
+}
+
+func pagedRow(z sizer, e []int, cache string) row {
+	w := pagedWork{e[0], e[1], e[2], e[3], e[4], e[5], e[6]}
+	if cache == "fp8" {
+		return pagedRowOf[tile.E4M3](z, w)
+	}
+	return pagedRowOf[tile.BF16](z, w)
+}
+
+func pagedRowOf[C tile.Float](z sizer, w pagedWork) row {
+	p := newPaging(z, w.batch, w.meanLength, w.slots)
+	queries := []int{len(p.lengths), w.heads, w.tokens, w.d}
 	return row{
-		name: name, group: "PagedAttention", unit: traffic, goals: []goal{{copies, 0.85}},
-		work: 2*volume(total, w.keyHeads, w.d, int(reflect.TypeFor[C]().Size())) + 4*volume(queries...),
+		unit: traffic, goals: []goal{{copies, 0.85}},
+		work: 2*volume(p.total, w.keyHeads, w.d, int(reflect.TypeFor[C]().Size())) + 4*volume(queries...),
 		setUp: func(s *setup) {
 			query, out := random[tile.BF16](s, 1, queries...), zeros[tile.BF16](s, queries...)
-			cache := ops.PagedCache[C]{
-				Keys: random[C](s, 1, pages, w.keyHeads, w.slots, w.d), Values: random[C](s, 1, pages, w.keyHeads, w.slots, w.d),
-				Table: zeros[int32](s, w.batch, most), Lengths: zeros[int32](s, w.batch),
-			}
-			free, table, counts := rand.New(rand.NewPCG(3, 4)).Perm(pages), make([]int32, w.batch*most), make([]int32, w.batch)
-			for i, length := range lengths {
-				counts[i] = int32(length)
-				for j := range tile.CeilDiv(length, w.slots) {
-					table[i*most+j], free = int32(free[0]), free[1:]
-				}
-			}
-			check(gotile.Write(cache.Table, table))
-			check(gotile.Write(cache.Lengths, counts))
-			s.pose("paged", map[string]any{"table": table, "lengths": lengths})
+			cache := ops.PagedCache[C]{Keys: random[C](s, 1, p.pages, w.keyHeads, w.slots, w.d), Values: random[C](s, 1, p.pages, w.keyHeads, w.slots, w.d)}
+			cache.Table, cache.Lengths = p.pose(s, "paged")
 			compete(s, "gotile", out, func(q gotile.Queue) error {
 				return ops.PagedAttention(q, out, query, cache, ops.AttentionOptions{Causal: true})
 			})
 			s.ownCopy(z)
 		},
 	}
+}
+
+// latentRow is held against a copy, or from 64 rows of queries on against a dense product.
+func latentRow(z sizer, e []int, _ string) row {
+	p, heads, tokens := newPaging(z, e[0], e[2], e[3]), e[1], e[4]
+	r := row{unit: traffic, goals: []goal{{copies, 0.8}}, work: 2*volume(p.total, latentD) + 2*volume(len(p.lengths), heads, tokens, latentD+latentE)}
+	if heads*tokens >= 64 {
+		r = row{unit: flops, goals: []goal{{"own-product", 0}}, work: 2 * volume(p.total, heads, tokens, latentD+latentE)}
+	}
+	r.setUp = func(s *setup) {
+		query, out := random[tile.BF16](s, 1, len(p.lengths), heads, tokens, latentD), zeros[tile.BF16](s, len(p.lengths), heads, tokens, latentE)
+		cache := ops.LatentCache[tile.BF16]{Latents: random[tile.BF16](s, 1, p.pages, p.slots, latentD)}
+		cache.Table, cache.Lengths = p.pose(s, "latent")
+		compete(s, "gotile", out, func(q gotile.Queue) error {
+			return ops.LatentAttention(q, out, query, cache, ops.AttentionOptions{Causal: true})
+		})
+		if r.unit == traffic {
+			s.ownCopy(z)
+			return
+		}
+		n := z.of(4096)
+		a, c := zeros[tile.BF16](s, n, n), zeros[tile.BF16](s, n, n)
+		check(s.dev.Launch(fill[tile.BF16]{Out: a.Reshape(n * n), Scale: 1}))
+		s.yardstick("own-product", 2*volume(n, n, n), func(q gotile.Queue) error { return ops.MatMul(q, c, a, a.T()) })
+	}
+	return r
 }

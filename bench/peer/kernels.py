@@ -192,3 +192,45 @@ def rowwise_kernel(
 def rowwise(x: Tensor, weight: Tensor, bias: Tensor, out: Tensor, op: str, eps: float, held: int, warps: int) -> Tensor:
     rowwise_kernel[(len(x),)](x, weight, bias, out, eps, op, x.shape[1], held, num_warps=warps, launch_pdl=HOPPER)
     return out
+
+
+@triton.jit
+def linear_kernel(
+    q: tl.tensor, k: tl.tensor, v: tl.tensor, out: tl.tensor, log_decay: tl.tensor, length: tl.tensor,
+    scale: tl.constexpr, d: tl.constexpr, n: tl.constexpr, columns: tl.constexpr, turned: tl.constexpr,
+) -> None:  # fmt: skip
+    """With the state transposed, tensor cores take it from registers."""
+    await_previous()
+    first, head, tokens = tl.program_id(0) * columns, tl.program_id(1), tl.arange(0, n)
+    state = tl.zeros((columns, d) if turned else (d, columns), tl.float32)
+    for start in range(0, length, n):
+        steps = tl.load(log_decay + head * length + start + tokens, mask=start + tokens < length, other=0) * 1.44269504
+        decay, whole = tl.cumsum(steps, 0), tl.sum(steps, 0)
+        query, key = q.load([head, start, 0]).reshape(n, d), k.load([head, start, 0]).reshape(n, d)
+        value = v.load([head, start, first]).reshape(n, columns)
+        scores = tl.dot(query, key.T) * tl.exp2(decay[:, None] - decay[None, :])
+        weights = tl.where(tokens[:, None] >= tokens[None, :], scores, 0).to(value.dtype)
+        if turned:
+            earlier = tl.dot(state.to(query.dtype), query.T) * tl.exp2(decay)[None, :]
+            result = (tl.dot(value.T, weights.T, earlier) * scale).to(value.dtype).T
+            state = tl.dot((value.T * tl.exp2(whole - decay)[None, :]).to(value.dtype), key, state * tl.exp2(whole))
+        else:
+            earlier = tl.dot(query, state.to(query.dtype)) * tl.exp2(decay)[:, None]
+            result = (tl.dot(weights, value, earlier) * scale).to(value.dtype)
+            state = tl.dot(key.T, (value * tl.exp2(whole - decay)[:, None]).to(value.dtype), state * tl.exp2(whole))
+        out.store([head, start, first], result.reshape(1, n, columns))
+
+
+def linear(
+    q: Tensor, k: Tensor, v: Tensor, log_decay: Tensor, out: Tensor,
+    n: int, columns: int, warps: int, stages: int, turned: int,
+) -> Tensor:  # fmt: skip
+    """Chunked linear attention in one pass, for a d that is a power of two."""
+    batch, heads, length, d = q.shape
+    widths = (q, d), (k, d), (v, columns), (out, columns)
+    tiled = [TensorDescriptor.from_tensor(x.flatten(0, 1), [1, n, width]) for x, width in widths]
+    linear_kernel[(triton.cdiv(v.shape[3], columns), batch * heads)](
+        *tiled, log_decay, length, d**-0.5, d, n, columns, turned,
+        num_warps=warps, num_stages=stages, launch_pdl=HOPPER,
+    )  # fmt: skip
+    return out

@@ -35,3 +35,16 @@ def rowwise(width: int) -> list[Config]:
     helds = {min(whole, most) for most in (1024, 2048, 4096, 8192, 16384, 32768, 65536)}
     space = itertools.product(sorted(helds), (1, 2, 4, 8, 16, 32))
     return [(held, warps) for held, warps in space if 4 <= held // (32 * warps) <= 64]
+
+
+def linear(depth: int, width: int) -> list[Config]:
+    """The tokens of a chunk, the columns of a block, warps, stages, and whether the state is held transposed."""
+    space = itertools.product((32, 64, 128), (16, 32, 64, 128), (4, 8), (2, 3), (0, 1))
+    return [
+        (n, columns, warps, stages, turned)
+        for n, columns, warps, stages, turned in space
+        if columns <= width
+        and 2 * stages * n * (2 * depth + columns) <= SHARED_BYTES
+        and n * n + (n + depth) * columns <= 192 * 32 * warps  # a thread's sums
+        and (columns >= 16 * warps if turned else n >= 64 and (warps == 4 or n * columns >= 64 * 64))
+    ]
