@@ -94,7 +94,7 @@ func producerWish(k plan.Kernel, ctas int) int {
 
 // producerLeast is what the producers need on their usual ways. TMA needs next to nothing, but for looking pages up.
 func producerLeast(k plan.Kernel) int {
-	if k.ThreadsCopy() || slices.ContainsFunc(k.Produces(), func(op *ir.Op) bool { return op.Holds(ir.Gather) }) {
+	if k.ThreadsCopy() || slices.ContainsFunc(k.Produces(), func(op *ir.Op) bool { return plan.Loads(op)[0].Code == ir.Gather }) {
 		return max(32, min(40, k.RegistersEach(k.CTAs())/4&^7))
 	}
 	return fewestRegisters
