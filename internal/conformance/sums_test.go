@@ -80,6 +80,34 @@ func (k crowded) Run(b tile.Block) {
 	k.Out.Tiled(64, 192).Store(sums, b.ID(0), 0)
 }
 
+// scaledFromZeros is scaledGemm, with sums that only its products touch.
+type scaledFromZeros[F tile.Scaled, S tile.Scale] struct{ scaledGemm[F, F, S] }
+
+func (k scaledFromZeros[F, S]) Run(b tile.Block) {
+	m, n, depth, i, j := k.Tile[0], k.Tile[1], k.Tile[2], b.ID(0), b.ID(1)
+	as, bs := k.A.Tiled(m, depth/span[F](false)), k.B.T().Tiled(depth/span[F](false), n)
+	aScales, bScales := k.AScale.Tiled(m, depth/span[S](true)), k.BScale.Tiled(n, depth/span[S](true))
+	acc := tile.Zeros[float32](m, n)
+	for s := range as.Count(1) {
+		acc = tile.ScaledMMA(as.Load(i, s), aScales.Load(i, s), bs.Load(s, j), bScales.Load(j, s).T(), acc)
+	}
+	k.C.Tiled(m, n).Store(acc, i, j)
+}
+
+func newScaledFromZeros[F tile.Scaled, S tile.Scale](r *rig, size, tiles mnk, hints one) scaledFromZeros[F, S] {
+	among := func(values ...float64) func(int, int) float64 {
+		return func(int, int) float64 { return values[r.rand.IntN(len(values))] }
+	}
+	element, scale := among(0, 0.5, -1, 1.5, 2, -3, 4, -6), among(0.5, 1, 2)
+	return scaledFromZeros[F, S]{scaledGemm[F, F, S]{hints, tiles,
+		encoded[F](r, false, size[0], size[2], element), encoded[F](r, false, size[1], size[2], element),
+		encoded[S](r, true, size[0], size[2], scale), encoded[S](r, true, size[1], size[2], scale), zeros[float32](r, size[0], size[1])}}
+}
+
+func addScaledFromZeros[F tile.Scaled, S tile.Scale](s *suite, name string, size, tiles mnk, hints one) {
+	s.add("scaled/"+name, func(r *rig) { r.run(newScaledFromZeros[F, S](r, size, tiles, hints)) })
+}
+
 func sumsSuite() (s suite) {
 	pairs := one{tile.Hints{Cluster: [3]int{2}}}
 	// Three blocks along axis 0 leave the last CTA of a pair with none.
@@ -93,6 +121,10 @@ func sumsSuite() (s suite) {
 	addGemm[bf16, bf16, float32](&s, "pairs/padded", "rr", "padded", mnk{264, 104, 40}, mnk{128, 96, 32}, pairs)
 	addGemm[bf16, bf16, float32](&s, "pairs/256_rows", "rc", "", mnk{520, 32, 32}, mnk{256, 32, 16}, pairs)
 	addGemm[bf16, bf16, float32](&s, "no_room", "rc", "", mnk{64, 528, 32}, mnk{64, 528, 16}, one{})
+	addScaledFromZeros[e4m3, e8m0](&s, "mxfp8/pairs", mnk{264, 72, 480}, mnk{128, 64, 96}, pairs)
+	addScaledFromZeros[e2m1, e8m0](&s, "mxfp4/256_rows", mnk{256, 48, 640}, mnk{256, 24, 192}, one{})
+	addScaledFromZeros[e2m1, e4m3](&s, "nvfp4/256_columns", mnk{136, 256, 320}, mnk{128, 256, 128}, one{})
+	addScaledFromZeros[e2m1, e4m3](&s, "nvfp4/one_warp", mnk{128, 16, 128}, mnk{128, 16, 64}, one{tile.Hints{Warps: 1}})
 	kernel := func(r *rig, hints one, form string, steps int) passedOn {
 		return passedOn{hints, form, steps, random[f16](r, 264, 64), random[f16](r, 64, 96), random[f16](r, 64, 96), random[float32](r, 264, 96)}
 	}
@@ -139,6 +171,9 @@ func TestBlackwellMultipliesInTensorMemory(t *testing.T) {
 				"in a queue of 2 stages: 256 of the CTA's 512 columns.*runs on into the loop's next trip"},
 			"int8, transposed": {gemm[int8, int8, int32]{Tile: mnk{128, 128, 64}, A: tile.Reinterpret[int8](bytes).T(), B: tile.Reinterpret[int8](bytes), C: tile.Reinterpret[int32](out)},
 				`cta_group::2.kind::i8`, "factors read from their pipeline's stage"},
+			"MXFP8":    {newScaledFromZeros[e4m3, e8m0](r, mnk{8, 8, 512}, mnk{128, 128, 128}, one{}), `cta_group::2.kind::mxf8f6f4`, "in a queue of 2 stages"},
+			"MXFP4":    {newScaledFromZeros[e2m1, e8m0](r, mnk{8, 8, 512}, mnk{128, 128, 256}, one{}), `cta_group::2.kind::mxf4\.`, "in a queue of 2 stages"},
+			"NVFP4":    {newScaledFromZeros[e2m1, e4m3](r, mnk{8, 8, 512}, mnk{128, 256, 256}, one{}), `cta_group::2.kind::mxf4nvf4`, "in a queue of 1 stages"},
 			"too wide": {product("", mnk{64, 528, 16}, tile.Hints{}), `mma.sync`, "no tcgen05: it would need 544 columns"},
 		} {
 			p, err := gotile.Compile(c.kernel, "sm_100a")

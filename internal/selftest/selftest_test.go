@@ -42,7 +42,8 @@ func mustRun(t *testing.T, path paths.Path, d *engine.Device) []byte {
 var newInstructions = map[string][]string{
 	"sm_89":   {`mma.sync\S*e4m3`, `cvt\S*e4m3x2`, `cvt\S*e5m2x2`},
 	"sm_120a": {`cp.async.bulk.tensor\S*shared::cta.global`, `mxf8f6f4\S*1X`, `mxf4nvf4\S*2X`, `mxf4nvf4\S*4X`},
-	"sm_100a": {`cp.async.bulk.tensor`, `mapa`, `group::1.kind::f16`, `group::2.kind::f16`, `kind::tf32`, `kind::f8f6f4`, `kind::i8`, `st\S*16x128b`, `st\S*16x256b`},
+	"sm_100a": {`cp.async.bulk.tensor`, `mapa`, `group::1.kind::f16`, `group::2.kind::f16`, `kind::tf32`, `kind::f8f6f4`, `kind::i8`, `st\S*16x128b`, `st\S*16x256b`,
+		`kind::mxf8f6f4`, `kind::mxf4\.`, `kind::mxf4nvf4`, `cp.cta_group::2`},
 }
 
 func TestPathsAreRightAndReachTheNewInstructions(t *testing.T) {

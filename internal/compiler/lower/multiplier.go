@@ -55,11 +55,25 @@ func (l *lowerer) issue(op *ir.Op) {
 	}
 	c, stage, address := l.nextSums(op)
 	begun := l.scalar(op.Args[2])
-	l.asIssuer(func() {
+	start := func() {
 		l.when(l.Not(begun), func() { l.await(c, l.emptyBarrier(c, stage)) })
 		l.ResumeCells()
 		l.multiply(op, ir.SumsOf(ir.AccumulatorOf(op)), address, begun)
+	}
+	if plan.ScalesOf(op) == nil {
+		l.asIssuer(start)
+		return
+	}
+	l.When(l.is(l.warp, 0), func() {
+		l.awaitCommits(1)
+		l.writePackets(op)
+		if n := l.read(l.tensor.commits, 0); l.dealt.Halved {
+			written := l.Add(l.signal(packetBarriers), l.times(l.masked(n, 1), 8))
+			l.branch(l.leadsPair(), func() { l.awaitPhase(written, l.masked(l.Shr(n, 1), 1)) }, func() { l.arriveAtLeader(written) })
+		}
+		l.SyncWarp()
 	})
+	l.countCommit(start)
 }
 
 func (l *lowerer) send(op *ir.Op) {

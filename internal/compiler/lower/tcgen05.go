@@ -57,10 +57,14 @@ func (l *lowerer) multiply(op *ir.Op, sums ir.Type, address, adds *ir.Value) {
 			}
 		}
 	}
+	l.copyPackets(op)
 	for k := 0; k < a.Type.Dim(1); k += p.Depth {
 		for row := 0; row < sums.Dim(0); row += p.Rows {
 			for column := 0; column < sums.Dim(1); column += p.Width {
-				step := nvptx.TensorStep{Sums: l.plus(address, cellOffset(sums, row, column)), B: describe[1](k, column), Adds: l.Or(adds, l.Bool(k > 0))}
+				step := nvptx.TensorStep{
+					Sums: l.plus(address, cellOffset(sums, row, column)), B: describe[1](k, column),
+					Adds: l.Or(adds, l.Bool(k > 0)), Scales: l.scalesAt(op, row, column, k),
+				}
 				if plan.IsShared(a) {
 					step.A = describe[0](row, k)
 				} else {
@@ -82,7 +86,12 @@ func (l *lowerer) tensorProduct(op *ir.Op, acc values) {
 	a, t, address := op.Args[0], op.Result().Type, l.sumsOf(op.Result())
 	fresh := acc != nil && !slices.ContainsFunc(acc, func(x *ir.Value) bool { return !x.IsInt(0) })
 	fills := acc != nil && !fresh
-	l.awaitCommits(ring - 1) // its barrier must be free
+	if plan.IsScaled(op) {
+		l.awaitCommits(1)
+		l.When(l.is(l.warp, 0), func() { l.writePackets(op) })
+	} else {
+		l.awaitCommits(ring - 1) // its barrier must be free
+	}
 	if (fills || !plan.IsShared(a)) && l.changesHands(op) {
 		l.syncCells()
 	}

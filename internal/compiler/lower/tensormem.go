@@ -11,10 +11,10 @@ import (
 
 // tensorMemory is a CTA's allocation, and the place of the role in hand in what passes through it.
 type tensorMemory struct {
-	group   nvptx.Group
-	columns int
-	signals int       // the offset of that buffer
-	base    *ir.Value // its address
+	group             nvptx.Group
+	columns, scaleSet int
+	signals           int       // the offset of that buffer
+	base              *ir.Value // its address
 	// commits is a bank that counts the role's own. They arrive at a ring of barriers, each in turn.
 	commits      *ir.Value
 	accumulators map[*ir.Value]*channel
@@ -28,7 +28,9 @@ const (
 	addressWord         = 0
 	consumerRing        = 16
 	multiplierRing      = consumerRing + 8*ring
+	packetBarriers      = multiplierRing + 8*ring // two, at which the second CTA of a pair says that it has written a set
 	accumulatorBarriers = 128
+	packets             = ir.TileAlign
 )
 
 func (l *lowerer) signal(offset int) *ir.Value { return l.plus(l.smem, l.tensor.signals+offset) }
@@ -47,12 +49,12 @@ func (l *lowerer) initSignals() {
 	if columns == 0 {
 		return
 	}
-	l.tensor = &tensorMemory{group: 1, columns: columns, signals: l.source.Buffer(ir.Signals).Offset}
+	l.tensor = &tensorMemory{group: 1, columns: columns, scaleSet: l.source.ScaleSet(), signals: l.source.Buffer(ir.Signals).Offset}
 	if l.dealt.Halved {
 		l.tensor.group = ir.Pair
 	}
 	l.When(l.is(l.thread, 0), func() {
-		for i := range 2 * ring {
+		for i := range 2*ring + 2 {
 			l.InitBarrier(l.signal(consumerRing+8*i), 1)
 		}
 		for i := range l.source.Accumulators() {

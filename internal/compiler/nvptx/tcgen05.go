@@ -85,21 +85,36 @@ type TensorProduct struct {
 
 // A TensorStep is one such instruction.
 type TensorStep struct {
-	Sums  *ir.Value // their address
-	A, B  Factor
-	Cells *ir.Value // the address of A, if that is in tensor memory instead
-	Adds  *ir.Value // to the sums; else it overwrites them
+	Sums   *ir.Value // their address
+	A, B   Factor
+	Cells  *ir.Value // the address of A, if that is in tensor memory instead
+	Adds   *ir.Value // to the sums; else it overwrites them
+	Scales StepScales
+}
+
+// StepScales are a step's block scales, unless Kind is Invalid.
+type StepScales struct {
+	Kind ir.Kind
+	A, B *ir.Value // their addresses
+	Byte int       // of a cell, at which they start
 }
 
 // factorCodes are those of the instruction descriptor.
-var factorCodes = map[ir.Kind]int{ir.F16: 0, ir.BF16: 1, ir.TF32: 2, ir.E4M3: 0, ir.E5M2: 1, ir.I8: 1}
+var factorCodes = map[ir.Kind]int{ir.F16: 0, ir.BF16: 1, ir.TF32: 2, ir.E4M3: 0, ir.E5M2: 1, ir.I8: 1, ir.E2M1x2: 1}
 
 // form returns the qualifiers of the instruction, and its descriptor.
-func (p TensorProduct) form() (kind string, descriptor int) {
-	const floatSums, intSums = 1 << 4, 2 << 4
+func (p TensorProduct) form(s StepScales) (kind string, descriptor int) {
+	const floatSums, intSums, powersOfTwo = 1 << 4, 2 << 4, 1 << 23
 	descriptor = factorCodes[p.A]<<7 | factorCodes[p.B]<<10 | int(flag(p.Transposed[0]))<<15 | int(flag(p.Transposed[1]))<<16 |
 		p.Width/8<<17 | p.Rows*int(p.Group)/16<<24
-	if p.A.IsInt() {
+	switch scaled := descriptor | s.Byte<<4 | s.Byte<<29; {
+	case s.Kind == ir.E4M3:
+		return "mxf4nvf4.block_scale.block16", scaled
+	case p.A == ir.E2M1x2:
+		return "mxf4.block_scale.block32", scaled | powersOfTwo
+	case s.Kind == ir.E8M0:
+		return "mxf8f6f4.block_scale.block32", scaled | powersOfTwo
+	case p.A.IsInt():
 		return "i8", descriptor | intSums
 	}
 	return [...]string{"f8f6f4", "f16", "tf32"}[linear.Log2(p.A.Size())], descriptor | floatSums
@@ -116,8 +131,17 @@ func (b Builder) IssueProduct(p TensorProduct, s TensorStep) {
 	if s.Cells == nil {
 		a = b.describe(s.A)
 	}
-	kind, descriptor := p.form()
-	b.do(p.opcode("mma")+".kind::"+kind, memoryAt(s.Sums), a, b.describe(s.B), b.Int(ir.U32, descriptor), s.Adds)
+	kind, descriptor := p.form(s.Scales)
+	operands := []any{memoryAt(s.Sums), a, b.describe(s.B), b.Int(ir.U32, descriptor)}
+	if s.Scales.Kind != ir.Invalid {
+		operands = append(operands, memoryAt(s.Scales.A), memoryAt(s.Scales.B))
+	}
+	b.do(p.opcode("mma")+".kind::"+kind, append(operands, s.Adds)...)
+}
+
+// CopyScales has one thread start to copy 32 rows of 16 bytes from shared memory to each quarter of the lanes. Its next products wait for that.
+func (b Builder) CopyScales(g Group, cells, from *ir.Value) {
+	b.do(g.opcode("cp")+".32x128b.warpx4", memoryAt(cells), b.describe(b.Descriptors(from, 16, 16)(0)))
 }
 
 // Commit arrives at an mbarrier, in each CTA of the group, once all that the thread has issued has ended.

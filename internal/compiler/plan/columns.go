@@ -96,6 +96,12 @@ func ProductColumns(op *ir.Op) (sums, factor Columns) {
 	return Columns{attr.Sums, ColumnsOf(op.Result().Type)}, factor
 }
 
+// SameInstruction reports whether two MMAs with the same sums are made by instructions of one kind and shape. Only those run in order.
+func SameInstruction(x, y *ir.Op) bool {
+	sameKind := func(u, v *ir.Value) bool { return u.Kind() == v.Kind() }
+	return x.Attr.(ir.MMAAttr).Width == y.Attr.(ir.MMAAttr).Width && slices.EqualFunc(x.Args, y.Args, sameKind)
+}
+
 // ShareColumns reports whether two products have any in common.
 func ShareColumns(x, y *ir.Op) bool {
 	sums, factor := ProductColumns(x)
@@ -113,5 +119,5 @@ func (k Kernel) SignalBytes() int {
 	if k.Target.TensorColumns == 0 || k.Body.Collect(ir.MMA, ir.Issue) == nil {
 		return 0
 	}
-	return ir.TileAlign
+	return ir.TileAlign + abi.AlignUp(2*k.ScaleSet()/PacketColumns*PacketBytes, ir.TileAlign)
 }

@@ -122,7 +122,9 @@ func Squares(shape linear.Shape, inner, elements, warps int) linear.Layout {
 // FactorLayout is the layout in which the threads of a planned product need its i-th operand: a factor, or its scales.
 func FactorLayout(mma *ir.Op, i int) linear.Layout {
 	t := mma.Args[i].Type
-	if i > 2 {
+	if i > 2 && InTensorMemory(mma) {
+		return PacketLayout(t.Shape(), i-3, mma.Result().Type.Layout().Warp.Size())
+	} else if i > 2 {
 		return scaleFragments(t.Shape(), i-3, mma.Result().Type.Layout())
 	}
 	return Fragments(t.Shape(), t.Kind.Size(), i, mma.Result().Type.Layout())

@@ -30,7 +30,7 @@ func (k Kernel) Instruction(unit ir.Unit, op *ir.Op) *target.Product {
 		return nil
 	}
 	if IsScaled(op) {
-		if p := k.Target.ScaledProduct(a, b, op.Args[3].Kind()); p != nil && p.Unit == unit && depth%Depth(a) == 0 {
+		if p := k.Target.ScaledProduct(a, b, op.Args[3].Kind()); p != nil && p.Unit == unit && depth%Depth(a) == 0 && (unit != ir.CTAwise || k.scalesFit(op)) {
 			return p
 		}
 		return nil
@@ -42,7 +42,12 @@ func (k Kernel) Instruction(unit ir.Unit, op *ir.Op) *target.Product {
 }
 
 // TensorShape reports whether tensor cores take an MMA.
-func (k Kernel) TensorShape(op *ir.Op) bool { return k.Instruction(ir.Warpwise, op) != nil }
+func (k Kernel) TensorShape(op *ir.Op) bool {
+	return k.Instruction(ir.Warpwise, op) != nil || k.NeedsTensorMemory(op)
+}
+
+// NeedsTensorMemory reports whether they take it only there. That is so of one with block scales, whose factors then both lie in shared memory.
+func (k Kernel) NeedsTensorMemory(op *ir.Op) bool { return IsScaled(op) && k.WarpgroupShape(op) }
 
 // AsyncInstruction returns the one that makes an MMA while threads do other things, or nil.
 func (k Kernel) AsyncInstruction(op *ir.Op) *target.Product {

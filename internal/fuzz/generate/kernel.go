@@ -44,6 +44,7 @@ type generator struct {
 	tuned                    bool // and keeps mostly to what the fastest paths need
 	streamlined              bool // and even to what lets warpgroups take turns
 	paired                   bool // and neighbours share their loads
+	direct                   bool // and its products need nothing from threads
 	risky                    bool // a statement that may fault is still to be placed
 
 	arguments map[string]*variable
@@ -101,6 +102,7 @@ func (g *generator) body() string {
 		g.multiplies, g.tuned = true, !g.oneIn(5)
 		g.streamlined = g.tuned && g.IntN(5) < 3
 		g.paired = g.streamlined && !g.oneIn(5)
+		g.direct = g.paired && g.IntN(5) < 2
 	case n < 49:
 		g.pickPieces()
 	}

@@ -46,11 +46,12 @@ type productLoop struct {
 	peak    *variable // a running maximum of each row
 	carried *variable // a factor that one trip leaves for the next
 
-	anyExtents bool // not only those that tensor cores take as they are
-	scales     bool // each trip's product starts afresh, as where each block of K has a scale
-	products   int  // in a trip
-	trips      int  // the most that the loops around make
-	calm       int  // the odds against something else between two statements
+	anyExtents  bool // not only those that tensor cores take as they are
+	scales      bool // each trip's product starts afresh, as where each block of K has a scale
+	blockScaled bool // those of a direct loop have block scales
+	products    int  // in a trip
+	trips       int  // the most that the loops around make
+	calm        int  // the odds against something else between two statements
 
 	code          string // of the block in hand
 	before, after string // all other statements
@@ -73,6 +74,10 @@ func (g *generator) productLoop() string {
 	}
 	if g.odd && g.tuned && g.oneIn(3) {
 		p.rows = 192
+	}
+	if g.direct {
+		p.rows, p.products, p.calm = pick(g, 128, 128, 128, 128, 256), pick(g, 1, 1, 1, 2), pick(g, 10, 100)
+		p.blockScaled = p.acc == "float32" && g.oneIn(3)
 	}
 	code := p.block(func() {
 		p.declareSources()
@@ -168,6 +173,9 @@ func (p *productLoop) declareState() {
 	if p.products == 1 && g.oneIn(4) { // the time to compile grows with the elements of a thread
 		s[1] = min(p.side(8, 64, 64, 128, 128, 128, 256), 264)
 	}
+	if g.direct {
+		s[1] = pick(g, 32, 32, 32, 64, 64, 96, 128, 24)
+	}
 	for range 1 + g.IntN(min(p.products, 3)) {
 		p.sums = append(p.sums, p.define(p.acc, s, p.limit, p.start(s)))
 		s = pick(g, s, s, p.resultShape())
@@ -187,7 +195,7 @@ func (p *productLoop) declareState() {
 func (p *productLoop) start(s shape) string {
 	zeros := text(f("tile.Zeros[%s](%v)", p.acc, s))
 	return p.node(zeros, func() string {
-		return p.choose(form{4, zeros}, form{1, func() string { return p.tile(p.acc, s, exactValues, 0) }})
+		return p.choose(form{4 + when(p.direct, 8), zeros}, form{1, func() string { return p.tile(p.acc, s, exactValues, 0) }})
 	})
 }
 

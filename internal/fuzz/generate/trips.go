@@ -19,7 +19,7 @@ func (p *productLoop) trip() {
 		}
 	})
 	for left := p.products; left > 0; {
-		products := 1 + p.IntN(min(left, 3))
+		products := 1 + when(!p.direct, p.IntN(min(left, 3)))
 		left -= products
 		p.maybe(p.calm, p.interlude)
 		p.maybe(1, func() { p.step(products) })
@@ -49,6 +49,7 @@ func (p *productLoop) step(products int) {
 	g := p.generator
 	sum := pick(g, p.sums...)
 	p.emit(g.choose(
+		form{when(g.direct, 1000), func() string { return p.directStep(sum) }},
 		form{12, func() string {
 			factors, growth := p.factors(sum.shape, products-1)
 			p.maybe(p.calm, p.interlude)
@@ -75,7 +76,7 @@ func (p *productLoop) step(products int) {
 // rescaled makes what a sum is when so much more is added to it.
 func (p *productLoop) rescaled(sum *variable, growth int) string {
 	g := p.generator
-	x := sum.name + g.sometimes(4, func() string {
+	x := sum.name + g.sometimes(4+when(g.direct, 12), func() string {
 		growth += loadedBound
 		return g.choose(
 			form{2, func() string { return f(".%s(%s)", pick(g, "Add", "Sub", "Maximum"), p.aside(sum.shape)) }},

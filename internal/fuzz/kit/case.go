@@ -105,6 +105,10 @@ func set(element any, small int, integer int64) {
 		*p = tile.Convert[tile.E4M3](small)
 	case *tile.E5M2:
 		*p = tile.Convert[tile.E5M2](small)
+	case *tile.E2M1x2:
+		*p = tile.PairOf[tile.E2M1x2](float32(small), float32(integer%3))
+	case *tile.E8M0:
+		*p = Scale[tile.E8M0](1 + int32(small&1))
 	case *Pair:
 		*p = Pair{int8(integer), float32(small)}
 	default:

@@ -27,7 +27,7 @@ func (g *graph) protectColumns(wait *node) {
 }
 
 // keepsColumns reports whether the sums that one product leaves in tensor memory are still there for another, so many
-// trips later, and the tensor cores run the two in order. That takes instructions of one kind and shape.
+// trips later, and the tensor cores run the two in order.
 func (g *graph) keepsColumns(from, to *node, trips int) bool {
 	if !plan.InTensorMemory(to.Op) {
 		return true
@@ -37,6 +37,6 @@ func (g *graph) keepsColumns(from, to *node, trips int) bool {
 		between = g.nodes[from.index+1 : to.index]
 	}
 	sums, _ := plan.ProductColumns(from.Op)
-	return to.Attr.(ir.MMAAttr).Sums == sums.First && to.Args[0].Kind() == from.Args[0].Kind() && len(to.Args) == len(from.Args) &&
+	return to.Attr.(ir.MMAAttr).Sums == sums.First && plan.SameInstruction(from.Op, to.Op) &&
 		!slices.ContainsFunc(between, func(n *node) bool { return sums.Overlaps(plan.ProductColumns(n.Op)) })
 }

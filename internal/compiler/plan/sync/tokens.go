@@ -53,7 +53,7 @@ func pastLastRead(consume *ir.Op, ops []*ir.Op) (end int) {
 				end++ // past its Wait
 			}
 			ir.Edit(consume.Args[0].Def, func(c *ir.ChannelAttr) {
-				c.ReadByProducts, c.ReadByThreads = c.ReadByProducts || plan.ReadsInPlace(o), c.ReadByThreads || !plan.ReadsInPlace(o)
+				c.ReadByProducts, c.ReadByThreads = c.ReadByProducts || plan.ReadsInPlace(o), c.ReadByThreads || !plan.ReadsInPlace(o) || o.Code == ir.Issue && plan.ScalesOf(o) != nil
 			})
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/gotile/gotile/internal/linear"
 )
 
-// Columns deals out tensor memory. Accumulators keep theirs, with a second stage if there is room. The consumer's
+// Columns deals out tensor memory. Block scales and accumulators keep theirs, the latter with a second stage if there is room. The consumer's
 // products need theirs only while they run, and no product runs on past its loop. So each loop starts afresh on the rest,
 // and hands it out in a circle. Products that come to share columns take turns: the scheduler sees to that.
 func Columns(k plan.Kernel) {
@@ -14,11 +14,12 @@ func Columns(k plan.Kernel) {
 	if len(products)+len(accumulators) == 0 {
 		return
 	}
-	needed := widest(products)
+	first := k.ScaleColumns().End()
+	needed := first + widest(products)
 	for _, op := range accumulators {
 		needed += plan.AccumulatorColumns(op).Count
 	}
-	room, first := roomFor(k, needed), 0
+	room := roomFor(k, needed)
 	for _, op := range accumulators {
 		ir.Edit(op, func(a *ir.AccumulatorAttr) {
 			if more := plan.ColumnsOf(a.Sums); a.Stages == 1 && k.Blocks().Persistent && needed+more <= room {

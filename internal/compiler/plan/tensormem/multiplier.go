@@ -68,11 +68,17 @@ func obstacle(k plan.Kernel, w *web, webs []*web, users map[*ir.Value][]*ir.Op) 
 	isTaken := func(op *ir.Op) bool {
 		return slices.ContainsFunc(webs, func(w *web) bool { return slices.Contains(w.products, op) })
 	}
+	const computedFactor = "threads make or move a factor; multiply tiles as they are loaded"
 	places := w.places()
+	for _, op := range w.products {
+		if !plan.IsShared(op.Args[0]) {
+			return computedFactor
+		}
+	}
 	for _, factor := range w.factors() {
 		consume := plan.RootOf(factor).Def
-		if !plan.IsShared(factor) || consume.Code != ir.Consume {
-			return "threads make or move a factor; multiply tiles as they are loaded"
+		if consume == nil || consume.Code != ir.Consume || inPlace(factor) == (ir.Type{}) {
+			return computedFactor
 		} else if ir.ChannelOf(consume).Overwritten {
 			return "the kernel may change a factor; write to an array that does not overlap it"
 		}
@@ -91,14 +97,32 @@ func obstacle(k plan.Kernel, w *web, webs []*web, users map[*ir.Value][]*ir.Op) 
 	if op := partition.ObstacleToFollowing(k, places); op != nil {
 		return fmt.Sprintf("whether it runs depends on %s; decide that from scalars alone", plan.Line(op))
 	}
-	columns := widest(slices.DeleteFunc(k.TensorProducts(), isTaken))
+	left, scales := slices.DeleteFunc(k.TensorProducts(), isTaken), k.ScaleColumns().Count
+	if i := slices.IndexFunc(left, plan.IsScaled); i >= 0 && plan.IsScaled(w.products[0]) {
+		return fmt.Sprintf("it shares the columns for block scales with %s", plan.Line(left[i]))
+	}
+	columns := scales + widest(left)
 	for _, other := range webs {
 		columns += other.stages() * plan.ColumnsOf(other.products[0].Result().Type)
 	}
-	if room := roomFor(k, widest(k.TensorProducts())); columns > room {
+	if room := roomFor(k, scales+widest(k.TensorProducts())); columns > room {
 		return fmt.Sprintf("that takes %d columns of tensor memory, and a CTA has %d; use smaller tiles", columns, room)
 	}
 	return ""
+}
+
+// inPlace returns the type of a view of a tile in shared memory, where that lies. It is zero if no matrix lies so.
+func inPlace(v *ir.Value) ir.Type {
+	if plan.IsShared(v) {
+		return v.Type
+	}
+	root, view := plan.Trace(v)
+	for inner := range 2 {
+		if t := v.Type.InShared(inner); t.Slabs().IsViewOf(root.Type.Slabs(), view) {
+			return t
+		}
+	}
+	return ir.Type{}
 }
 
 // readers returns the Ops that use some tiles, or views of them.
@@ -140,6 +164,11 @@ func (w *web) detach(k plan.Kernel) []*ir.Op {
 		case op == nil:
 			v.Region.Params[v.Index] = begun[v]
 		case op.Code == ir.MMA:
+			for i, scales := range plan.ScalesOf(op) {
+				k.Before(op, func(b *ir.Builder) {
+					op.Args[3+i] = b.Op(ir.SharedView, nil, []*ir.Value{plan.RootOf(scales)}, inPlace(scales)).Result()
+				})
+			}
 			op.Code, op.Args, op.Results = ir.Issue, append(op.Args, handle), nil
 		default:
 			op.Results[v.Index] = begun[v]

@@ -90,7 +90,8 @@ func obstacleToPairs(k plan.Kernel, issues []*ir.Op) (_ *ir.Op, why string) {
 			return op, "that needs a result whose rows are a multiple of 128, and columns of 32 up to 256"
 		}
 		readsOtherwise := func(other *ir.Op) bool {
-			return slotOf(other.Args[0]) == slotOf(b) || slotOf(other.Args[1]) == slotOf(b) && columnAxis(other.Args[1]) != columnAxis(b)
+			isB := func(v *ir.Value) bool { return slotOf(v) == slotOf(b) }
+			return isB(other.Args[0]) || slices.ContainsFunc(plan.ScalesOf(other), isB) || isB(other.Args[1]) && columnAxis(other.Args[1]) != columnAxis(b)
 		}
 		if columnAxis(b) < 0 || slices.ContainsFunc(issues, readsOtherwise) {
 			return op, "its second factor is reshaped, or is also read in another way"

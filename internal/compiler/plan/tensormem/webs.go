@@ -111,7 +111,7 @@ func (w *web) examine(users map[*ir.Value][]*ir.Op) string {
 		return "its sums are never read"
 	}
 	for _, op := range w.products {
-		if first := w.products[0]; op.Attr != first.Attr || op.Args[0].Kind() != first.Args[0].Kind() || len(op.Args) != len(first.Args) {
+		if !plan.SameInstruction(op, w.products[0]) {
 			return fmt.Sprintf("%s adds to them by another instruction", plan.Line(op))
 		}
 	}

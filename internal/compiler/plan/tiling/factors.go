@@ -33,7 +33,7 @@ func (p *product) factor(v *ir.Value, outer int) factor {
 		}
 	}
 	switch {
-	case outer == 0 && p.Unit != ir.Threadwise && !root.Is(ir.TileLoad):
+	case outer == 0 && p.Unit != ir.Threadwise && (p.async == nil || p.async.Scales == ir.Invalid) && !root.Is(ir.TileLoad):
 		return factor{v, inRegisters, 1}
 	case plan.SourceAxis(v, plan.SourceDepth) == outer && p.canRead(slabs(outer), outer):
 		return factor{v, inScratch, outer} // so that it is written as it was read

@@ -25,12 +25,13 @@ var operandAxes = [...]string{"mk", "kn", "mn", "mk", "kn"}
 // It halves those whose factors do not fit in scratch.
 func Products(k plan.Kernel) {
 	room := k.SharedRoom(1) - k.ChannelBytes(1) - k.ProducerScratch()
+	free := k.Target.TensorColumns - k.ScaleColumns().Count
 	chained := slices.ContainsFunc(k.Code().Collect(ir.MMA), func(op *ir.Op) bool { return !plan.IsLoaded(op.Args[0]) })
 	with := map[*ir.Value]*ir.Value{}
 	var build func(b *ir.Builder, x, y, acc *ir.Value, scales ...*ir.Value) *ir.Value
 	build = func(b *ir.Builder, x, y, acc *ir.Value, scales ...*ir.Value) *ir.Value {
 		op := &ir.Op{Code: ir.MMA, Args: append([]*ir.Value{x, y, acc}, scales...), Pos: b.Pos}
-		p := planProduct(k, op, chained)
+		p := planProduct(k, op, chained, free)
 		if p.Unit == ir.Warpwise && len(scales) == 0 && k.Target.Product(p.Unit, x.Kind(), y.Kind(), acc.Kind()) == nil {
 			return build(b, convert(b, x, ir.F16), convert(b, y, ir.F16), acc)
 		}
@@ -58,7 +59,7 @@ func Products(k plan.Kernel) {
 			})
 		}
 		switch m, n, k := plan.Extents(op); {
-		case 4*k >= max(m, n) && k > 1 && (len(scales) == 0 || k > p.Depth):
+		case len(scales) == 0 && 4*k >= max(m, n) && k > 1, len(scales) > 0 && k > p.Depth:
 			op.Args[2] = half('k', 0)
 			return half('k', 1)
 		case m > n && p.factors[0].place == inScratch || p.factors[1].place != inScratch:
@@ -76,9 +77,9 @@ func Products(k plan.Kernel) {
 	k.Replace(with)
 }
 
-// planProduct plans an MMA. In a kernel that chains products, warps keep whole rows,
+// planProduct plans an MMA, which may take so many columns of tensor memory. In a kernel that chains products, warps keep whole rows,
 // so that the sums of one are the factor of the next without moving.
-func planProduct(k plan.Kernel, op *ir.Op, chained bool) *product {
+func planProduct(k plan.Kernel, op *ir.Op, chained bool, free int) *product {
 	x, y := op.Args[0], op.Args[1]
 	planned := func(unit ir.Unit, sums linear.Layout, width int) *product {
 		p := &product{MMAAttr: ir.MMAAttr{Unit: unit, Width: width, Depth: plan.Depth(x.Kind())}, sums: sums}
@@ -98,10 +99,10 @@ func planProduct(k plan.Kernel, op *ir.Op, chained bool) *product {
 		if p.factors[0].place == inRegisters {
 			columns += plan.ColumnsOf(x.Type)
 		}
-		if columns <= k.Target.TensorColumns {
+		if columns <= free {
 			return p
 		}
-		k.Note(op, "no tcgen05: it would need %d columns of tensor memory, and there are %d; use a smaller result", columns, k.Target.TensorColumns)
+		k.Note(op, "no tcgen05: it would need %d columns of tensor memory, and there are %d; use a smaller result", columns, free)
 	} else if k.Warps() >= 4 && k.WarpgroupShape(op) {
 		// wgmma cannot work on spilled registers, and one instruction must fit in those that a thread starts with.
 		sums := plan.WarpgroupSums(shape, k.Warps())

@@ -13,6 +13,9 @@ func Scales(k plan.Kernel) {
 		if !plan.IsScaled(op) || takesScales(k, op) {
 			return nil, false
 		}
+		if p := k.Target.ScaledProduct(op.Args[0].Kind(), op.Args[1].Kind(), op.Args[3].Kind()); p != nil && p.Unit == ir.CTAwise {
+			k.Note(op, "no tcgen05 with block scales: that takes a result of 128 rows by up to 256 columns, or of 256 by up to 128, and 32 to 128 bytes along K")
+		}
 		k.Note(op, "no instruction takes these block scales, so the factors are scaled first, and multiplied as BF16s")
 		return []*ir.Value{mma(b, scaled(b, op.Args[0], op.Args[3], 1), scaled(b, op.Args[1], op.Args[4], 0), op.Args[2])}, true
 	})

@@ -12,7 +12,7 @@ func Swap(k plan.Kernel) bool {
 	with, chained := map[*ir.Value]*ir.Value{}, k.SourcesOfFactors()
 	k.RebuildCode(func(b *ir.Builder, op *ir.Op) {
 		// Sums that become a factor are worth more in their own rows, where wgmma gives them those.
-		swaps := op.Code == ir.MMA && wantsSwap(k, op) && !(chained[op] && k.WarpgroupShape(op))
+		swaps := op.Code == ir.MMA && !k.NeedsTensorMemory(op) && wantsSwap(k, op) && !(chained[op] && k.WarpgroupShape(op))
 		if op.Code == ir.MMA && op.Args[0].Kind().Size() == 2 { // its factors can be read either way, and its sums had better not move
 			if earlier := productBehind(op.Args[2], plan.SourceDepth); earlier != nil {
 				swaps = with[earlier] != nil

@@ -25,7 +25,9 @@ func Warps(k plan.Kernel) {
 		}
 		switch op.Code {
 		case ir.MMA:
-			products = max(products, warpsFor(k, op))
+			if products = max(products, warpsFor(k, op)); k.NeedsTensorMemory(op) {
+				least = max(least, 4) // to reach all its lanes
+			}
 			thirds = thirds || k.WarpgroupShape(op) && plan.InThirds(op.Result().Type.Shape())
 		case ir.Threads:
 			n := op.Args[0]

@@ -36,6 +36,10 @@ func Multiplier(k plan.Kernel) error {
 			return broken(op, "it needs an Issue, a Send and a Receive")
 		}
 	}
+	isScaled := func(op *ir.Op) bool { return plan.ScalesOf(op) != nil }
+	if slices.ContainsFunc(k.TensorProducts(), isScaled) && slices.ContainsFunc(k.Body.Collect(ir.Issue), isScaled) {
+		return errors.New("two roles use the columns of block scales")
+	}
 	if halved && (!k.Blocks().Paired || len(k.TensorProducts()) > 0) {
 		return errors.New("products on a pair of CTAs need paired blocks, and no product of one CTA beside them")
 	}
@@ -45,7 +49,7 @@ func Multiplier(k plan.Kernel) error {
 // Columns checks that the CTA can allocate its tensor memory, that all which lies there is within that, and that accumulators
 // have theirs to themselves. Paths checks that the consumer's products take turns where they share.
 func Columns(k plan.Kernel) error {
-	var kept []plan.Columns
+	kept := []plan.Columns{k.ScaleColumns()}
 	all := ir.Attr[ir.RoleAttr](k.Consumer()).Columns
 	if all > 0 && (all != linear.Ceil(all) || all < plan.LeastColumns || all > k.Target.TensorColumns || k.Buffer(ir.Signals).Bytes < k.SignalBytes()) {
 		return broken(k.Consumer(), "%s cannot allocate %d columns of tensor memory, or they have no buffer of signals", k.Target.Name, all)

@@ -55,7 +55,7 @@ func (w *walker) start(mma *ir.Op, s *state) error {
 	for v, t := range s.tokens {
 		if w.banks.Of(v) != w.banks.Of(mma.Result()) && !w.takesColumnsOf(mma, v) {
 			continue
-		} else if v != mma.Args[len(mma.Args)-1] && t.age != ended && !t.taken {
+		} else if v != mma.Args[min(2, len(mma.Args)-1)] && t.age != ended && !t.taken {
 			return broken(mma, "it takes the registers of %v, which is still running", v)
 		}
 		s.tokens[v] = token{t.age, true}
