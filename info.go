@@ -23,6 +23,7 @@ type Info struct {
 	// do other things. Otherwise all factors pass through registers, which leaves fewer for sums.
 	AsyncProducts bool
 	FP8Products   bool // tensor cores take E4M3 and E5M2 as they are, rather than as F16
+	TensorMemory  bool // they keep sums in a memory of their own, and reach their rate only on multiples of 128 rows
 }
 
 // Info describes d.
@@ -31,6 +32,7 @@ func (d *Device) Info() Info {
 	info := Info{Name: card.Name, Target: card.Target, Multiprocessors: card.Multiprocessors, Memory: card.Memory}
 	if t := target.Named(card.Target); t != nil {
 		info.SharedBytes, info.TMA, info.Clusters = t.SharedBytes-t.ReservedBytes, t.Has(target.TMA), t.Has(target.Clusters)
+		info.TensorMemory = t.TensorColumns > 0
 		for _, p := range t.Products {
 			info.AsyncProducts = info.AsyncProducts || p.Unit != ir.Warpwise
 			info.FP8Products = info.FP8Products || slices.Contains(p.Factors, ir.E4M3)

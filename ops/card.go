@@ -10,6 +10,7 @@ type card struct {
 	compact  bool
 	clusters bool
 	fp8      bool // tensor cores take it
+	tall     bool // tensor cores take 128 rows at a time, and 64 in no less time
 	host     bool // it is the cpu device, and its multiprocessors are cores
 }
 
@@ -18,6 +19,6 @@ func cardOf(q gotile.Queue) card {
 	return card{
 		multiprocessors: max(1, info.Multiprocessors), // a device that is not open has none, and its Launch says so
 		compact:         info.Target != "" && !info.AsyncProducts,
-		clusters:        info.Clusters, fp8: info.FP8Products, host: info.Target == "",
+		clusters:        info.Clusters, fp8: info.FP8Products, tall: info.TensorMemory, host: info.Target == "",
 	}
 }

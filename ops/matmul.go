@@ -72,7 +72,7 @@ func (k matMul[T, Acc, Out]) Grid() tile.Grid {
 }
 
 func (k matMul[T, Acc, Out]) Hints() (h tile.Hints) {
-	if k.tiles.pairs {
+	if h.Cluster[0] = 1; k.tiles.pairs {
 		h.Cluster[0] = 2
 	}
 	return h

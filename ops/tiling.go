@@ -55,6 +55,7 @@ type factors struct {
 	aAlongM    bool // a is not contiguous along K
 	bAlongN    bool
 	multicasts bool // blocks may run in pairs
+	tall       bool // as the card is
 	copied     bool // by threads, for want of TMA
 }
 
@@ -63,7 +64,7 @@ func factorsOf[Out, T tile.Number](c card, a, b tile.Array[T], depth int) factor
 	const threadSlowness, threadFetch = 8, 48 // slowness is beside tensor cores, for each byte
 	f := factors{
 		unit: threads, mostSums: 64 * 64, step: 16, size: sizeOf[T](), slowness: threadSlowness, fetch: threadFetch,
-		aAlongM: a.Stride(a.Rank()-1) != 1, bAlongN: b.Stride(b.Rank()-2) != 1,
+		aAlongM: a.Stride(a.Rank()-1) != 1, bAlongN: b.Stride(b.Rank()-2) != 1, tall: c.tall,
 	}
 	switch {
 	case isInteger[T]() && f.size >= 4 && !isInteger[Out](): // an integer result wraps, so 64 bits do for it
@@ -110,7 +111,7 @@ func (f factors) tilings() (all []tiling) {
 			if t.m+t.n <= 160 && t.m >= 64 && f.slowness == 1 {
 				t.k, t.interleaved = 2*t.k, true // a step must outlast the bookkeeping of one
 			}
-			if t.m*t.n <= f.mostSums {
+			if t.m*t.n <= f.mostSums && !(f.tall && t.m == 192) {
 				t.splits = 2*t.m*t.n <= max(f.mostSums, 2*64*64) && f.wideBits == 0 // the last block holds two parts
 				all = append(all, t)
 				if t.pairs = true; f.multicasts && !transposed && t.n >= t.m {

@@ -58,6 +58,7 @@ type Hints struct {
 	// A kernel with no MMA loads ahead only if it asks for 2 stages or more.
 	Warps, Stages, Occupancy int
 	// Cluster is the number of neighbouring blocks, on each axis, that share their loads.
+	// On sm_100a, 2 along axis 0 is the default for wide products, and 1 turns that off.
 	Cluster [3]int
 	// Unchecked drops the checks that raise faults. Padding stays.
 	Unchecked bool

@@ -80,6 +80,18 @@ func (k crowded) Run(b tile.Block) {
 	k.Out.Tiled(64, 192).Store(sums, b.ID(0), 0)
 }
 
+// sliced takes its rows by a Slice, whose check fails in the blocks past the end of A.
+type sliced struct{ gemm[bf16, bf16, float32] }
+
+func (k sliced) Run(b tile.Block) {
+	rows := k.A.Slice(0, b.ID(0)*128, min((b.ID(0)+1)*128, k.A.Dim(0))) // faults
+	as, bs, sums := rows.Tiled(128, 32), k.B.Tiled(32, 32), tile.Zeros[float32](128, 32)
+	for s := range as.Count(1) {
+		sums = tile.MMA(as.Load(0, s), bs.Load(s, 0), sums)
+	}
+	k.C.Tiled(128, 32).Store(sums, b.ID(0), 0)
+}
+
 // scaledFromZeros is scaledGemm, with sums that only its products touch.
 type scaledFromZeros[F tile.Scaled, S tile.Scale] struct{ scaledGemm[F, F, S] }
 
@@ -140,6 +152,14 @@ func sumsSuite() (s suite) {
 		k.Out = scratch[float32](r, 264, 96)
 		r.fault(k, "in flight", [3]int{0, 1}, -1)
 	})
+	s.add("pairs/checked", func(r *rig) {
+		k := sliced{gemm[bf16, bf16, float32]{pairs, mnk{128, 32, 32}, "", random[bf16](r, 600, 96), random[bf16](r, 96, 32), random[float32](r, 600, 32)}}
+		r.run(k)
+		for _, last := range []int{3, 4} { // the second of a pair, and one that is alone
+			k.A, k.C = random[bf16](r, 128*last-8, 96), scratch[float32](r, 128*last+8, 32)
+			r.fault(k, "out of range", [3]int{last}, -1)
+		}
+	})
 	s.add("pairs/no_trips", func(r *rig) {
 		k := gemm[bf16, bf16, float32]{pairs, mnk{128, 32, 32}, "", random[bf16](r, 264, 8).Slice(1, 0, 0), random[bf16](r, 8, 32).Slice(0, 0, 0), random[float32](r, 264, 32)}
 		r.run(k)
@@ -163,10 +183,11 @@ func TestBlackwellMultipliesInTensorMemory(t *testing.T) {
 		}{
 			"a GEMM": {product("", mnk{128, 256, 64}, tile.Hints{}), `tcgen05.mma.cta_group::2.kind::f16`,
 				"in a queue of 2 stages: 512 of the CTA's 512 columns"},
-			"no pairs":    {product("", mnk{128, 256, 64}, tile.Hints{Cluster: [3]int{1}}), `tcgen05.mma.cta_group::1`, "in a queue of 2 stages"},
-			"from a bias": {product("accumulate", mnk{128, 128, 64}, tile.Hints{}), `tcgen05.st`, "runs on into the loop's next trip"},
-			"dequantised": {product("computed_a", mnk{128, 128, 64}, tile.Hints{}), `kind::f16 \[[^]]*\], \[`, "runs on into the loop's next trip"},
-			"swapped":     {product("computed_b", mnk{128, 128, 64}, tile.Hints{}), `kind::f16 \[[^]]*\], \[`, "is computed transposed.*runs on into the loop's next trip"},
+			"rows that are checked": {sliced{gemm[bf16, bf16, float32]{one{tile.Hints{Cluster: [3]int{2}}}, mnk{128, 32, 32}, "", x, x, out}}, `mma.cta_group::2`, "on a pair of CTAs"},
+			"no pairs":              {product("", mnk{128, 256, 64}, tile.Hints{Cluster: [3]int{1}}), `tcgen05.mma.cta_group::1`, "in a queue of 2 stages"},
+			"from a bias":           {product("accumulate", mnk{128, 128, 64}, tile.Hints{}), `tcgen05.st`, "runs on into the loop's next trip"},
+			"dequantised":           {product("computed_a", mnk{128, 128, 64}, tile.Hints{}), `kind::f16 \[[^]]*\], \[`, "runs on into the loop's next trip"},
+			"swapped":               {product("computed_b", mnk{128, 128, 64}, tile.Hints{}), `kind::f16 \[[^]]*\], \[`, "is computed transposed.*runs on into the loop's next trip"},
 			"attention": {attention{128, 128, 128, true, x, x, x, out}, `kind::f16 \[[^]]*\], \[`,
 				"in a queue of 2 stages: 256 of the CTA's 512 columns.*runs on into the loop's next trip"},
 			"int8, transposed": {gemm[int8, int8, int32]{Tile: mnk{128, 128, 64}, A: tile.Reinterpret[int8](bytes).T(), B: tile.Reinterpret[int8](bytes), C: tile.Reinterpret[int32](out)},

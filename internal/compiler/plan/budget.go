@@ -50,12 +50,15 @@ func (k Kernel) SharedLimit(ctas int) int {
 
 // SharedRoom is what the barriers and the Shared arrays leave of that.
 func (k Kernel) SharedRoom(ctas int) int {
-	arrays := 0
-	for _, op := range k.Code().Collect(ir.Shared) {
-		arrays += abi.AlignUp(ir.Attr[ir.BufferAttr](op).Bytes, ir.SharedAlign)
-	}
 	const perChannel, others = 16 * MaxStages, 128
-	return k.SharedLimit(ctas) - abi.AlignUp(len(k.Channels())*perChannel+others, ir.TileAlign) - abi.AlignUp(arrays, ir.TileAlign) - k.SignalBytes()
+	return k.SharedLimit(ctas) - abi.AlignUp(len(k.Channels())*perChannel+others, ir.TileAlign) - k.arrayBytes() - k.SignalBytes()
+}
+
+func (k Kernel) arrayBytes() (bytes int) {
+	for _, op := range k.Code().Collect(ir.Shared) {
+		bytes += abi.AlignUp(ir.Attr[ir.BufferAttr](op).Bytes, ir.SharedAlign)
+	}
+	return abi.AlignUp(bytes, ir.TileAlign)
 }
 
 // InLoop reports whether a channel needs stages: a block may fill it many times, and not just ahead of an inner loop that loads as much.

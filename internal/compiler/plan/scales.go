@@ -50,13 +50,13 @@ func (k Kernel) ScaleSet() (columns int) {
 // ScaleColumns returns those of both sets.
 func (k Kernel) ScaleColumns() Columns { return Columns{0, abi.AlignUp(2*k.ScaleSet(), LeastColumns)} }
 
-// scalesFit reports whether tensor memory takes a product with block scales, beside the scales of any other.
+// scalesFit reports whether tensor memory takes a product with block scales, beside the scales of any other, and shared memory its factors.
 // Nothing else could multiply it, so this must hold however it is planned.
 func (k Kernel) scalesFit(op *ir.Op) bool {
 	m, n, _ := Extents(op)
 	padded := ir.TileOf(ir.F32, linear.Ceil(m), linear.Ceil(n))
 	return max(m, n) <= 2*TensorLanes && scaleColumns(op) <= mostScaleColumns &&
-		ColumnsOf(padded)+2*mostScaleColumns <= k.Target.TensorColumns
+		ColumnsOf(padded)+2*mostScaleColumns <= k.Target.TensorColumns && k.arrayBytes()+2*ReserveBytes <= k.SharedLimit(1)
 }
 
 // PacketLayout is that in which each of so many warps holds all scales of A or B, as it writes packets.

@@ -106,6 +106,7 @@ func init() {
 		support[bool], support[int], support[int8], support[uint8], support[int16], support[int32], support[uint32],
 		support[uint64], support[float32], support[float64], support[kit.Pair],
 		support[tile.F16], support[tile.BF16], support[tile.TF32], support[tile.E4M3], support[tile.E5M2],
+		support[tile.E2M1x2], support[tile.E8M0],
 	} {
 		register()
 	}

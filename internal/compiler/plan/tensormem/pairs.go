@@ -32,9 +32,13 @@ func Pairs(k plan.Kernel) bool {
 	for _, op := range issues {
 		axes[slotOf(op.Args[1])] = columnAxis(op.Args[1])
 	}
-	halves := planHalves(k, axes)
+	guards := guardsOf(k)
+	halves := planHalves(k, axes, guards)
 	if halves == nil {
 		return false
+	}
+	for _, g := range guards {
+		g.repeat(k)
 	}
 	for _, h := range halves {
 		h.apply(k)
@@ -116,8 +120,12 @@ type half struct {
 }
 
 // planHalves plans each load into the given slots, cut along their axes. It returns nil, and notes why, if one cannot be shared.
-func planHalves(k plan.Kernel, axes map[slot]int) (halves []half) {
-	isCommon, maps := tiling.InStep(k), k.Recipe.TensorMaps
+func planHalves(k plan.Kernel, axes map[slot]int, guards []guard) (halves []half) {
+	var mended []*ir.Op
+	for _, g := range guards {
+		mended = append(mended, g.Op)
+	}
+	isCommon, maps := tiling.InStep(k, mended...), k.Recipe.TensorMaps
 	if isCommon == nil {
 		return nil
 	}

@@ -45,7 +45,8 @@ func Multicast(k plan.Kernel) bool {
 }
 
 // InStep returns a test of whether neighbours along axis 0 make the same load. It returns nil, and notes why, unless their producers can run in step.
-func InStep(k plan.Kernel) (isCommon func(load *ir.Op) bool) {
+// It passes over the Ops that its caller will mend.
+func InStep(k plan.Kernel, mended ...*ir.Op) (isCommon func(load *ir.Op) bool) {
 	// A CTA with no block of its own makes its neighbour's loads, and nothing orders those.
 	if i := slices.IndexFunc(k.Produces(), func(op *ir.Op) bool { return ir.ChannelOf(op).Overwritten }); i >= 0 {
 		k.Note(k.Produces()[i], "no cluster: the kernel may change what is loaded here; write to an array that does not overlap it")
@@ -54,13 +55,21 @@ func InStep(k plan.Kernel) (isCommon func(load *ir.Op) bool) {
 	axes := blockAxes(k.Body)
 	for _, role := range k.Producers() {
 		for _, op := range plan.CodeOf(role).Collect(ir.If, ir.Poll, ir.Item) {
-			if op.Code != ir.If || axes[op.Args[0]]&1 != 0 || k.Blocks().Tickets && axes[op.Args[0]] != 0 {
+			if slices.ContainsFunc(mended, func(o *ir.Op) bool { return op == o || op.Inside(o) }) {
+				continue
+			} else if op.Code != ir.If || axes[op.Args[0]]&1 != 0 || k.Blocks().Tickets && axes[op.Args[0]] != 0 {
 				k.Note(op, "no cluster: neighbours may go different ways here; bound the loop by an array's extent, alike in all blocks")
 				return nil
 			}
 		}
 	}
 	return func(load *ir.Op) bool { return axesOf(load, axes)&1 == 0 }
+}
+
+// DiffersInPair returns a test of whether a value may differ between neighbours along axis 0.
+func DiffersInPair(k plan.Kernel) func(*ir.Value) bool {
+	axes := blockAxes(k.Body)
+	return func(v *ir.Value) bool { return axes[v]&1 != 0 }
 }
 
 // halve leaves each CTA half of the boxes of a transfer, or else half of each box, if it can.

@@ -9,8 +9,12 @@ import (
 // Scales turns each product with block scales that the target has no instruction for into a
 // plain one of BF16s, which hold an element times its scale exactly.
 func Scales(k plan.Kernel) {
+	emulated := map[*ir.Op]bool{}
+	for _, op := range k.Code().Collect(ir.MMA) {
+		emulated[op] = plan.IsScaled(op) && !takesScales(k, op)
+	}
 	k.Rewrite(func(b *ir.Builder, op *ir.Op) ([]*ir.Value, bool) {
-		if !plan.IsScaled(op) || takesScales(k, op) {
+		if !emulated[op] {
 			return nil, false
 		}
 		if p := k.Target.ScaledProduct(op.Args[0].Kind(), op.Args[1].Kind(), op.Args[3].Kind()); p != nil && p.Unit == ir.CTAwise {

@@ -22,9 +22,10 @@ func before(text, added string) edits { return edits{text, added + "\n" + text} 
 func (e edits) and(more edits) edits { return append(e[:len(e):len(e)], more...) }
 
 // kernel returns the sound kernel with some edits. They must break no rule of package ir.
-func (e edits) kernel(t *testing.T, card string) plan.Kernel {
+func (e edits) kernel(t *testing.T, card string) plan.Kernel { return e.on(t, sound, card) }
+
+func (e edits) on(t *testing.T, text, card string) plan.Kernel {
 	t.Helper()
-	text := sound
 	for i := 0; i < len(e); i += 2 {
 		if n := strings.Count(text, e[i]); n != 1 {
 			t.Fatalf("%q occurs %d times", e[i], n)
@@ -51,9 +52,13 @@ type change struct {
 const accepted = ""
 
 func try(t *testing.T, rule func(plan.Kernel) error, changes ...change) {
+	tryOn(t, sound, "sm_90a", rule, changes...)
+}
+
+func tryOn(t *testing.T, kernel, card string, rule func(plan.Kernel) error, changes ...change) {
 	for _, c := range changes {
 		t.Run(c.name, func(t *testing.T) {
-			err := rule(c.edits.kernel(t, "sm_90a"))
+			err := rule(c.edits.on(t, kernel, card))
 			if (err == nil) != (c.want == accepted) || err != nil && !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}

@@ -19,14 +19,14 @@ def room_for(matrix: tma.tensor_descriptor) -> gl.shared_memory_descriptor:
 
 
 @gluon.constexpr_function
-def rows_layout(rows: int, columns: int, ctas: int) -> bw.TensorMemoryLayout:
-    return bw.TensorMemoryLayout((rows // ctas, columns), 1, [[1, 0], [2, 0]][: ctas // 2], ctas > 1)
+def rows_layout(rows: int, columns: int, ctas: int, at_once: int) -> bw.TensorMemoryLayout:
+    return bw.TensorMemoryLayout((min(rows // ctas, at_once), columns), 1, [[1, 0], [2, 0]][: ctas // 2], ctas > 1)
 
 
 @gluon.jit
-def by_rows(TYPE: constexpr, ROWS: constexpr, COLUMNS: constexpr) -> bw.tensor_memory_descriptor:
-    """Tensor memory for a matrix whose rows the CTAs share out."""
-    return bw.allocate_tensor_memory(TYPE, [ROWS, COLUMNS], rows_layout(ROWS, COLUMNS, gl.num_ctas()))
+def by_rows(TYPE: constexpr, ROWS: constexpr, COLUMNS: constexpr, AT_ONCE: constexpr = 128) -> bw.tensor_memory_descriptor:
+    """Tensor memory for a matrix whose rows the CTAs share out. An instruction takes at most AT_ONCE of them."""
+    return bw.allocate_tensor_memory(TYPE, [ROWS, COLUMNS], rows_layout(ROWS, COLUMNS, gl.num_ctas(), AT_ONCE))
 
 
 @gluon.jit
@@ -54,11 +54,12 @@ def gluon_product(
     TRANSPOSED: constexpr,
     SHAPE: constexpr = "32x32b",
     COPIED: constexpr = False,
+    AT_ONCE: constexpr = 128,
 ) -> None:
     """Adds to C, by pairs if there are several CTAs. C moves in the given shape. A may be copied to tensor memory."""
     SHARED: constexpr = gl.num_ctas() > 2  # B, between pairs
     x, y = room_for(a), room_for(b)
-    sums = by_rows(gl.float32, M, N)
+    sums = by_rows(gl.float32, M, N, AT_ONCE)
     full, empty = mbarrier.allocate_mbarrier(two_ctas=gl.num_ctas() > 1), mbarrier.allocate_mbarrier()
     mbarrier.init(full, 1)
     mbarrier.init(empty, 2 if SHARED else 1)
