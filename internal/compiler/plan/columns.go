@@ -116,7 +116,11 @@ func AccumulatorColumns(op *ir.Op) Columns {
 
 // SignalBytes is the size of the buffer Signals, for a kernel that may come to have one.
 func (k Kernel) SignalBytes() int {
-	if k.Target.TensorColumns == 0 || k.Body.Collect(ir.MMA, ir.Issue) == nil {
+	mayUse := func(op *ir.Op) bool {
+		unit := ir.Attr[ir.MMAAttr](op).Unit
+		return unit == ir.Undecided || unit == ir.CTAwise
+	}
+	if k.Target.TensorColumns == 0 || !slices.ContainsFunc(k.Body.Collect(ir.MMA, ir.Issue), mayUse) {
 		return 0
 	}
 	return ir.TileAlign + abi.AlignUp(2*k.ScaleSet()/PacketColumns*PacketBytes, ir.TileAlign)

@@ -121,7 +121,7 @@ func (k Kernel) DropUnusedMaps() {
 	var kept []abi.TensorMap
 	places := map[int]int{}
 	for op := range k.Body.All() {
-		if t := ir.Attr[ir.AccessAttr](op).TMA; t != nil {
+		if t := ir.TMAOf(op); t != nil {
 			for i, index := range t.Maps {
 				if _, known := places[index]; !known {
 					places[index], kept = len(kept), append(kept, k.Recipe.TensorMaps[index])

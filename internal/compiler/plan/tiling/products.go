@@ -26,6 +26,10 @@ var operandAxes = [...]string{"mk", "kn", "mn", "mk", "kn"}
 func Products(k plan.Kernel) {
 	room := k.SharedRoom(1) - k.ChannelBytes(1) - k.ProducerScratch()
 	free := k.Target.TensorColumns - k.ScaleColumns().Count
+	if signals := k.SignalBytes(); signals > 0 && room < 2*ir.TileAlign { // the least for two factors
+		k.Note(k.Code().Collect(ir.MMA)[0], "no tensor memory: the Shared arrays leave no room for its barriers; make them 1 KiB smaller")
+		room, free = room+signals, 0
+	}
 	chained := slices.ContainsFunc(k.Code().Collect(ir.MMA), func(op *ir.Op) bool { return !plan.IsLoaded(op.Args[0]) })
 	with := map[*ir.Value]*ir.Value{}
 	var build func(b *ir.Builder, x, y, acc *ir.Value, scales ...*ir.Value) *ir.Value

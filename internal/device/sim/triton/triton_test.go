@@ -29,10 +29,10 @@ func (p *product) operands(kernel string, rows, columns, steps int) *launch {
 		"M": m, "N": n, "K": k, "BM": p.m, "BN": p.n, "BK": p.k, "TRANSPOSED": p.transposed, "A": p.a.name, "B": p.b.name,
 	}}
 	maps.Copy(l.settings, p.settings)
-	if p.transposed {
-		a, b = a.transposed(), b.transposed()
-	}
 	l.args = []argument{{matrix: a}, {matrix: b}, {matrix: c}}
+	if p.transposed {
+		l.args[0].matrix, l.args[1].matrix = a.transposed(), b.transposed()
+	}
 	if p.scales != nil {
 		group := map[*elementType]int{ue8m0: 32, e4m3: 16}[p.scales]
 		ofA, ofB := randomScales(p.scales, m, k/group), randomScales(p.scales, n, k/group)
@@ -107,6 +107,9 @@ func attention(queries int, specialized bool) *launch {
 	}
 }
 
+// transposing is an instruction descriptor as Triton writes it, with the bits that transpose both factors.
+func transposing(descriptor int) string { return fmt.Sprint(descriptor | 3<<15) }
+
 func TestTriton(t *testing.T) {
 	triton := startCompiler(t)
 	interleaved, specialized := settings{"INTERLEAVED": true}, settings{"SPECIALIZED": true}
@@ -142,6 +145,7 @@ func TestTriton(t *testing.T) {
 		{100, "fp8 transposed", product{a: e5m2, b: e4m3, transposed: true}.byTMA(), `kind::f8f6f4`},
 		{100, "specialized", product{n: 64, settings: specialized}.byTMA(), `kind::f16 setmaxnreg`},
 		{100, "MXFP8", product{a: e4m3, b: e5m2, scales: ue8m0, n: 64, k: 128}.scaled(), `kind::mxf8f6f4`},
+		{100, "MXFP8 transposed", product{a: e4m3, scales: ue8m0, n: 128, k: 128, transposed: true}.scaled(), `kind::mxf8f6f4 ` + transposing(0x08a00000)},
 		{100, "MXFP8 by MXFP4", product{a: e4m3, b: e2m1, scales: ue8m0, n: 128, k: 128, settings: interleaved}.scaled(), `kind::mxf8f6f4 warpx4`},
 		{100, "MXFP4", product{a: e2m1, scales: ue8m0, n: 128, k: 128}.scaled(), `kind::mxf4\.`},
 		{100, "NVFP4", product{a: e2m1, scales: e4m3, n: 256, k: 128, settings: interleaved}.scaled(), `kind::mxf4nvf4 warpx4`},
@@ -152,7 +156,7 @@ func TestTriton(t *testing.T) {
 		{100, "16x128b", product{k: 32, settings: settings{"SHAPE": "16x128b"}}.inGluon(1), `ld.*16x128b st.*16x128b`},
 		{100, "16x256b", product{m: 64, settings: settings{"SHAPE": "16x256b"}}.inGluon(1), `ld.*16x256b st.*16x256b`},
 		{100, "8 columns", product{n: 8}.plain(), `kind::f16`},
-		{100, "s8 transposed", product{a: s8, sums: s32, transposed: true}.byTMA(), `kind::i8`},
+		{100, "s8 transposed", product{a: s8, sums: s32, transposed: true}.byTMA(), `kind::i8 ` + transposing(0x080804a0)},
 		{100, "twice 64 rows", product{settings: settings{"SHAPE": "16x256b", "AT_ONCE": 64}}.inGluon(1), `mma.*1048576 ld.*16x256b`},
 		{100, "copied", product{a: f32, k: 32, settings: settings{"COPIED": true}}.inGluon(1), `cp.*128x256b`},
 		{100, "pair", product{m: 256}.inGluon(2), `mma.cta_group::2 2d.cta_group::2`},

@@ -57,10 +57,10 @@ def tma_product(
     """Persistent: the grid may be smaller than the number of tiles."""
     for block in tl.range(tl.program_id(0), M // BM * (N // BN), tl.num_programs(0), warp_specialize=SPECIALIZED):
         m, n = block // (N // BN) * BM, block % (N // BN) * BN
-        sums = tl.zeros((BM, BN), tl.float32)
+        sums = tl.zeros((BM, BN), c.dtype)
         for k in range(0, K, BK):
             if TRANSPOSED:
-                sums = tl.dot(a.load([k, m]).T, b.load([k, n]), sums)
+                sums = tl.dot(a.load([k, m]).T, b.load([k, n]), sums, out_dtype=sums.dtype)
             else:
                 sums = tl.dot(a.load([m, k]), b.load([n, k]).T, sums)
         c.store([m, n], sums)
@@ -81,6 +81,7 @@ def scaled_product(
     A: constexpr,
     B: constexpr,
     GROUP: constexpr,
+    TRANSPOSED: constexpr,
     INTERLEAVED: constexpr = False,
 ) -> None:
     """GROUP elements along K share a scale. A and B name the elements' types."""
@@ -89,11 +90,14 @@ def scaled_product(
     B_PER_BYTE: constexpr = 2 if B == "e2m1" else 1
     sums = tl.zeros((BM, BN), tl.float32)
     for k in range(0, K, BK):
-        x = tl.load(tile(a, m, k // A_PER_BYTE, BM, BK // A_PER_BYTE, K // A_PER_BYTE))
-        y = tl.load(tile(b, n, k // B_PER_BYTE, BN, BK // B_PER_BYTE, K // B_PER_BYTE))
+        if TRANSPOSED:  # of fp8, with one tile along M
+            x, y = tl.load(tile(a, k, m, BK, BM, BM)).T, tl.load(tile(b, k, n, BK, BN, N))
+        else:
+            x = tl.load(tile(a, m, k // A_PER_BYTE, BM, BK // A_PER_BYTE, K // A_PER_BYTE))
+            y = tl.load(tile(b, n, k // B_PER_BYTE, BN, BK // B_PER_BYTE, K // B_PER_BYTE)).T
         x_scales = load_scales(a_scales, m, k // GROUP, BM, BK // GROUP, K // GROUP, INTERLEAVED)
         y_scales = load_scales(b_scales, n, k // GROUP, BN, BK // GROUP, K // GROUP, INTERLEAVED)
-        sums = tl.dot_scaled(x, x_scales, A, y.T, y_scales, B, sums)
+        sums = tl.dot_scaled(x, x_scales, A, y, y_scales, B, sums)
     tl.store(tile(c, m, n, BM, BN, N), sums)
 
 
