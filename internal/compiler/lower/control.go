@@ -93,9 +93,18 @@ func (l *lowerer) declare(vs []*ir.Value, add func(ir.Type) *ir.Value) {
 		case ir.InShared:
 			l.values[v] = values{add(ir.Scalar(ir.U32))}
 		default:
-			l.values[v] = l.withPadding(v.Type, each(v.Type.PerThread(), func(int) *ir.Value { return add(ir.Scalar(k)) }))
+			if inWords(v.Type) {
+				l.values[v] = l.withPadding(v.Type, l.unpack(k, each(v.Type.PerThread()/4, func(int) *ir.Value { return add(ir.Scalar(ir.U32)) })))
+			} else {
+				l.values[v] = l.withPadding(v.Type, each(v.Type.PerThread(), func(int) *ir.Value { return add(ir.Scalar(k)) }))
+			}
 		}
 	}
+}
+
+// inWords reports whether a tile crosses control flow four elements to a register. The assembler pairs halves, but not bytes.
+func inWords(t ir.Type) bool {
+	return t.HasLayout() && t.Kind.Size() == 1 && t.Kind != ir.Bool && t.PerThread()%4 == 0
 }
 
 // carry returns the scalars by which from become to.
@@ -103,6 +112,8 @@ func (l *lowerer) carry(from, to []*ir.Value) (scalars values) {
 	for i, v := range from {
 		if v.Kind() == ir.Ptr {
 			scalars = append(scalars, l.pointer(v, l.kind(to[i])))
+		} else if inWords(to[i].Type) {
+			scalars = append(scalars, l.pack(withoutPadding(v.Type, l.get(v)))...)
 		} else if to[i].Type.Storage != ir.InFlight {
 			scalars = append(scalars, withoutPadding(v.Type, l.get(v))...)
 		}
