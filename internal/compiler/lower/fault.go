@@ -9,12 +9,14 @@ import (
 )
 
 func (l *lowerer) check(op *ir.Op) {
-	site, known := l.sites[op]
-	if !known {
-		site = l.addSite(op.Attr.(abi.FaultSite), len(op.Args)-1)
-		l.sites[op] = site
+	l.faultUnless(l.scalar(op.Args[0]), l.siteOf(op), l.scalars(op.Args[1:])...)
+}
+
+func (l *lowerer) siteOf(check *ir.Op) int {
+	if _, known := l.sites[check]; !known {
+		l.sites[check] = l.addSite(check.Attr.(abi.FaultSite), len(check.Args)-1)
 	}
-	l.faultUnless(l.scalar(op.Args[0]), site, l.scalars(op.Args[1:])...)
+	return l.sites[check]
 }
 
 func (l *lowerer) addSite(site abi.FaultSite, numbers int) int {
@@ -32,12 +34,16 @@ func (l *lowerer) status(offset uintptr) *ir.Value {
 // not trap, since that would cost the process its CUDA context.
 func (l *lowerer) faultUnless(ok *ir.Value, site int, numbers ...*ir.Value) {
 	l.when(l.Not(ok), func() {
-		if l.awaitsAfter != nil {
-			l.AwaitLastLaunch()
-		}
-		l.report(site, l.scope.threadID, numbers...)
+		l.reportAfterLastLaunch(site, numbers)
 		l.abort()
 	})
+}
+
+func (l *lowerer) reportAfterLastLaunch(site int, numbers values) {
+	if l.awaitsAfter != nil {
+		l.AwaitLastLaunch()
+	}
+	l.report(site, l.scope.threadID, numbers...)
 }
 
 // report records a fault, if it is the first. thread is nil in block code.

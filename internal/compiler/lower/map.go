@@ -12,6 +12,8 @@ func (l *lowerer) mapTiles(op *ir.Op) {
 		tiles, t := l.tiles(op.Args), op.Args[0].Type
 		if n := t.PerThread(); n > 1 && n*len(slices.Collect(op.All())) > ir.MaxMapCode {
 			return l.mapInLoop(op, tiles)
+		} else if n > 1 && looksUp(op) {
+			return l.lookUp(op, tiles)
 		}
 		return tabulate(len(tiles[0]), func(r int) values { return l.callOnElements(op, l.isElement(t, r), element(tiles, r)) })
 	}

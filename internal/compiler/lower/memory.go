@@ -22,13 +22,16 @@ func (l *lowerer) arg(op *ir.Op) {
 	l.define(op, l.unpack(k, values{l.Argument(stored(k), l.scalar(op.Args[0]))}))
 }
 
-func (l *lowerer) load(op *ir.Op) {
+func (l *lowerer) load(op *ir.Op) { l.loadIf(op, l.Bool(true)) }
+
+// loadIf gives zeros unless cond holds.
+func (l *lowerer) loadIf(op *ir.Op, cond *ir.Value) {
 	space := nvptx.Constant
 	if op.Code == ir.Load {
 		space = l.loadSpace(op.Args[0])
 	}
 	k := l.kind(op.Result())
-	l.defineScalars(op.Results, l.unpack(k, l.ld(space, k, len(op.Results), l.scalar(op.Args[0]), l.Bool(true), nil))...)
+	l.defineScalars(op.Results, l.unpack(k, l.ld(space, k, len(op.Results), l.scalar(op.Args[0]), cond, l.Const(k, 0)))...)
 }
 
 func (l *lowerer) store(op *ir.Op) {

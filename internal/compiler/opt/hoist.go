@@ -10,7 +10,7 @@ import (
 // of Map, Threads and the like. It is for tile level: at thread level every such
 // value would hold a register, and the assembler knows better how many are free.
 //
-// In thread code, the Checks and Loads that open a loop move too, as those of
+// The Checks and Loads that open a Map, or a loop in thread code, move too, as those of
 // "i < ends.At(row)" do. They run at least once, so that nothing runs in vain.
 func Hoist(f *ir.Func) bool { return hoistWithin(f.Body) }
 
@@ -30,7 +30,7 @@ func hoistWithin(r *ir.Region) (changed bool) {
 // hoistOutOf appends what can leave owner to the region that owner belongs in.
 func hoistOutOf(owner *ir.Op) (changed bool) {
 	inner := owner.Regions[0]
-	opening := owner.Code == ir.Loop && inThreadCode(owner) // all that stays so far is arithmetic
+	opening := owner.Code == ir.Map || owner.Code == ir.Loop && inThreadCode(owner) // all that stays so far is arithmetic
 	readOnly := opening && onlyReads(owner)
 	for _, op := range inner.Drain() {
 		invariant := !slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return v.Home() == inner })
