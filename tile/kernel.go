@@ -76,6 +76,8 @@ type Hints struct {
 	Defer Switch
 	// PingPong has warpgroups take turns to start a loop's products.
 	PingPong Switch
+	// Overlap keeps a loop's arithmetic before the wait for a product that runs beside it. The assembler would wait sooner.
+	Overlap bool
 }
 
 // A Switch is a hint that is [On] or [Off]. The zero value leaves the choice to the compiler.

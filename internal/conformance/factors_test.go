@@ -56,8 +56,14 @@ func factorSuite() (s suite) {
 		r.takes(requantising[int8, int32](r, 128, 96, tile.Hints{}), "by shuffles")
 		r.takes(requantising[tile.TF32, float32](r, 64, 24, tile.Hints{}), "by shuffles")
 	})
+	s.add("looked_up", func(r *rig) {
+		k := lookedUp{Ends: generate(r, func(i int) int { return i * 7 % 30 }, 40), Table: random[int32](r, 30), Out: zeros[int32](r, 40, 72)}
+		r.run(k)
+		k.Table, k.Out = k.Table.Slice(0, 0, 28), scratch[int32](r, 40, 72)
+		r.fault(k, "index 28 is out of range", [3]int{}, -1)
+	})
 	s.add("steered", func(r *rig) {
-		r.takes(requantising[f16, float32](r, 128, 64, tile.Hints{Defer: tile.On, PingPong: tile.On, Occupancy: 1, Registers: 192}), "a trip late")
+		r.takes(requantising[f16, float32](r, 128, 64, tile.Hints{Defer: tile.On, PingPong: tile.On, Occupancy: 1, Registers: 192, Overlap: true}), "a trip late", "only after the arithmetic")
 		r.takes(requantising[f16, float32](r, 128, 64, tile.Hints{Defer: tile.Off, PingPong: tile.Off}), "runs on into")
 	})
 	for _, top := range []int{0, 1} { // above a view that starts lower lie elements that must read as zero
@@ -74,6 +80,23 @@ func factorSuite() (s suite) {
 		})
 	}
 	return s
+}
+
+// lookedUp reads arrays for each element: by its row, and by its column only in a branch that guards that.
+type lookedUp struct {
+	one
+	Ends  tile.Array[int]
+	Table tile.Array[int32]
+	Out   tile.Array[int32]
+}
+
+func (k lookedUp) Run(tile.Block) {
+	put2(k.Out, tile.MapIndex(tile.Full[int32](1, 40, 72), func(x int32, at tile.Coord) int32 {
+		if at[1] < k.Ends.At(at[0]) {
+			x += k.Table.At(at[1]) // faults
+		}
+		return x
+	}))
 }
 
 // requantised makes the signs of one product's sums the first factor of another.

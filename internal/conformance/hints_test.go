@@ -36,6 +36,7 @@ func TestExplainIsEnoughToTuneBy(t *testing.T) {
 		{tile.Hints{Producer: tile.Off}, 128, 128, "a copy in shared memory", "loaded ahead"},
 		{tile.Hints{Producer: tile.On, PingPong: tile.On}, 128, 128, "play ping-pong", "the hint"},
 		{tile.Hints{PingPong: tile.On}, 64, 64, "PingPong: On is not followed: it takes 8 warps", "play"},
+		{tile.Hints{Overlap: true}, 128, 128, "Overlap: true is not followed", "only after"},
 		{tile.Hints{Defer: tile.On}, 32, 64, "Defer: On is not followed", "a trip late"},
 		{tile.Hints{}, 32, 64, "no wgmma: it needs 4 warps, and a result whose rows are a multiple of 64 and columns of 8", "spills"},
 	} {

@@ -62,7 +62,7 @@ func appendHints(key []byte, h tile.Hints) []byte {
 		return key
 	}
 	for _, n := range [...]int{h.Warps, h.Stages, h.Occupancy, h.Cluster[0], h.Cluster[1], h.Cluster[2], flag(h.Unchecked), flag(h.Prefetch),
-		h.Registers, int(h.Producer), int(h.Defer), int(h.PingPong)} {
+		h.Registers, int(h.Producer), int(h.Defer), int(h.PingPong), flag(h.Overlap)} {
 		key = binary.AppendUvarint(key, uint64(n))
 	}
 	return key

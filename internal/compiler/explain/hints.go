@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
@@ -26,6 +27,7 @@ func hints(k plan.Kernel) {
 		{"Producer", tile.On, k.Hints.Producer == tile.On, producer},
 		{"Defer", tile.On, k.Signature.Hints.Defer == tile.On, deferral},
 		{"PingPong", tile.On, k.Hints.PingPong == tile.On, pingPong},
+		{"Overlap", true, k.Hints.Overlap, overlap},
 	} {
 		if n, isNumber := h.value.(int); isNumber && n < 0 {
 			h.instead = func(plan.Kernel) string { return "it is negative" }
@@ -130,6 +132,13 @@ func deferral(k plan.Kernel) string {
 func pingPong(k plan.Kernel) string {
 	if !ir.Attr[ir.RoleAttr](k.Consumer()).PingPong {
 		return "it takes 8 warps or more, and a loop with wgmma in which they do not wait for each other"
+	}
+	return ""
+}
+
+func overlap(k plan.Kernel) string {
+	if !slices.ContainsFunc(k.Code().Collect(ir.Wait), k.IsHeldBack) {
+		return "no loop has arithmetic beside a wgmma"
 	}
 	return ""
 }

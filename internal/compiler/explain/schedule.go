@@ -23,6 +23,10 @@ func Schedule(k plan.Kernel) {
 			k.Note(op, "%v×%v by %v, factors read from %s and %s", op.Args[0].Type, op.Args[1].Type, op.Attr.(ir.MMAAttr).Unit, place(op.Args[0]), place(op.Args[1]))
 			k.Note(op, "the sums' index bits are in %v", op.Result().Type.Layout())
 			slowerUnit(k, op)
+		case ir.Wait:
+			if k.IsHeldBack(op) {
+				k.Note(op, "is waited for only after the arithmetic beside it")
+			}
 		case ir.Arrive:
 			for _, v := range op.Args {
 				k.Note(op, "%v goes to the last block through device memory, %d bytes at a time, as threads hold it", v.Type, min(16, v.Type.PerThread()*v.Kind().Size()))

@@ -117,6 +117,9 @@ func (l *lowerer) wait(op *ir.Op) {
 		l.tensorWait(op)
 		return
 	}
+	if l.source.IsHeldBack(op) { // the assembler moves no wait across a branch that it cannot decide
+		l.until(func() *ir.Value { return l.Not(l.is(l.Ballot(l.Bool(true)), 0)) })
+	}
 	l.AwaitProducts(op.Attr.(int))
 	if len(l.users[op.Result()]) == 0 { // another product may have them
 		return

@@ -88,3 +88,19 @@ func (k Kernel) SourcesOfFactors() map[*ir.Op]bool {
 	}
 	return feeds
 }
+
+// IsHeldBack reports whether op is a Wait in a loop that follows much arithmetic, and that a hint keeps there.
+func (k Kernel) IsHeldBack(op *ir.Op) bool {
+	const much = 16 // elements of a thread
+	if !k.Hints.Overlap || op.Code != ir.Wait || op.OutermostLoop() == nil {
+		return false
+	}
+	for _, o := range slices.Backward(op.Parent.Ops[:slices.Index(op.Parent.Ops, op)]) {
+		if o.Code == ir.Wait || o.Code == ir.MMA {
+			break
+		} else if o.Code == ir.Map && o.Args[0].Type.PerThread() > much {
+			return true
+		}
+	}
+	return false
+}

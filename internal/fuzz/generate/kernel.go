@@ -182,6 +182,7 @@ func (g *generator) hints() (code string) {
 	hint(10, "Producer", "tile.On", "tile.On", "tile.Off")
 	if g.multiplies {
 		hint(4, "Defer", "tile.On", "tile.On", "tile.Off")
+		hint(4, "Overlap", "true")
 		hint(4, "PingPong", "tile.On", "tile.On", "tile.Off")
 	}
 	return code
