@@ -2,7 +2,6 @@ package ops
 
 import (
 	"cmp"
-	"errors"
 	"math"
 
 	"github.com/gotile/gotile"
@@ -47,7 +46,7 @@ func Attention[T, Out tile.Float](q gotile.Queue, out tile.Array[Out], query, ke
 	if err := checkAttention("Attention", out, query, key, value, o); err != nil || out.Len() == 0 {
 		return err
 	}
-	return attend(q, attentionArrays[T, Out]{out: out, query: query, key: key}, value, o)
+	return attend("Attention", q, attentionArrays[T, Out]{out: out, query: query, key: key}, value, o)
 }
 
 // AttentionWithLogSum is [Attention] that also gives the natural logarithm of Σ exp(score) for each query, which
@@ -61,7 +60,7 @@ func AttentionWithLogSum[T, Out tile.Float](q gotile.Queue, out tile.Array[Out],
 		checkOutput(op, []string{"logSum", "query", "key", "value"}, logSum, query, key, value), checkStarts(op, "logSum", logSum, o)); err != nil || logSum.Len() == 0 {
 		return err
 	}
-	return attend(q, attentionArrays[T, Out]{out, logSum, query, key}, value, o)
+	return attend(op, q, attentionArrays[T, Out]{out, logSum, query, key}, value, o)
 }
 
 // attentionArrays lacks the values, whose type may change.
@@ -71,7 +70,7 @@ type attentionArrays[T, Out any] struct {
 	query, key tile.Array[T]
 }
 
-func attend[T, Out tile.Float](q gotile.Queue, a attentionArrays[T, Out], value tile.Array[T], o AttentionOptions) error {
+func attend[T, Out tile.Float](op string, q gotile.Queue, a attentionArrays[T, Out], value tile.Array[T], o AttentionOptions) error {
 	c, batch, heads, rows := cardOf(q), a.key.Dim(0), a.key.Dim(1), a.query.Dim(1)/a.key.Dim(1)*a.query.Dim(2)
 	// The heads that share keys become one long head, where nothing tells their rows apart. In decoding they then fill one tile.
 	if newPattern(o, a.query, a.key).isPlain() && joins(a.query, 2) && joins(a.out, 2) && (isZero(a.logSum) || joins(a.logSum, 2)) {
@@ -80,28 +79,16 @@ func attend[T, Out tile.Float](q gotile.Queue, a attentionArrays[T, Out], value 
 			a.logSum = a.logSum.Reshape(batch, heads, rows)
 		}
 	}
-	switch {
-	case sizeOf[T]() == 8:
-		return q.Launch(newAttention[T, double](c, a, value, o))
-	case sizeOf[T]() > 1:
-		return q.Launch(newAttention[T, single](c, a, value, o))
-	case !repaysCopy(c, rows, a.query, value):
-		return q.Launch(newAttention[tile.BF16, single](c, a, value, o))
-	case o.FP8Weights && isZero(o.Starts): // wgmma reads bytes only along K, and TMA only from multiples of 16
-		room, err := gotile.Empty[T](q.Device(), batch, heads, value.Dim(3), tile.CeilDiv(value.Dim(2), 16)*16)
-		if err != nil {
-			return err
-		}
-		defer release(q, room)
-		copied := room.T().Slice(2, 0, value.Dim(2))
-		return errors.Join(Copy(q, copied, value), q.Launch(newAttention[T, single](c, a, copied, o)))
+	s := &steps{q: q}
+	switch sizeOf[T]() {
+	case 8:
+		s.launch(newAttention[T, double](c, a, value, o))
+	case 1:
+		attendInFP8(s, c, a, value, o)
+	default:
+		s.launch(newAttention[T, single](c, a, value, o))
 	}
-	copied, err := gotile.Empty[tile.BF16](q.Device(), shapeOf(value)...)
-	if err != nil {
-		return err
-	}
-	defer release(q, copied)
-	return errors.Join(Copy(q, copied, value), q.Launch(newAttention[tile.BF16, single](c, a, copied, o)))
+	return s.finish(op)
 }
 
 // attention multiplies weights by values in type P, and does the rest in W.
@@ -116,17 +103,18 @@ type attention[T, V, Out, P tile.Float, W precision[W]] struct {
 }
 
 func newAttention[P tile.Float, W precision[W], T, V, Out tile.Float](c card, a attentionArrays[T, Out], value tile.Array[V], o AttentionOptions) attention[T, V, Out, P, W] {
-	scale := o.scaleFor(a.query.Dim(3))
-	if o.Score != nil { // it takes scaled scores
-		scale = 1
-	}
+	p := newPattern(o, a.query, a.key)
+	scale := p.lastScale
 	k := attention[T, V, Out, P, W]{
-		attentionArrays: a, value: value, pattern: newPattern(o, a.query, a.key),
+		attentionArrays: a, value: value, pattern: p,
 		softmax: newWeigher[P, W](math.Abs(scale), a.key.Dim(2)), sharing: uint32(a.query.Dim(1) / a.key.Dim(1)),
+	}
+	if _, bounded := p.score.(unitCap); bounded { // nothing can overflow
+		k.softmax.fused = hasTensorCores[P]()
 	}
 	work := attentionWorkOf(c, k.pattern, a.query, value)
 	plan, parts := planAttention[P](work, a.query, value, scale < 0)
-	k.plan, k.plan.logSum = plan, !isZero(a.logSum)
+	k.plan, k.plan.logSum, k.plan.turned = plan, !isZero(a.logSum), sizeOf[P]() == 1
 	k.blocks = newHeadBlocks(a.out, k.pattern.slots(a.out.Dim(2), plan.queries), tile.CeilDiv(a.out.Dim(3), plan.valueDepth), parts, work.abreast())
 	return k
 }
@@ -134,12 +122,12 @@ func newAttention[P tile.Float, W precision[W], T, V, Out tile.Float](c card, a 
 func (k attention[T, V, Out, P, W]) Grid() tile.Grid { return k.blocks.grid() }
 
 func (k attention[T, V, Out, P, W]) Hints() tile.Hints {
-	return tile.Hints{Warps: max(4, k.plan.queries/16), Occupancy: k.plan.resident}
+	return tile.Hints{Warps: max(4, k.plan.queries/16), Occupancy: k.plan.resident, Overlap: k.plan.overlap}
 }
 
 func (k attention[T, V, Out, P, W]) Run(b tile.Block) {
 	p, at := k.plan, k.blocks.locate(b, true) // the last queries see the most keys
-	s, i := k.pattern.find(k.pattern.starts, at.batch, at.slot, p.queries)
+	s, i := k.pattern.find(at, k.query.Dim(2), k.key.Dim(2), k.pattern.starts, p.queries)
 	if s.lacks(i, p.queries, s.queries) {
 		return
 	}
@@ -178,13 +166,9 @@ func (k attention[T, V, Out, P, W]) attend(s sequence, at headBlock, i int) weig
 	sums := tile.Zeros[W](p.queries, 8) // partial, so that threads add theirs up only at the end
 	acc := tile.Zeros[W](p.queries, p.valueDepth)
 	first, end := at.share(tilesSeen(s.keysSeen, i, p.queries, p.keys))
-	for j := end - 1; j >= first; j-- { // the masked tiles first
-		here := patch{s, at.head, i * p.queries, j * p.keys, p.queries, p.keys, false}
-		some, all := here.covered()
-		if !some {
-			continue
-		}
-		scores := rowProducts[T, W](query, keys.Load(j, 0), queries, keys, i, j, p.deep)
+	nth := func(t uint32) patch { return patch{s, at.head, i, end - 1 - int(t), p.queries, p.keys, false} } // the masked ones first
+	s.sweep(uint32(max(end-first, 0)), nth, func(here patch, all bool) {
+		scores := rowProducts[T, W](query, keys.Load(here.j, 0), queries, keys, i, here.j, p.deep)
 		if s.score != nil {
 			scores, _ = rescore(here, scores)
 		} else if p.negate {
@@ -196,8 +180,11 @@ func (k attention[T, V, Out, P, W]) attend(s sequence, at headBlock, i int) weig
 		weights, newTop, newBase := k.softmax.weigh(scores, top)
 		fade := tile.Map2(base, newBase, k.softmax.fade)
 		top, base, sums = newTop, newBase, sums.Mul(fade).Add(weights.Reshape(p.queries, p.keys/8, 8).Sum(1).Reshape(p.queries, 8))
-		acc = tile.MMA(tile.As[P](weights), tile.As[P](values.Load(j, at.column)), acc.Mul(fade))
-	}
+		if p.turned {
+			weights = inFactorOrder(weights)
+		}
+		acc = tile.MMA(tile.As[P](weights), tile.As[P](values.Load(here.j, at.column)), acc.Mul(fade))
+	})
 	return weighted[W]{acc, base, tile.Map2(sums.Sum(1), top, k.softmax.rounded)}
 }
 

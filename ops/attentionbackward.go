@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"errors"
 	"math"
 
 	"github.com/gotile/gotile"
@@ -18,21 +17,19 @@ func AttentionBackward[T tile.Float](q gotile.Queue, dQuery, dKey, dValue, dOut,
 	if err := checkAttentionBackward(a, out, logSum, o); err != nil || key.Dim(0)*key.Dim(1) == 0 {
 		return err
 	}
-	p := newPattern(o, query, key)
-	notes, err := gotile.Empty[float32](q.Device(), 2, query.Dim(0), query.Dim(1), (query.Dim(2)/noteAlign+p.sequences())*noteAlign)
-	if err != nil {
-		return err
+	s, p, scale := &steps{q: q}, newPattern(o, query, key), o.scaleFor(query.Dim(3))
+	notes := temporary[float32](s, 2, query.Dim(0), query.Dim(1), (query.Dim(2)/noteAlign+p.sequences())*noteAlign)
+	if s.err == nil {
+		switch a.logSums, a.deltas = notes.Index(0, 0), notes.Index(0, 1); sizeOf[T]() {
+		case 8:
+			launchBackward[T, double](s, a, out, logSum, p, scale)
+		case 1:
+			launchBackward[tile.BF16, single](s, a, out, logSum, p, scale)
+		default:
+			launchBackward[T, single](s, a, out, logSum, p, scale)
+		}
 	}
-	defer release(q, notes)
-	a.logSums, a.deltas = notes.Index(0, 0), notes.Index(0, 1)
-	switch scale := o.scaleFor(query.Dim(3)); sizeOf[T]() {
-	case 8:
-		return launchBackward[T, double](q, a, out, logSum, p, scale)
-	case 1:
-		return launchBackward[tile.BF16, single](q, a, out, logSum, p, scale)
-	default:
-		return launchBackward[T, single](q, a, out, logSum, p, scale)
-	}
+	return s.finish("AttentionBackward")
 }
 
 type backwardArrays[T any] struct {
@@ -42,12 +39,14 @@ type backwardArrays[T any] struct {
 
 // launchBackward makes one pass in which blocks own keys, and one in which they own queries. Both work out
 // the weights, which makes seven products in the place of five. But no sum is then shared between blocks.
-func launchBackward[P tile.Float, W precision[W], T tile.Float](q gotile.Queue, a backwardArrays[T], out tile.Array[T], logSum tile.Array[float32], p pattern, scale float64) error {
-	byKeys := gradients[T, P, W]{backwardArrays: a, pattern: p, scale: W(scale), sharing: uint32(a.query.Dim(1) / a.key.Dim(1))}
+func launchBackward[P tile.Float, W precision[W], T tile.Float](s *steps, a backwardArrays[T], out tile.Array[T], logSum tile.Array[float32], p pattern, scale float64) {
+	byKeys := gradients[T, P, W]{backwardArrays: a, pattern: p, scale: W(scale), unit: W(p.lastScale * math.Log2E), sharing: a.query.Dim(1) / a.key.Dim(1)}
 	byQueries := byKeys
-	byKeys.plan, byKeys.blocks = planKeyGradients(cardOf(q), p, a)
-	byQueries.plan, byQueries.blocks = planQueryGradients(cardOf(q), p, a)
-	return errors.Join(q.Launch(newNoteTaker[W](a, out, logSum, p)), q.Launch(keyGradients[T, P, W]{byKeys}), q.Launch(queryGradients[T, P, W]{byQueries}))
+	byKeys.plan, byKeys.blocks = planKeyGradients(cardOf(s.q), p, a)
+	byQueries.plan, byQueries.blocks = planQueryGradients(cardOf(s.q), p, a)
+	s.launch(newNoteTaker[W](a, out, logSum, p))
+	s.launch(keyGradients[T, P, W]{byKeys})
+	s.launch(queryGradients[T, P, W]{byQueries})
 }
 
 // noteAlign keeps the notes of each sequence on 16 bytes, for TMA.
@@ -73,15 +72,15 @@ type noteTaker[T tile.Float, W precision[W]] struct {
 func newNoteTaker[W precision[W], T tile.Float](a backwardArrays[T], out tile.Array[T], logSum tile.Array[float32], p pattern) noteTaker[T, W] {
 	depth := tileExtent(out.Dim(3), 32, 256)
 	rows := 8192 / depth
-	p.score, p.mask, p.endsEarly, p.startsLate = nil, nil, false, false // one kernel serves them all
-	return noteTaker[T, W]{out, a.dOut, logSum, a.logSums, a.deltas, p, newHeadBlocks(out, p.slots(p.queries, rows), 1, 1, 1), rows, depth}
+	p.score, p.mask, p.bounded, p.windowed = nil, nil, false, false // one kernel serves them all
+	return noteTaker[T, W]{out, a.dOut, logSum, a.logSums, a.deltas, p, newHeadBlocks(out, p.slots(out.Dim(2), rows), 1, 1, 1), rows, depth}
 }
 
 func (k noteTaker[T, W]) Grid() tile.Grid { return k.blocks.grid() }
 
 func (k noteTaker[T, W]) Run(b tile.Block) {
 	at := k.blocks.locate(b, false)
-	s, i := k.pattern.find(k.pattern.starts, at.batch, at.slot, k.rows)
+	s, i := k.pattern.find(at, k.out.Dim(2), math.MaxInt32, k.pattern.starts, k.rows) // it reads no key
 	outs, dOuts := queryRows(s, k.out, at.head).Tiled(k.rows, k.depth), queryRows(s, k.dOut, at.head).Tiled(k.rows, k.depth)
 	logSum, delta := queryRows(s, k.logSum, at.head).Tiled(k.rows).Load(i), tile.Zeros[W](k.rows, 1)
 	for j := range outs.Count(1) {
@@ -99,11 +98,11 @@ func (k noteTaker[T, W]) Run(b tile.Block) {
 // gradients is what the two passes share. They multiply in type P, and do the rest in W.
 type gradients[T, P tile.Float, W precision[W]] struct {
 	backwardArrays[T]
-	pattern pattern
-	scale   W
-	sharing uint32 // the heads of queries for each of keys
-	blocks  headBlocks
-	plan    backwardPlan `tile:"const"`
+	pattern     pattern
+	scale, unit W   // of products; the last scale, for powers of 2
+	sharing     int `tile:"const"` // the heads of queries for each of keys
+	blocks      headBlocks
+	plan        backwardPlan `tile:"const"`
 }
 
 func (k gradients[T, P, W]) Grid() tile.Grid   { return k.blocks.grid() }
@@ -111,12 +110,11 @@ func (k gradients[T, P, W]) Hints() tile.Hints { return k.plan.hints }
 
 // weigh returns the weights of a patch, and what the scores' gradients are multiples of.
 func (k gradients[T, P, W]) weigh(here patch, all bool, scores tile.Tile[W], logSum tile.Tile[float32]) (weights, factors tile.Tile[W]) {
-	unit, slopes := k.scale*math.Log2E, scores
+	slopes := scores
 	if here.score != nil {
-		unit = math.Log2E
 		scores, slopes = rescore(here, scores)
 	}
-	weights = tile.Map2(scores, logSum, func(score W, logSum float32) W { return (score*unit - W(logSum)).exp2() })
+	weights = tile.Map2(scores, logSum, func(score W, logSum float32) W { return (score*k.unit - W(logSum)).exp2() })
 	if here.score == nil {
 		if !all {
 			weights = hide(here, weights, 0)
@@ -142,7 +140,7 @@ type keyGradients[T, P tile.Float, W precision[W]] struct{ gradients[T, P, W] }
 
 func (k keyGradients[T, P, W]) Run(b tile.Block) {
 	p, at := k.plan, k.blocks.locate(b, false) // the first keys are seen by the most queries
-	s, j := k.pattern.find(k.pattern.keyStarts, at.batch, at.slot, p.keys)
+	s, j := k.pattern.find(at, k.query.Dim(2), k.key.Dim(2), k.pattern.keyStarts, p.keys)
 	if s.lacks(j, p.keys, s.keys) {
 		return
 	}
@@ -152,17 +150,12 @@ func (k keyGradients[T, P, W]) Run(b tile.Block) {
 	sums := keySums[W]{tile.Zeros[W](p.keys, p.depth), tile.Zeros[W](p.keys, p.valueDepth)}
 
 	first, end := at.share(tilesSeen(s.seenBy, j, p.keys, p.queries))
-	next, member := uint32(first), uint32(0) // the heads that share these keys take turns
-	for range uint32(max(end-first, 0)) * k.sharing {
-		i, head := int(next), int(uint32(at.head)*k.sharing+member)
-		if member++; member == k.sharing {
-			next, member = next+1, 0
-		}
-		here := patch{s, head, i * p.queries, j * p.keys, p.queries, p.keys, true}
-		some, all := here.covered()
-		if !some {
-			continue
-		}
+	nth := func(t uint32) patch { // the heads that share these keys take turns
+		heads := uint32(max(k.sharing, 1))
+		return patch{s, at.head*k.sharing + int(t%heads), first + int(t/heads), j, p.queries, p.keys, true}
+	}
+	s.sweep(uint32(max(end-first, 0)*k.sharing), nth, func(here patch, all bool) {
+		i, head := here.i, here.head
 		queries, dOuts := queryRows(s, k.query, head).Tiled(p.queries, p.depth), queryRows(s, k.dOut, head).Tiled(p.queries, p.valueDepth)
 		logSum, delta := notesOf(s, k.logSums, head).Tiled(p.queries).Load(i), notesOf(s, k.deltas, head).Tiled(p.queries).Load(i)
 		query, dOut := queries.Load(i, 0), dOuts.Load(i, 0)
@@ -170,7 +163,7 @@ func (k keyGradients[T, P, W]) Run(b tile.Block) {
 		dScores := factors.Mul(rowProducts[T, W](value, dOut, values, dOuts, j, i, k.blocks.wide).Sub(tile.As[W](delta)))
 		sums.dValue = tile.MMA(tile.As[P](weights), k.columns(dOut, dOuts, i, at), sums.dValue)
 		sums.dKey = tile.MMA(tile.As[P](dScores), k.columns(query, queries, i, at), sums.dKey)
-	}
+	})
 	last := true
 	if k.blocks.joined {
 		sums, last = tile.Join(b, 0, sums, keySums[W].add)
@@ -192,11 +185,11 @@ type queryGradients[T, P tile.Float, W precision[W]] struct{ gradients[T, P, W] 
 
 func (k queryGradients[T, P, W]) Run(b tile.Block) {
 	p, at := k.plan, k.blocks.locate(b, true)
-	s, i := k.pattern.find(k.pattern.starts, at.batch, at.slot, p.queries)
+	s, i := k.pattern.find(at, k.query.Dim(2), k.key.Dim(2), k.pattern.starts, p.queries)
 	if s.lacks(i, p.queries, s.queries) {
 		return
 	}
-	keyHead := int(uint32(at.head) / k.sharing)
+	keyHead := at.head / max(k.sharing, 1)
 	queries, dOuts := queryRows(s, k.query, at.head).Tiled(p.queries, p.depth), queryRows(s, k.dOut, at.head).Tiled(p.queries, p.valueDepth)
 	keys, values := keyRows(s, k.key, keyHead).Tiled(p.keys, p.depth), keyRows(s, k.value, keyHead).Tiled(p.keys, p.valueDepth)
 	dQueries := queryRows(s, k.dQuery, at.head).Tiled(p.queries, p.depth)
@@ -207,16 +200,12 @@ func (k queryGradients[T, P, W]) Run(b tile.Block) {
 
 	dQuery := tile.Zeros[W](p.queries, p.depth)
 	first, end := tilesSeen(s.keysSeen, i, p.queries, p.keys)
-	for j := end - 1; j >= first; j-- {
-		here := patch{s, at.head, i * p.queries, j * p.keys, p.queries, p.keys, false}
-		some, all := here.covered()
-		if !some {
-			continue
-		}
-		key := keys.Load(j, 0)
+	nth := func(t uint32) patch { return patch{s, at.head, i, end - 1 - int(t), p.queries, p.keys, false} }
+	s.sweep(uint32(max(end-first, 0)), nth, func(here patch, all bool) {
+		j, key := here.j, keys.Load(here.j, 0)
 		_, factors := k.weigh(here, all, rowProducts[T, W](query, key, queries, keys, i, j, k.blocks.wide), logSum)
 		dScores := factors.Mul(rowProducts[T, W](dOut, values.Load(j, 0), dOuts, values, i, j, k.blocks.wide).Sub(tile.As[W](delta)))
 		dQuery = tile.MMA(tile.As[P](dScores), k.columns(key, keys, j, at), dQuery)
-	}
+	})
 	dQueries.Store(tile.As[T](dQuery.Scale(k.scale)), i, at.column)
 }

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gotile/gotile/tile"
@@ -33,6 +34,8 @@ func checkAttentionInputs[T, Out any](op string, out tile.Array[Out], query, key
 		return fmt.Errorf("ops.%s: Scale must be finite, but it is %v", op, o.Scale)
 	case o.Window < 0:
 		return fmt.Errorf("ops.%s: Window must not be negative, but it is %d", op, o.Window)
+	case (o.Score != nil || o.Mask != nil) && max(query.Dim(seq), key.Dim(seq)) > math.MaxInt32:
+		return fmt.Errorf("ops.%s: with a Score or a Mask, seq must be under 2³¹, but query is %s and key is %s", op, describe(query), describe(key))
 	case capped && !(softCap > 0 && isFinite(float32(softCap)) && isFinite(float32(1/softCap))):
 		return fmt.Errorf("ops.%s: a SoftCap must be positive and finite, but it is %v; for none, leave Score nil", op, softCap)
 	case isZero(o.Starts) && isZero(o.KeyStarts):

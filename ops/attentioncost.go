@@ -15,17 +15,17 @@ type attentionWork struct {
 	window               int  // the most keys that a query sees
 	rowBytes             int  // of a key and its value
 	straddles            bool // rows lie across the 32-byte sectors of memory
-	causal               bool
+	causal               bool // or likely to be much like that
 }
 
 // attentionWorkOf takes packed sequences to be equally long, since only the device knows.
 func attentionWorkOf[T, V any](c card, p pattern, query tile.Array[T], value tile.Array[V]) attentionWork {
 	n := p.sequences()
 	w := attentionWork{
-		card: c, heads: query.Dim(0) * query.Dim(1), keyHeads: value.Dim(0) * value.Dim(1), sequences: n, queries: tile.CeilDiv(p.queries, n), keys: tile.CeilDiv(p.keys, n),
-		rowBytes: query.Dim(3)*sizeOf[T]() + value.Dim(3)*sizeOf[V](), straddles: sizeOf[V]() > 1 && value.Stride(2)*sizeOf[V]()%32 != 0, causal: p.endsEarly,
+		card: c, heads: query.Dim(0) * query.Dim(1), keyHeads: value.Dim(0) * value.Dim(1), sequences: n, queries: tile.CeilDiv(query.Dim(2), n), keys: tile.CeilDiv(value.Dim(2), n),
+		rowBytes: query.Dim(3)*sizeOf[T]() + value.Dim(3)*sizeOf[V](), straddles: sizeOf[V]() > 1 && value.Stride(2)*sizeOf[V]()%32 != 0, causal: p.bounded || p.mask != nil,
 	}
-	if w.window = w.keys; p.startsLate {
+	if w.window = w.keys; p.windowed {
 		w.window = p.before + 1 + p.after
 	}
 	return w

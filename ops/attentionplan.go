@@ -12,7 +12,8 @@ type attentionPlan struct {
 	deep                             bool // the d of queries takes more than one tile
 	resident                         int  // blocks on a multiprocessor; 0 leaves that to the compiler
 	joined                           int  // the rows of a tile that blocks join, where they share a query's keys; else 0
-	negate, logSum                   bool
+	turned                           bool // valueTurner has made the values
+	negate, logSum, overlap          bool
 }
 
 // planAttention returns the plan that should be quickest, and into how many parts it cuts the keys.
@@ -58,11 +59,6 @@ func planAttention[P, T, V tile.Float](w attentionWork, query tile.Array[T], val
 
 func suitsWarpgroups[T, V any](c card, query tile.Array[T], value tile.Array[V]) bool {
 	return !c.host && !c.compact && max(query.Dim(3), value.Dim(3)) <= 256
-}
-
-// repaysCopy reports whether fp8 values, with so many queries for each head, are worth a copy that wgmma can read where it lands.
-func repaysCopy[T any](c card, queries int, query, value tile.Array[T]) bool {
-	return suitsWarpgroups(c, query, value) && queries > 128
 }
 
 func roundedDepth[T any](a tile.Array[T], step int) int {

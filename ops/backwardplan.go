@@ -30,8 +30,13 @@ func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys bool) (ow
 		return 64, 32, depths(128)
 	}
 	p = backwardPlan{depth: roundedDepth(a.query, 16), valueDepth: roundedDepth(a.value, 16), hints: tile.Hints{Warps: 8, Occupancy: 1}}
-	if ownsKeys && p.depth+p.valueDepth > 128 {
+	switch shallow := p.depth+p.valueDepth <= 128; {
+	case ownsKeys && !shallow: // its two sums leave registers for no more
 		return 128, 64, p
+	case ownsKeys:
+		p.hints.Overlap = true
+	case !shallow:
+		p.hints.Defer, p.hints.PingPong = tile.Off, tile.On
 	}
 	return 128, 128, p
 }
@@ -40,7 +45,7 @@ func planKeyGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]
 	own, step, p := backwardTiles(c, a, true)
 	p.keys, p.queries = own, step
 	w := attentionWorkOf(c, pattern, a.query, a.value)
-	slots, columns := pattern.slots(pattern.keys, own), p.columns(a.query.Dim(3), a.value.Dim(3))
+	slots, columns := pattern.slots(a.key.Dim(2), own), p.columns(a.query.Dim(3), a.value.Dim(3))
 
 	// Few keys leave multiprocessors idle, unless blocks share their queries.
 	const fewestTrips = 16
@@ -53,7 +58,7 @@ func planKeyGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]
 func planQueryGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]) (backwardPlan, headBlocks) {
 	own, step, p := backwardTiles(c, a, false)
 	p.queries, p.keys = own, step
-	g := newHeadBlocks(a.query, pattern.slots(pattern.queries, own), p.columns(a.query.Dim(3), 0), 1, attentionWorkOf(c, pattern, a.query, a.value).abreast())
+	g := newHeadBlocks(a.query, pattern.slots(a.query.Dim(2), own), p.columns(a.query.Dim(3), 0), 1, attentionWorkOf(c, pattern, a.query, a.value).abreast())
 	g.wide = p.columns(a.query.Dim(3), a.value.Dim(3)) > 1
 	return p, g
 }

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 
 	"github.com/gotile/gotile/tile"
@@ -12,20 +13,25 @@ type pattern struct {
 	score             Score
 	mask              Mask
 	starts, keyStarts tile.Array[int32]
-	halvings          uint8 // that it takes to find a sequence
-	queries, keys     int   // of all sequences that lie end to end
-	before, after     int   // the keys that a query sees on each side of its own
-	scale             float32
+	halvings          uint8   // that it takes to find a sequence
+	before, after     int     // the keys in a query's window on each side of its own
+	firstScale        float32 // of products, before the Score
+	lastScale         float64 // of what that gives, or of products if there is none
 
-	endsEarly, startsLate, packed bool `tile:"const"` // after counts; before does; the starts do
+	bounded, windowed, packed bool `tile:"const"` // it is causal or has a window; it has a window; it has starts
 }
 
 func newPattern[T any](o AttentionOptions, query, key tile.Array[T]) pattern {
 	p := pattern{
-		score: o.Score, mask: o.Mask, queries: query.Dim(2), keys: key.Dim(2), scale: float32(o.scaleFor(query.Dim(3))),
-		endsEarly: o.Causal && query.Dim(2) > 1 || o.Window > 0, startsLate: o.Window > 0, packed: !isZero(o.Starts),
+		score: o.Score, mask: o.Mask, lastScale: o.scaleFor(query.Dim(3)),
+		bounded: o.Causal && query.Dim(2) > 1 || o.Window > 0, windowed: o.Window > 0, packed: !isZero(o.Starts),
 	}
-	if p.before = min(max(o.Window-1, 0), p.queries+p.keys); !o.Causal {
+	if c, capped := o.Score.(SoftCap); capped && 0x1p-20 < c && c < 0x1p20 {
+		p.score, p.firstScale, p.lastScale = unitCap{}, float32(p.lastScale/float64(c)), float64(c)
+	} else if o.Score != nil {
+		p.firstScale, p.lastScale = float32(p.lastScale), 1
+	}
+	if p.before = min(max(o.Window-1, 0), query.Dim(2)+key.Dim(2)); !o.Causal {
 		p.after = p.before
 	}
 	if p.packed {
@@ -35,7 +41,7 @@ func newPattern[T any](o AttentionOptions, query, key tile.Array[T]) pattern {
 }
 
 // isPlain reports whether all queries are treated alike, wherever they are.
-func (p pattern) isPlain() bool { return !p.endsEarly && !p.packed && p.score == nil && p.mask == nil }
+func (p pattern) isPlain() bool { return !p.bounded && !p.packed && p.score == nil && p.mask == nil }
 
 // sequences is the number that lie end to end.
 func (p pattern) sequences() int {
@@ -54,17 +60,19 @@ func (p pattern) slots(rows, height int) int {
 	return tile.CeilDiv(rows, height)
 }
 
-// sequence is a pattern on one sequence, whose rows of queries and of keys begin at so many.
+// sequence is a pattern on one sequence: so many rows of queries and of keys, from the first of each on.
 type sequence struct {
 	pattern
-	batch, number, firstQuery, firstKey int
+	batch, number        int
+	queries, keys        int
+	firstQuery, firstKey int
 }
 
-// find returns the sequence of a slot, and which of its tiles that is. starts is p's own, for queries or for keys.
-// The tile lies outside the sequence if the slot is a wasted one.
-func (p pattern) find(starts tile.Array[int32], batch, slot, height int) (s sequence, i int) {
+// find returns the sequence of a block, in arrays of so many queries and keys, and which of its tiles the block has.
+// starts is p's own, for queries or for keys. The tile lies outside the sequence if the slot is a wasted one.
+func (p pattern) find(at headBlock, queries, keys int, starts tile.Array[int32], height int) (s sequence, i int) {
 	if !p.packed {
-		return sequence{pattern: p, batch: batch, number: batch}, slot
+		return sequence{p, at.batch, at.batch, queries, keys, 0, 0}, at.slot
 	}
 	last := p.sequences() - 1
 	rows := func(starts tile.Array[int32], n, all int) (first, count int) {
@@ -74,19 +82,19 @@ func (p pattern) find(starts tile.Array[int32], batch, slot, height int) (s sequ
 		}
 		return first, end - first
 	}
-	rows(p.starts, min(slot, last), p.queries) // the search could pass over a bad one
-	rows(p.keyStarts, min(slot, last), p.keys)
+	rows(p.starts, min(at.slot, last), queries) // the search could pass over a bad one
+	rows(p.keyStarts, min(at.slot, last), keys)
 
 	firstSlot := func(n int) int { return int(uint32(starts.At(n))/uint32(height)) + n }
-	s = sequence{pattern: p, batch: batch}
+	s = sequence{pattern: p, batch: at.batch}
 	for step := range p.halvings {
-		if n := min(s.number+1<<((p.halvings-1-step)&31), last); firstSlot(n) <= slot {
+		if n := min(s.number+1<<((p.halvings-1-step)&31), last); firstSlot(n) <= at.slot {
 			s.number = n
 		}
 	}
-	s.firstQuery, s.queries = rows(p.starts, s.number, p.queries)
-	s.firstKey, s.keys = rows(p.keyStarts, s.number, p.keys)
-	return s, slot - firstSlot(s.number)
+	s.firstQuery, s.queries = rows(p.starts, s.number, queries)
+	s.firstKey, s.keys = rows(p.keyStarts, s.number, keys)
+	return s, at.slot - firstSlot(s.number)
 }
 
 // lacks reports whether find has given a wasted slot, for a sequence of so many rows.
@@ -110,25 +118,24 @@ func sequenceRows[T any](s sequence, a tile.Array[T], head, first, count int) ti
 
 // keysSeen returns the first key in a query's window, which may be negative, and the end of the window.
 func (s sequence) keysSeen(query int) (first, end int) {
-	if end = s.keys; s.endsEarly {
-		end -= max(0, s.queries-1-s.after-query)
+	switch own := query + s.keys - s.queries; {
+	case s.windowed:
+		return own - s.before, min(own+s.after+1, s.keys)
+	case s.bounded:
+		return 0, min(own+1, s.keys)
 	}
-	if s.startsLate {
-		first = query + s.keys - s.queries - s.before
-	}
-	return first, end
+	return 0, s.keys
 }
 
 // seenBy is the reverse of keysSeen. Both ends may lie outside the sequence.
 func (s sequence) seenBy(key int) (first, end int) {
-	own := key + s.queries - s.keys
-	if end = s.queries; s.startsLate {
-		end = min(end, own+s.before+1)
+	switch own := key + s.queries - s.keys; {
+	case s.windowed:
+		return own - s.after, min(own+s.before+1, s.queries)
+	case s.bounded:
+		return own, s.queries
 	}
-	if s.endsEarly {
-		first = own - s.after
-	}
-	return first, end
+	return 0, s.queries
 }
 
 // tilesSeen returns the tiles of columns that some row of the i-th tile meets, by keysSeen or seenBy.
@@ -147,13 +154,16 @@ func (s sequence) blind() int {
 	return first
 }
 
-// A patch is a tile of scores: so many queries and keys of one head, from these on.
+// A patch is a tile of scores: the i-th tile of one head's queries by the j-th of its keys, which have so many each.
 // Its rows are queries, unless it is transposed. Rows past the sequence's end are never used.
 type patch struct {
 	sequence
-	head, query, key, queryCount, keyCount int
-	transposed                             bool
+	head, i, j, queryCount, keyCount int
+	transposed                       bool
 }
+
+func (p patch) query() int { return p.i * p.queryCount }
+func (p patch) key() int   { return p.j * p.keyCount }
 
 // place takes coordinates that may be padding to the nearest that are not.
 func (p patch) place(at tile.Coord) Place {
@@ -161,7 +171,9 @@ func (p patch) place(at tile.Coord) Place {
 	if p.transposed {
 		query, key = key, query
 	}
-	return Place{p.number, p.head, min(p.query+query, p.queries-1), min(p.key+key, p.keys-1)}
+	// In 31 bits, so that the user's arithmetic on them can be proved to need only 32.
+	within := func(first, i, count int) int { return int(min(uint32(first)+uint32(i), uint32(count-1)&math.MaxInt32)) }
+	return Place{p.number, p.head, within(p.query(), query, p.queries), within(p.key(), key, p.keys)}
 }
 
 // covered reports whether some of the scores count, and whether all do.
@@ -169,14 +181,14 @@ func (p patch) covered() (some, all bool) {
 	var corner tile.Coord
 	if p.transposed {
 		corner[0], corner[1] = p.keyCount-1, p.queryCount-1
-		_, end := p.seenBy(p.key)
-		first, _ := p.seenBy(p.key + p.keyCount - 1)
-		all = p.query+p.queryCount <= end && (!p.endsEarly || p.query >= first)
+		_, end := p.seenBy(p.key())
+		first, _ := p.seenBy(p.key() + p.keyCount - 1)
+		all = p.query()+p.queryCount <= end && (!p.bounded || p.query() >= first)
 	} else {
 		corner[0], corner[1] = p.queryCount-1, p.keyCount-1
-		_, end := p.keysSeen(p.query)
-		first, _ := p.keysSeen(p.query + p.queryCount - 1)
-		all = p.key+p.keyCount <= end && (!p.startsLate || p.key >= first)
+		_, end := p.keysSeen(p.query())
+		first, _ := p.keysSeen(p.query() + p.queryCount - 1)
+		all = p.key()+p.keyCount <= end && (!p.windowed || p.key() >= first)
 	}
 	if p.mask == nil {
 		return true, all
@@ -185,16 +197,46 @@ func (p patch) covered() (some, all bool) {
 	return some, all && every
 }
 
+// sweep visits those of n patches that the mask leaves, and says whether all of their scores count.
+// Each run of them gets a loop with no branch in it, which can be pipelined.
+func (s sequence) sweep(n uint32, nth func(uint32) patch, visit func(here patch, all bool)) {
+	t := uint32(0)
+	run := func() {
+		for ; t < n; t++ {
+			here := nth(t)
+			some, all := here.covered()
+			if !some {
+				return
+			}
+			visit(here, all)
+		}
+	}
+	if s.mask == nil {
+		run()
+		return
+	}
+	for range n { // there are no more runs than that
+		for ; t < n; t++ {
+			if some, _ := nth(t).covered(); some {
+				break
+			}
+		}
+		if run(); t == n {
+			return
+		}
+	}
+}
+
 // hide puts a filler in the place of each score that does not count.
 func hide[W any](p patch, scores tile.Tile[W], filler W) tile.Tile[W] {
 	return tile.MapIndex(scores, func(score W, at tile.Coord) W {
-		first, end := p.keysSeen(p.query + at[0])
-		column, bounded := p.key+at[1], p.startsLate
+		first, end := p.keysSeen(p.query() + at[0])
+		column, startsLate := p.key()+at[1], p.windowed
 		if p.transposed {
-			first, end = p.seenBy(p.key + at[0])
-			column, bounded = p.query+at[1], p.endsEarly
+			first, end = p.seenBy(p.key() + at[0])
+			column, startsLate = p.query()+at[1], p.bounded
 		}
-		if column >= end || bounded && column < first || p.mask != nil && !p.mask.Sees(p.place(at)) {
+		if p.mask != nil && !p.mask.Sees(p.place(at)) || column >= end || startsLate && column < first {
 			return filler
 		}
 		return score
@@ -204,7 +246,7 @@ func hide[W any](p patch, scores tile.Tile[W], filler W) tile.Tile[W] {
 // rescore scales products of queries and keys, and applies the user's Score.
 func rescore[W precision[W]](p patch, products tile.Tile[W]) (scores, slopes tile.Tile[W]) {
 	both := tile.MapIndex(products, func(product W, at tile.Coord) [2]float32 {
-		score, slope := p.score.Apply(float32(product)*p.scale, p.place(at))
+		score, slope := p.score.Apply(float32(product)*p.firstScale, p.place(at))
 		return [2]float32{score, slope}
 	})
 	return tile.Map(both, func(x [2]float32) W { return W(x[0]) }), tile.Map(both, func(x [2]float32) W { return W(x[1]) })

@@ -27,7 +27,15 @@ type Mask interface {
 type SoftCap float32
 
 // Apply implements [Score].
-func (c SoftCap) Apply(score float32, _ Place) (changed, slope float32) {
-	t := mathf.FastTanh(score * (1 / float32(c)))
-	return float32(c) * t, 1 - t*t
+func (c SoftCap) Apply(score float32, at Place) (changed, slope float32) {
+	changed, slope = unitCap{}.Apply(score*(1/float32(c)), at)
+	return float32(c) * changed, slope
+}
+
+// unitCap is SoftCap(1), in one instruction. The factors of another cap become part of the scales.
+type unitCap struct{}
+
+func (unitCap) Apply(score float32, _ Place) (changed, slope float32) {
+	t := mathf.FastTanh(score)
+	return t, 1 - t*t
 }

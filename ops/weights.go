@@ -47,7 +47,7 @@ func newWeigher[P tile.Float, W precision[W]](scale float64, keys int) weigher[P
 func (w weigher[P, W]) start(rows int) (top, base tile.Tile[W]) {
 	lowest := tile.Full(W(0).lowest(), rows, 1)
 	if w.fused && w.coarse > 1 {
-		return lowest.Scale(0.5), lowest
+		return lowest.Scale(1 / w.coarse), lowest
 	}
 	return lowest, lowest
 }
