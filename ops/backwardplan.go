@@ -14,7 +14,7 @@ type backwardPlan struct {
 }
 
 // backwardTiles returns the rows that a block owns, those of a trip, and a plan with the rest.
-func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys bool) (own, step int, p backwardPlan) {
+func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys, scored bool) (own, step int, p backwardPlan) {
 	d, e := a.query.Dim(3), a.value.Dim(3)
 	depths := func(deepest int) backwardPlan {
 		return backwardPlan{depth: tileExtent(d, 32, deepest), valueDepth: tileExtent(e, 32, deepest)}
@@ -31,7 +31,7 @@ func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys bool) (ow
 	}
 	p = backwardPlan{depth: roundedDepth(a.query, 16), valueDepth: roundedDepth(a.value, 16), hints: tile.Hints{Warps: 8, Occupancy: 1}}
 	switch shallow := p.depth+p.valueDepth <= 128; {
-	case ownsKeys && !shallow: // its two sums leave registers for no more
+	case ownsKeys && (!shallow || scored): // its two sums leave registers for no more
 		return 128, 64, p
 	case ownsKeys:
 		p.hints.Overlap = true
@@ -42,7 +42,7 @@ func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys bool) (ow
 }
 
 func planKeyGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]) (backwardPlan, headBlocks) {
-	own, step, p := backwardTiles(c, a, true)
+	own, step, p := backwardTiles(c, a, true, pattern.score != nil)
 	p.keys, p.queries = own, step
 	w := attentionWorkOf(c, pattern, a.query, a.value)
 	slots, columns := pattern.slots(a.key.Dim(2), own), p.columns(a.query.Dim(3), a.value.Dim(3))
@@ -56,7 +56,7 @@ func planKeyGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]
 }
 
 func planQueryGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]) (backwardPlan, headBlocks) {
-	own, step, p := backwardTiles(c, a, false)
+	own, step, p := backwardTiles(c, a, false, pattern.score != nil)
 	p.queries, p.keys = own, step
 	g := newHeadBlocks(a.query, pattern.slots(a.query.Dim(2), own), p.columns(a.query.Dim(3), 0), 1, attentionWorkOf(c, pattern, a.query, a.value).abreast())
 	g.wide = p.columns(a.query.Dim(3), a.value.Dim(3)) > 1

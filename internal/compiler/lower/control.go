@@ -94,7 +94,12 @@ func (l *lowerer) declare(vs []*ir.Value, add func(ir.Type) *ir.Value) {
 			l.values[v] = values{add(ir.Scalar(ir.U32))}
 		default:
 			if inWords(v.Type) {
-				l.values[v] = l.withPadding(v.Type, l.unpack(k, each(v.Type.PerThread()/4, func(int) *ir.Value { return add(ir.Scalar(ir.U32)) })))
+				bytes, order := l.unpack(k, each(v.Type.PerThread()/4, func(int) *ir.Value { return add(ir.Scalar(ir.U32)) })), byIndex(v.Type)
+				elements := make(values, len(bytes))
+				for i, r := range order {
+					elements[r] = bytes[i]
+				}
+				l.values[v] = l.withPadding(v.Type, elements)
 			} else {
 				l.values[v] = l.withPadding(v.Type, each(v.Type.PerThread(), func(int) *ir.Value { return add(ir.Scalar(k)) }))
 			}
@@ -107,13 +112,22 @@ func inWords(t ir.Type) bool {
 	return t.HasLayout() && t.Kind.Size() == 1 && t.Kind != ir.Bool && t.PerThread()%4 == 0
 }
 
+// byIndex sorts a thread's elements, so that those which share a word are neighbours, as products and memory take them.
+func byIndex(t ir.Type) []int {
+	held := t.Shape().Held(t.Layout().Register)
+	order := each(len(held), func(r int) int { return r })
+	slices.SortFunc(order, func(a, b int) int { return int(held[a]) - int(held[b]) })
+	return order
+}
+
 // carry returns the scalars by which from become to.
 func (l *lowerer) carry(from, to []*ir.Value) (scalars values) {
 	for i, v := range from {
 		if v.Kind() == ir.Ptr {
 			scalars = append(scalars, l.pointer(v, l.kind(to[i])))
 		} else if inWords(to[i].Type) {
-			scalars = append(scalars, l.pack(withoutPadding(v.Type, l.get(v)))...)
+			elements, order := withoutPadding(v.Type, l.get(v)), byIndex(to[i].Type)
+			scalars = append(scalars, l.pack(each(len(order), func(i int) *ir.Value { return elements[order[i]] }))...)
 		} else if to[i].Type.Storage != ir.InFlight {
 			scalars = append(scalars, withoutPadding(v.Type, l.get(v))...)
 		}
