@@ -103,6 +103,8 @@ func (k dequantizing[T, P]) Run(tile.Block) {
 		w = tile.As[T](tile.Unpack[float32](pairs, 1).Sub(tile.As[float32](small)).Mul(tile.As[float32](scales)))
 	case "float32_large_zeros":
 		w = tile.As[T](tile.Unpack[float32](pairs, 1).Sub(tile.As[float32](zeros)).Mul(tile.As[float32](scales)))
+	case "interleaved":
+		w = w.Mul(scales).Reshape(64, 2, 8, 4).Permute(0, 1, 3, 2).Reshape(64, 64)
 	case "by_hand":
 		twice := tile.Map(pairs, tile.Bitcast[uint8, P]).Reshape(64, 32, 1).Broadcast(64, 32, 2)
 		w = tile.MapIndex(twice, func(b uint8, at tile.Coord) T { return tile.Convert[T](int(b>>(4*at[2])&15) - 8) }).Reshape(64, 64).Mul(scales)
@@ -171,9 +173,10 @@ func pairSuite() (s suite) {
 	addUnpack[bf16, tile.Uint4x2](&s, "uint4_bf16", tile.Convert[bf16, int])
 
 	addDequantizing[bf16, tile.Uint4x2](&s, "uint4_bf16", "small_zeros", "large_zeros", "float32", "float32_large_zeros", "by_hand")
-	addDequantizing[bf16, tile.Int4x2](&s, "int4_bf16", "small_zeros")
+	addDequantizing[bf16, tile.Int4x2](&s, "int4_bf16", "small_zeros", "interleaved")
+	addDequantizing[bf16, e2m1](&s, "e2m1_bf16", "interleaved")
 	addDequantizing[f16, tile.Int4x2](&s, "int4_f16", "small_zeros", "large_zeros")
-	addDequantizing[f16, e2m1](&s, "e2m1_f16", "float32")
+	addDequantizing[f16, e2m1](&s, "e2m1_f16", "float32", "interleaved")
 	addHalves[f16](&s, "f16")
 	addHalves[bf16](&s, "bf16")
 

@@ -27,10 +27,14 @@ func (l *lowerer) suitsTMA(op *ir.Op, inner int) *ir.Value {
 				atEdge = l.And(atEdge, l.divides(perRun, whole))
 			}
 		}
+		const far = 1 << 30 // coordinates have 32 bits
+		if op.Code == ir.TileLoad && clips.IsInt(1) && origin.IsInt(0) && dim == whole { // all of the axis, as is usual: any tile will do
+			ok = l.And(ok, l.And(l.Lt(l.Int(ir.I64, 0), dim), l.Lt(l.Convert(ir.U64, l.plus(offset, far/2)), l.Int(ir.U64, 2*far))))
+			continue
+		}
 		starts := l.Lt(l.Convert(ir.U64, offset), l.Convert(ir.U64, dim))
 		if op.Code == ir.TileLoad { // it may also start before the argument, as the halo of a convolution does, or after it
 			before := l.And(l.Lt(l.Int(ir.I64, -t.Dim(axis)), offset), l.And(l.Lt(offset, l.Int(ir.I64, 0)), l.And(clips, l.is(origin, 0))))
-			const far = 1 << 30 // coordinates have 32 bits
 			after := l.And(atEdge, l.Lt(l.Convert(ir.U64, l.Or(offset, l.Add(origin, offset))), l.Int(ir.U64, far)))
 			starts = l.Or(starts, l.And(l.Or(before, after), l.Lt(l.Int(ir.I64, 0), dim)))
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/gotile/gotile/internal/ir"
 )
 
-// nibbles returns the word of two floats that are the two elements of one byte, or those less small integers. Otherwise it returns nil.
+// nibbles returns the word of two floats that are 4-bit elements, or those less small integers. Otherwise it returns nil.
 func (h halves) nibbles(v two) *ir.Value {
 	if !v.are(ir.Sub) {
 		if word, bias := h.biased(v); word != nil {
@@ -50,11 +50,12 @@ func (h halves) biased(v two) (word *ir.Value, bias float64) {
 	offset := with(ir.Sub, small)
 	offset -= with(ir.Add, small)
 	flip := with(ir.Xor, func(c *ir.Value) bool { return c.IsInt(8) })
-	if word = h.spread(v, false); word == nil {
+	word, shift := h.spread(v, false)
+	if word == nil {
 		return nil, 0
 	}
 	power := math.Ldexp(1, h.fraction())
-	return h.AndXor(word, h.both(15), h.both(uint32(h.Float(h.kind, power).Bits)|uint32(flip))), power + float64(offset)
+	return h.AndXor(h.Shr(word, shift), h.both(15), h.both(uint32(h.Float(h.kind, power).Bits)|uint32(flip))), power + float64(offset)
 }
 
 // unrounded takes off the conversion of a 16-bit float to float32.
@@ -77,18 +78,18 @@ func (h halves) staysExact(x *ir.Value, bias float64) bool {
 	return -most/2 <= float64(fact.Lo) && float64(fact.Hi)+bias <= most
 }
 
-// smallFloats converts the two elements of an E2M1x2. With their fields moved to a half's, they are too small by its bias, subnormal or not.
+// smallFloats converts two elements of E2M1x2s. With their fields moved to a half's, they are too small by its bias, subnormal or not.
 func (h halves) smallFloats(v two) *ir.Value {
 	if !v.are(ir.Convert) || v.operand(0)[0].Kind() != ir.E2M1x2 {
 		return nil
 	}
-	word := h.spread(v.operand(0), true)
+	word, shift := h.spread(v.operand(0), true)
 	if word == nil {
 		return nil
-	} else if word = h.And(word, h.both(15)); h.kind == ir.F16 {
-		return h.times(h.And(h.Or(h.Shl(word, 12), h.Shl(word, 9)), h.both(1<<15|7<<9)), h.constant(0x1p14))
+	} else if word = h.And(word, h.both(15<<shift)); h.kind == ir.F16 {
+		return h.times(h.And(h.Or(h.Shl(word, 12-shift), h.Shl(word, 9-shift)), h.both(1<<15|7<<9)), h.constant(0x1p14))
 	}
-	return h.times(h.And(h.Mul(word, h.u32(1<<12|1<<6)), h.both(1<<15|7<<6)), h.constant(0x1p126))
+	return h.times(h.And(h.Mul(word, h.u32((1<<12|1<<6)>>shift)), h.both(1<<15|7<<6)), h.constant(0x1p126))
 }
 
 // powers converts the E8M0 that is byte i of a word to a BF16, together with its neighbour.
@@ -98,30 +99,44 @@ func (l legalizer) powers(word *ir.Value, i int) *ir.Value {
 	return h.Halves(ir.BF16, h.fma(both, h.constant(0), both))[i%2] // 255 was an infinity
 }
 
-// spread puts the low 4 bits of a byte at the start of a word and its high 4 at the start of the second half, if v is those.
-// The word's other bits are not clear. With onlyLow, those of v need not be either.
-func (h halves) spread(v two, onlyLow bool) *ir.Value {
-	masked := func(x *ir.Value) (_ *ir.Value, isClear bool) {
-		if x = unextended(x); x.Is(ir.And) && x.Def.Args[1].IsInt(15) {
-			return unextended(x.Def.Args[0]), true
-		}
-		return x, onlyLow
+// A nibble is 4 bits of a byte, or of a word. at counts from the lowest.
+type nibble struct {
+	of *ir.Value
+	at int
+}
+
+// nibbleOf returns the one that x is, or none. With onlyLow, the other bits of x need not be clear.
+func nibbleOf(x *ir.Value, onlyLow bool) (n nibble) {
+	if x = unextended(x); x.Is(ir.And) && x.Def.Args[1].IsInt(15) {
+		x, onlyLow = unextended(x.Def.Args[0]), true
 	}
-	low, isClear := masked(v[0])
-	high, _ := masked(v[1])
-	if !isClear || !high.Is(ir.Shr) || !high.Def.Args[1].IsInt(4) {
-		return nil
+	if x.Is(ir.Shr) && x.Def.Args[1].IsInt(4) {
+		x, n.at = unextended(x.Def.Args[0]), 1
 	}
+	switch {
+	case x.Kind() != ir.U8 && x.Kind() != ir.E2M1x2 || n.at == 0 && !onlyLow:
+		return nibble{}
+	case x.Is(ir.Unpack):
+		return nibble{x.Def.Args[0], 2*x.Def.Attr.(int) + n.at}
+	}
+	return nibble{x, n.at}
+}
+
+// spread returns a word that has two nibbles so many bits into its halves, among other bits. It is nil
+// unless they share a byte, or already lie half a word apart.
+func (h halves) spread(v two, onlyLow bool) (word *ir.Value, shift int) {
 	const twice = 1<<12 | 1
-	switch high = unextended(high.Def.Args[0]); {
-	case high.Kind() != ir.U8 && high.Kind() != ir.E2M1x2:
-	case low.Is(ir.Unpack) && high.Is(ir.Unpack) && low.Kind().Size() == 1 && low.Def.Args[0] == high.Def.Args[0] && low.Def.Attr == high.Def.Attr:
-		i := low.Def.Attr.(int) // a dot product picks the byte as it multiplies
-		return h.Compute("dp2a."+[]string{"lo", "hi"}[i/2]+".u32.u32", ir.U32, h.u32(twice<<(i%2*16)), low.Def.Args[0], h.u32(0))
-	case low == high:
-		return h.Mul(h.bits(low), h.u32(twice))
+	switch x, y := nibbleOf(v[0], onlyLow), nibbleOf(v[1], onlyLow); {
+	case x.of == nil || x.of != y.of:
+	case y.at == x.at+4:
+		return h.Shr(x.of, x.at/2*8), x.at % 2 * 4
+	case y.at != x.at+1 || x.at%2 != 0:
+	case x.of.Kind() == ir.U32: // a dot product picks the byte as it multiplies
+		return h.Compute("dp2a."+[]string{"lo", "hi"}[x.at/4]+".u32.u32", ir.U32, h.u32(twice<<(x.at%4*8)), x.of, h.u32(0)), 0
+	default:
+		return h.Mul(h.bits(x.of), h.u32(twice)), 0
 	}
-	return nil
+	return nil, 0
 }
 
 // unextended takes off the conversions that keep an integer's value, and those between a pair and its byte.

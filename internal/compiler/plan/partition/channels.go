@@ -46,9 +46,10 @@ func (p *partition) batches(loads []*ir.Op) (batches []*batch) {
 	return batches
 }
 
-// shareStage reports whether two loads in a row share barriers: they come the same way, and have the same users or are both small.
+// shareStage reports whether two loads in a row share barriers: they come the same way, and have the same users, make one factor or are both small.
 func (p *partition) shareStage(x, y *ir.Op) bool {
-	return p.comeAlike(x, y) && (p.isAside(x) || slices.Equal(p.users[x], p.users[y]))
+	return p.tma[x] != nil && p.tma[y] != nil && p.makeOneFactor(x, y) ||
+		p.comeAlike(x, y) && (p.isAside(x) || slices.Equal(p.users[x], p.users[y]))
 }
 
 // comeAlike reports whether two loads may use one channel. One warp starts TMA's copies of a tile, but all start those of pages.
@@ -93,4 +94,8 @@ func (p *partition) declare(batches []*batch) {
 			b.channel.handle = p.Declare(ir.Channel, b.channel.ChannelAttr)
 		}
 	}
+}
+
+func (p *partition) makeOneFactor(x, y *ir.Op) bool {
+	return p.decodes[x] != nil && p.decodes[x] == p.decodes[y]
 }

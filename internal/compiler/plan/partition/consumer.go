@@ -8,7 +8,7 @@ import (
 )
 
 // sinkLoads moves the loads that are sent, with the views of them, down to their first use, so that
-// the consumer waits for a tile no sooner than it must. Small ones stay together, to share a stage.
+// the consumer waits for a tile no sooner than it must. Small ones stay together, and those of one factor, to share a stage.
 func (p *partition) sinkLoads(r *ir.Region) {
 	var sinking []*ir.Op
 	origin := func(op *ir.Op) *ir.Op { return plan.RootOf(op.Result()).Def }
@@ -24,7 +24,14 @@ func (p *partition) sinkLoads(r *ir.Region) {
 				due[origin(s)], smallDue = true, smallDue || p.isAside(origin(s))
 			}
 		}
-		isDue := func(s *ir.Op) bool { return due[origin(s)] || smallDue && p.isAside(origin(s)) }
+		isDue := func(s *ir.Op) bool {
+			for load := range due {
+				if load == origin(s) || p.makeOneFactor(load, origin(s)) {
+					return true
+				}
+			}
+			return smallDue && p.isAside(origin(s))
+		}
 		for _, loads := range []bool{true, false} {
 			for _, s := range sinking {
 				if isDue(s) && plan.IsView(s) != loads {

@@ -6,6 +6,7 @@ package partition
 import (
 	"slices"
 
+	"github.com/gotile/gotile/internal/compiler/facts"
 	"github.com/gotile/gotile/internal/compiler/memory"
 	"github.com/gotile/gotile/internal/compiler/opt"
 	"github.com/gotile/gotile/internal/compiler/plan"
@@ -22,18 +23,23 @@ const (
 type partition struct {
 	plan.Kernel
 	memory  memory.Map
-	feeds   map[*ir.Op]bool // the Ops from which a factor is computed
-	factors map[*ir.Op]bool // those that are one, but for views and conversions
-	sent    []*ir.Op        // the loads that producers make, the most needed first
+	feeds   map[*ir.Op]bool      // the Ops from which a factor is computed
+	factors map[*ir.Op]bool      // those that are one, but for views and conversions
+	decodes map[*ir.Op]*ir.Value // the factor that a load and others are all there is to
+	facts   *facts.Facts
+	sent    []*ir.Op // the loads that producers make, the most needed first
 	tma     map[*ir.Op]*ir.TMA
 	users   map[*ir.Op][]*ir.Op // of each load, in its own region
 }
 
 // Specialize hands loads to producers.
 func Specialize(k plan.Kernel) bool {
-	p := &partition{Kernel: k, feeds: k.SourcesOfFactors(), factors: map[*ir.Op]bool{}, tma: map[*ir.Op]*ir.TMA{}}
+	p := &partition{Kernel: k, feeds: k.SourcesOfFactors(), factors: map[*ir.Op]bool{}, decodes: map[*ir.Op]*ir.Value{}, tma: map[*ir.Op]*ir.TMA{}}
 	for _, op := range k.Code().Collect(ir.MMA) {
 		for _, v := range op.Args[:2] {
+			for _, load := range decodedFrom(v) {
+				p.decodes[load] = v
+			}
 			for v = plan.RootOf(v); v.Def != nil && plan.IsConversion(v.Def); {
 				v = plan.RootOf(v.Def.Args[0])
 			}
@@ -141,7 +147,9 @@ func (p *partition) keepWhatFits() {
 		if !p.feeds[load] && !isSmall(load) && len(p.feeds) > 0 {
 			stages = 2
 		}
-		p.tma[load] = p.PlanTMA(load, plan.SlabsOf(load))
+		if !p.isAside(load) || p.startsAligned(load) {
+			p.tma[load] = p.PlanTMA(load, plan.SlabsOf(load))
+		}
 		if channels, bytes := measure(p.batches(append(slices.Clip(p.sent), load)), stages); bytes <= room && channels <= plan.MaxChannels-mostItems {
 			p.sent = append(p.sent, load)
 		} else {
@@ -149,6 +157,35 @@ func (p *partition) keepWhatFits() {
 			p.Note(load, "not loaded ahead: no room in shared memory; load fewer or smaller tiles")
 		}
 	}
+}
+
+// startsAligned reports whether a load is known to start on 16 bytes of its argument's rows. One that is planned for TMA and
+// does not makes the producer wait for its own copy, which costs a small tile far more than cp.async does.
+func (p *partition) startsAligned(load *ir.Op) bool {
+	if load.Code == ir.Gather || load.Access().Window == nil || plan.UnitAxis(load) < 0 {
+		return true
+	} else if p.facts == nil {
+		p.facts = facts.Of(p.Func)
+	}
+	a, axis := load.Access(), plan.UnitAxis(load)
+	return min(p.facts.Multiple(a.Offsets[axis]), p.facts.Multiple(a.Window.Origin[a.Window.Axes[axis]]), 16)*int64(load.Result().Kind().Size()) >= 16
+}
+
+// decodedFrom returns the loads from which a factor is computed, as by dequantising, or nil if more than Maps and views take part.
+func decodedFrom(factor *ir.Value) (loads []*ir.Op) {
+	seen := map[*ir.Op]bool{}
+	for todo := []*ir.Value{factor}; len(todo) > 0; todo = todo[1:] {
+		switch op := todo[0].Def; {
+		case seen[op] || todo[0].Is(ir.Iota) || todo[0].Is(ir.Splat):
+		case todo[0].Is(ir.TileLoad):
+			seen[op], loads = true, append(loads, op)
+		case todo[0].Is(ir.Map) || plan.IsView(op):
+			seen[op], todo = true, append(todo, op.Args...)
+		default:
+			return nil
+		}
+	}
+	return loads
 }
 
 func isSmall(load *ir.Op) bool { return load.Result().Type.Bytes() <= smallBytes }

@@ -20,12 +20,12 @@ func Multicast(k plan.Kernel) bool {
 		return false
 	}
 	var common []*ir.Op
-	readers := map[int]int{}
+	readers := map[int][]*ir.Op{}
 	for _, op := range k.Produces() {
 		for _, load := range plan.Loads(op) {
 			if t := ir.TMAOf(load); t != nil {
 				for _, index := range t.Maps {
-					readers[index]++
+					readers[index] = append(readers[index], load)
 				}
 				if isCommon(load) {
 					common = append(common, load)
@@ -33,11 +33,19 @@ func Multicast(k plan.Kernel) bool {
 			}
 		}
 	}
-	isShared := func(index int) bool { return readers[index] > 1 }
 	for _, load := range common {
-		if t := *ir.TMAOf(load); !slices.ContainsFunc(t.Maps, isShared) && halve(k, &t, load.Result().Type.Slabs()) {
-			ir.SetTMA(load, &t)
-			ir.Edit(load.Owner().Args[0].Def, func(c *ir.ChannelAttr) { c.Multicast = true })
+		// Halving may change a tensor map, so it is done once for all the loads that use it, as those of an unrolled loop do.
+		t := *ir.TMAOf(load)
+		twins := readers[t.Maps[0]]
+		differs := func(op *ir.Op) bool {
+			return !slices.Contains(common, op) || op.Code != load.Code || op.Result().Type != load.Result().Type || !slices.Equal(ir.TMAOf(op).Maps, t.Maps)
+		}
+		hasOthers := func(index int) bool { return !slices.Equal(readers[index], twins) }
+		if twins[0] == load && !slices.ContainsFunc(twins, differs) && !slices.ContainsFunc(t.Maps, hasOthers) && halve(k, &t, load.Result().Type.Slabs()) {
+			for _, twin := range twins {
+				ir.SetTMA(twin, &t)
+				ir.Edit(twin.Owner().Args[0].Def, func(c *ir.ChannelAttr) { c.Multicast = true })
+			}
 			k.EditBlocks(func(b *ir.BlocksAttr) { b.Paired = true })
 		}
 	}
