@@ -65,7 +65,7 @@ func (z sizer) of(n int) int {
 }
 
 func table(z sizer) []row {
-	return slices.Concat(gemmRows(z), matMulRows(z), variationRows(z), loopRows(z), longRows(z), attentionRows(z), patternRows(z), pagedRows(z), linearRows(z), awkwardRows(z), memoryRows(z), algorithmRows(z), scatterRows(z), hostRows(z))
+	return slices.Concat(gemmRows(z), matMulRows(z), variationRows(z), loopRows(z), quantizedRows(z), longRows(z), attentionRows(z), patternRows(z), pagedRows(z), linearRows(z), awkwardRows(z), memoryRows(z), algorithmRows(z), scatterRows(z), hostRows(z))
 }
 
 func volume(extents ...int) float64 {

@@ -47,6 +47,15 @@ var parts = []part{
 	{"rows", "ROWSxWIDTH", rowOps, drawer.rows, copies, func(z sizer, e []int, op string) row {
 		return rowwiseRow(op, z.of(z.of(e[0])), z.of(e[1]))
 	}},
+	{"4-bit", "MxNxK", fourBitFormats, drawer.fourBits, copies, func(z sizer, e []int, format string) row {
+		return fourBitRow(z, format, e[0], e[1], e[2])
+	}},
+	{"block-scaled", "MxNxK", []string{"nt"}, drawer.product, "cublas", func(z sizer, e []int, _ string) row {
+		return blockScaledProductRow(z, 0, e[0], e[1], e[2])
+	}},
+	{"grouped-scaled", "GROUPSxROWSxNxK", []string{"nt"}, drawer.grouped, "cublas", func(z sizer, e []int, _ string) row {
+		return blockScaledProductRow(z, e[0], e[1], e[2], e[3])
+	}},
 }
 
 var storageOrders = []string{"nt", "nn", "tn", "tt"}

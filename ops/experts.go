@@ -50,10 +50,10 @@ func (k expertProduct[T]) Grid() tile.Grid {
 	return tile.Blocks(tile.CeilDiv(k.out.Dim(1), k.tiles.n), k.bands.Len())
 }
 
-// find returns a block's expert, where its rows start and must end, and its tile of columns.
+// findInBands returns a block's expert, where its rows start and must end, and its tile of columns.
 // Neighbouring blocks go down a band, so that they fetch a tile of weights from memory once.
-func (k expertProduct[T]) find(b tile.Block) (expert, first, end, column int) {
-	own, m := k.bands.At(b.ID(1)), uint32(k.tiles.m)
+func findInBands(bands tile.Array[band], b tile.Block, rows int) (expert, first, end, column int) {
+	own, m := bands.At(b.ID(1)), uint32(rows)
 	turn, height := uint32((b.ID(1)-int(own.firstTile))*b.Count(0)+b.ID(0)), max(1, (uint32(own.end-own.first)+m-1)/m)
 	return int(own.expert), int(own.first) + int(turn%height*m), int(own.end), int(turn / height)
 }
@@ -65,7 +65,7 @@ type swiGLU[T tile.Float] struct {
 
 func (k swiGLU[T]) Run(b tile.Block) {
 	t := k.tiles
-	expert, first, end, j := k.find(b)
+	expert, first, end, j := findInBands(k.bands, b, t.m)
 	if first >= end {
 		return
 	}
@@ -85,7 +85,7 @@ type downProduct[T tile.Float] struct{ expertProduct[T] }
 
 func (k downProduct[T]) Run(b tile.Block) {
 	t := k.tiles
-	expert, first, end, j := k.find(b)
+	expert, first, end, j := findInBands(k.bands, b, t.m)
 	if first >= end {
 		return
 	}

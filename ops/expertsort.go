@@ -90,11 +90,34 @@ func (k sorter) totals(b tile.Block) (all, before tile.Tile[int32]) {
 // An allotment is the rows of an expert, and its tiles. Both end before the given one.
 type allotment struct{ rows, end, endTile int32 }
 
+// allot gives each expert so many rows, after those of the experts before it.
+func allot(rows tile.Tile[int32], height int32) tile.Tile[allotment] {
+	return tile.Map(rows, func(n int32) allotment { return allotment{n, n, (n + height - 1) / height} }).
+		Scan(0, func(x, y allotment) allotment { return allotment{y.rows, x.end + y.end, x.endTile + y.endTile} })
+}
+
+// bandOf returns that of the i-th tile of rows. There are width shares, which is a power of two.
+func bandOf(shares tile.Array[allotment], width int, i, height int32) band {
+	expert := 0
+	for step := width / 2; step > 0; step /= 2 {
+		if shares.At(expert+step-1).endTile <= i {
+			expert += step
+		}
+	}
+	a := shares.At(expert)
+	if i >= a.endTile {
+		return band{}
+	}
+	start := a.endTile - (a.rows+height-1)/height
+	skipped := (i - start) / bandHeight * bandHeight
+	first := a.end - a.rows + skipped*height
+	return band{int32(expert), first, first + min(a.end-first, bandHeight*height), start + skipped}
+}
+
 func (k sorter) Run(b tile.Block) {
 	height := int32(k.height)
 	all, before := k.totals(b)
-	allotted := tile.Map(all, func(n int32) allotment { return allotment{n, n, (n + height - 1) / height} }).
-		Scan(0, func(x, y allotment) allotment { return allotment{y.rows, x.end + y.end, x.endTile + y.endTile} })
+	allotted := allot(all, height)
 	shares, next := tile.Shared[allotment](b, k.width), tile.Shared[int32](b, k.width)
 	shares.Tiled(k.width).Store(allotted, 0)
 	next.Tiled(k.width).Store(tile.Map2(allotted, before, func(a allotment, before int32) int32 { return a.end - a.rows + before }), 0)
@@ -110,19 +133,6 @@ func (k sorter) Run(b tile.Block) {
 
 	bands := k.bands.Slice(0, b.ID(0)*k.bands.Len()/b.Count(0), (b.ID(0)+1)*k.bands.Len()/b.Count(0))
 	b.Threads(bands.Len(), func(t tile.Thread) {
-		i, expert := int32(b.ID(0)*k.bands.Len()/b.Count(0)+t.ID()), 0
-		for step := k.width / 2; step > 0; step /= 2 {
-			if shares.At(expert+step-1).endTile <= i {
-				expert += step
-			}
-		}
-		var own band
-		if a := shares.At(expert); i < a.endTile {
-			start := a.endTile - (a.rows+height-1)/height
-			skipped := (i - start) / bandHeight * bandHeight
-			first := a.end - a.rows + skipped*height
-			own = band{int32(expert), first, first + min(a.end-first, bandHeight*height), start + skipped}
-		}
-		bands.Set(own, t.ID())
+		bands.Set(bandOf(shares, k.width, int32(b.ID(0)*k.bands.Len()/b.Count(0)+t.ID()), height), t.ID())
 	})
 }

@@ -3,6 +3,7 @@ package ops
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/gotile/gotile/tile"
 )
@@ -31,6 +32,10 @@ func sameShape[A, B any](a tile.Array[A], b tile.Array[B]) bool {
 		same = same && a.Dim(axis) == b.Dim(axis)
 	}
 	return same
+}
+
+func hasShape[T any](a tile.Array[T], shape ...int) bool {
+	return !isZero(a) && slices.Equal(shapeOf(a), shape)
 }
 
 // fromEnd is the extent of the n-th axis from the end, from 1. A missing axis has extent 1.

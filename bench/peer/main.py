@@ -22,6 +22,7 @@ import cases
 import inputs
 import mixture
 import patterns
+import quantized
 import serving
 import timing
 
@@ -96,7 +97,7 @@ class Server:
 
     def pose(self, problem: Json) -> cases.Case:
         tensors = [inputs.draw(seed, spec, self.device) for seed, spec in enumerate(problem["inputs"] or [])]
-        module = next(m for m in (algorithms, mixture, patterns, serving, cases) if hasattr(m, problem["kind"]))
+        module = next(m for m in (algorithms, mixture, patterns, serving, quantized, cases) if hasattr(m, problem["kind"]))
         case: cases.Case = getattr(module, problem["kind"])(*tensors, **(problem["args"] or {}))
         return case
 

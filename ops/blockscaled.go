@@ -1,0 +1,200 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/tile"
+)
+
+// scaleBlock is the run along K, and for b also along N, that has one scale.
+const scaleBlock = 128
+
+// BlockScaledMatMul computes c = a·b, for shapes [M,N], [M,K] and [K,N], where each 1×128 of a and each 128×128 of b has a scale.
+// The scales are [M,K/128] and [K/128,N/128], rounded up. Each block's products are summed before they are scaled, and added in float32.
+// It is fastest where a and b are contiguous along K, and aScales along M.
+func BlockScaledMatMul[T tile.E4M3 | tile.E5M2, Out tile.Float](q gotile.Queue, c tile.Array[Out], a tile.Array[T], aScales tile.Array[float32], b tile.Array[T], bScales tile.Array[float32]) error {
+	if err := checkBlockScaled("BlockScaledMatMul", c, a, aScales, b, bScales); err != nil || c.Len() == 0 {
+		return err
+	}
+	on := cardOf(q)
+	t := blockScaledTiling(on, c.Dim(0), c.Dim(1))
+	parts, steps := t.split(c.Dim(0), c.Dim(1), a.Dim(1), on.multiprocessors)
+	return q.Launch(blockScaledMatMul[T, Out]{blockScaled[T, Out]{c, a, b, aScales, bScales, t, 0, tile.Hints{}}, parts, steps})
+}
+
+// GroupedBlockScaledMatMul is [BlockScaledMatMul] with a weight for each group of rows, as a mixture of experts has: b is [G,K,N],
+// and bScales [G,K/128,N/128]. Group g is the rows from ends[g-1], or 0, up to ends[g]. G is at most 2,048, and M at most 2³⁰.
+//
+// ends stays on the device. If it falls, or passes M, that is a Fault. Rows past its last are left as they are.
+func GroupedBlockScaledMatMul[T tile.E4M3 | tile.E5M2, Out tile.Float](q gotile.Queue, c tile.Array[Out], a tile.Array[T], aScales tile.Array[float32],
+	b tile.Array[T], bScales tile.Array[float32], ends tile.Array[int32]) error {
+	const op = "GroupedBlockScaledMatMul"
+	groups := fromEnd(ends, 1)
+	if !hasShape(ends, groups) || groups > mostExperts || fromEnd(c, 2) > mostRoutes {
+		return fmt.Errorf("ops.%s: ends needs the shape [G], with at most %d groups of %d rows in all, but it is %s and c is %s", op, mostExperts, mostRoutes, describe(ends), describe(c))
+	}
+	if err := cmp.Or(checkBlockScaled(op, c, a, aScales, b, bScales, groups), checkOutput(op, []string{"c", "ends"}, c, ends)); err != nil || c.Len() == 0 || groups == 0 {
+		return err
+	}
+	t := blockScaledTiling(cardOf(q), tile.CeilDiv(2*c.Dim(0), groups), c.Dim(1)*groups) // groups are uneven
+	s := &steps{q: q}
+	s.launch(groupedBlockScaled[T, Out]{blockScaled[T, Out]{c, a, b, aScales, bScales, t, 0, tile.Hints{}}, bandsOf(s, ends, c.Dim(0), t.m)})
+	return s.finish(op)
+}
+
+// checkBlockScaled takes the leading extents of b and its scales.
+func checkBlockScaled[T, Out any](op string, c tile.Array[Out], a tile.Array[T], aScales tile.Array[float32], b tile.Array[T], bScales tile.Array[float32], groups ...int) error {
+	m, n, k := fromEnd(c, 2), fromEnd(c, 1), fromEnd(a, 1)
+	deep, wide := tile.CeilDiv(k, scaleBlock), tile.CeilDiv(n, scaleBlock)
+	if !hasShape(c, m, n) || !hasShape(a, m, k) || !hasShape(b, append(groups, k, n)...) {
+		return fmt.Errorf("ops.%s: c = a·b needs shapes [M,N], [M,K] and [K,N], with any groups first in b, but c is %s, a is %s and b is %s", op, describe(c), describe(a), describe(b))
+	} else if want := append(groups, deep, wide); !hasShape(aScales, m, deep) || !hasShape(bScales, want...) {
+		return fmt.Errorf("ops.%s: the scales need shapes %v and %v, but aScales is %s and bScales is %s", op, []int{m, deep}, want, describe(aScales), describe(bScales))
+	}
+	return cmp.Or(checkOutput(op, []string{"c", "a", "b"}, c, a, b), checkOutput(op, []string{"c", "aScales", "bScales"}, c, aScales, bScales))
+}
+
+func blockScaledTiling(on card, m, n int) tiling {
+	if m <= 64 {
+		return tiling{m: tileExtent(m, 16, 64), n: scaleBlock, k: scaleBlock, transposed: true, splits: true}
+	}
+	return tiling{m: 128, n: scaleBlock, k: scaleBlock}
+}
+
+// blockScaled is one product.
+type blockScaled[T, Out tile.Float] struct {
+	c                tile.Array[Out]
+	a, b             tile.Array[T]
+	aScales, bScales tile.Array[float32]
+	tiles            tiling     `tile:"const"`
+	halves           int        `tile:"const"`
+	hints            tile.Hints `tile:"const"`
+}
+
+func (p blockScaled[T, Out]) Hints() tile.Hints { return p.hints }
+
+// sum adds up the tile that starts at a row and a column, over the steps from first up to end.
+func (p blockScaled[T, Out]) sum(row, column, first, steps int) [2]tile.Tile[float32] {
+	t := p.tiles
+	zeros := tile.Zeros[float32](t.m, t.n)
+	if t.transposed {
+		zeros = tile.Zeros[float32](t.n, t.m)
+	}
+	acc := [2]tile.Tile[float32]{zeros, zeros}
+	for s := range min(steps, p.aScales.Dim(1)) {
+		s += first
+		as := p.aScales.Tiled(t.m, 1).LoadAt(row, s)
+		bs := p.bScales.Tiled(1, 1).Load(s, column/scaleBlock)
+		a, b := p.a.Tiled(t.m, t.k).LoadAt(row, s*t.k), p.b.Tiled(t.k, t.n).LoadAt(s*t.k, column)
+		scales := as.Mul(bs)
+		if t.transposed {
+			a, b, scales = b.T(), a.T(), scales.T()
+		}
+		acc[0] = acc[0].Add(tile.MMA(a, b, zeros).Mul(scales))
+		if p.halves == 1 {
+			scales = p.aScales.Tiled(t.m, 1).LoadAt(row+t.m, s).Mul(bs)
+			acc[1] = acc[1].Add(tile.MMA(p.a.Tiled(t.m, t.k).LoadAt(row+t.m, s*t.k), b, zeros).Mul(scales))
+		} else if p.halves == 2 {
+			scales = as.Mul(p.bScales.Tiled(1, 1).Load(s, column/scaleBlock+1))
+			acc[1] = acc[1].Add(tile.MMA(a, p.b.Tiled(t.k, t.n).LoadAt(s*t.k, column+t.n), zeros).Mul(scales))
+		}
+	}
+	return acc
+}
+
+func (p blockScaled[T, Out]) store(sum tile.Tile[float32], row, column int) {
+	if p.tiles.transposed {
+		sum = sum.T()
+	}
+	p.c.Tiled(p.tiles.m, p.tiles.n).StoreAt(tile.As[Out](sum), row, column)
+}
+
+func (p blockScaled[T, Out]) size() (m, n int) {
+	return p.tiles.m << (p.halves & 1), p.tiles.n << (p.halves >> 1)
+}
+
+type blockScaledMatMul[T, Out tile.Float] struct {
+	blockScaled[T, Out]
+	parts, steps int // of K, and of each part
+}
+
+func (k blockScaledMatMul[T, Out]) Grid() tile.Grid {
+	m, n := k.size()
+	return tile.Blocks(tile.CeilDiv(k.c.Dim(0), m), tile.CeilDiv(k.c.Dim(1), n), k.parts)
+}
+
+func (k blockScaledMatMul[T, Out]) Run(b tile.Block) {
+	m, n := k.size()
+	row, column := b.ID(0)*m, b.ID(1)*n
+	if !k.tiles.splits {
+		sums := k.sum(row, column, 0, k.aScales.Dim(1))
+		k.store(sums[0], row, column)
+		if k.halves > 0 {
+			k.store(sums[1], row+m-k.tiles.m, column+n-k.tiles.n)
+		}
+	} else if sum, last := tile.Join(b, 2, k.sum(row, column, b.ID(2)*k.steps, k.steps)[0], tile.Tile[float32].Add); last {
+		k.store(sum, row, column)
+	}
+}
+
+type groupedBlockScaled[T, Out tile.Float] struct {
+	blockScaled[T, Out]
+	bands tile.Array[band]
+}
+
+func (k groupedBlockScaled[T, Out]) Grid() tile.Grid {
+	_, n := k.size()
+	return tile.Blocks(tile.CeilDiv(k.c.Dim(1), n), k.bands.Len())
+}
+
+func (k groupedBlockScaled[T, Out]) Run(b tile.Block) {
+	m, n := k.size()
+	g, row, end, j := findInBands(k.bands, b, m)
+	if row >= end {
+		return
+	}
+	// A group's last tile takes in rows of the next, since TMA clips only at an array's edge. Their sums are not stored.
+	p, column := k.blockScaled, j*n
+	p.c, p.b, p.bScales = p.c.Slice(0, 0, end), p.b.Index(0, g), p.bScales.Index(0, g)
+	sums := p.sum(row, column, 0, p.aScales.Dim(1))
+	p.store(sums[0], row, column)
+	if k.halves > 0 {
+		p.store(sums[1], row+m-k.tiles.m, column+n-k.tiles.n)
+	}
+}
+
+// banding cuts groups of rows into tiles. It has a band for the most tiles that any ends can give.
+type banding struct {
+	bands  tile.Array[band]
+	ends   tile.Array[int32]
+	rows   int
+	width  int   `tile:"const"` // of a tile that has all groups
+	height int32 `tile:"const"` // of a tile of rows
+}
+
+func bandsOf(s *steps, ends tile.Array[int32], rows, height int) tile.Array[band] {
+	bands := temporary[band](s, (rows+min(ends.Len(), rows)*(height-1))/height)
+	s.launch(banding{bands, ends, rows, tileExtent(ends.Len(), 32, mostExperts), int32(height)})
+	return bands
+}
+
+func (k banding) Grid() tile.Grid { return k.bands.Tiled(sortingThreads).Grid() }
+
+func (k banding) Run(b tile.Block) {
+	ends := k.ends.Tiled(k.width)
+	sizes := tile.Map3(ends.LoadAt(-1), ends.Load(0), tile.Iota(0, k.width), func(start, end int32, g int) int32 {
+		if g >= k.ends.Len() {
+			return 0
+		} else if start < 0 || end < start || int(end) > k.rows {
+			panic("ops.GroupedBlockScaledMatMul: the ends of the groups fall, or pass the last row")
+		}
+		return end - start
+	})
+	shares, bands := tile.Shared[allotment](b, k.width), k.bands.Chunk(0, b.ID(0), sortingThreads)
+	shares.Tiled(k.width).Store(allot(sizes, k.height), 0)
+	b.Threads(bands.Len(), func(t tile.Thread) {
+		bands.Set(bandOf(shares, k.width, int32(b.ID(0)*sortingThreads+t.ID()), k.height), t.ID())
+	})
+}
