@@ -105,13 +105,18 @@ func sortLines[W word, V any](c *call, s sorting[W, V], by ranking[W]) {
 	if s.keys.Len() <= room*c.info.Multiprocessors { // few blocks end sooner with more warps each
 		hints.Warps = 8
 	}
-	c.launch(tileSorter[W, V]{s, by, tileShape(s.keys, room, len(batch), room), hints})
+	few := ceilPowerOfTwo(lineLength(s.dstKeys))
+	if few > 16 || 8*few > lineLength(s.keys) {
+		few = 0
+	}
+	c.launch(tileSorter[W, V]{s, by, tileShape(s.keys, room, len(batch), room), few, hints})
 }
 
 type tileSorter[W word, V any] struct {
 	sorting[W, V]
 	by    ranking[W]
 	shape extents `tile:"const"` // of a tile, which has whole lines
+	few   int     `tile:"const"` // if not 0, no more of a line are wanted
 	hints tile.Hints
 }
 
@@ -124,10 +129,20 @@ func (k tileSorter[W, V]) Run(b tile.Block) {
 	last, keys := p.rank-1, load(p, k.keys)
 	// Padding ranks last, and the sort is stable, so it stays at the end.
 	ranks := inside(p, keys, ^W(0), func(bits W, _ tile.Coord) W { return k.by.Apply(bits) })
-	sorted := zip(ranks, tile.As[int32](tile.Iota(last, k.shape[:p.rank]...))).Sort(last, func(x, y pair[W, int32]) bool { return x.a < y.a })
-	from := tile.Map(sorted, func(v pair[W, int32]) int32 { return v.b })
+	from := k.order(ranks)
 	store(p, k.dstKeys, gathered[W, int32]{src: k.keys, axis: last}.pick(p, from))
 	if k.hasValues() {
 		store(p, k.dstValues, gathered[V, int32]{src: k.values, axis: last}.pick(p, from))
 	}
+}
+
+// order returns where the elements of the sorted lines come from.
+func (k tileSorter[W, V]) order(ranks tile.Tile[W]) tile.Tile[int32] {
+	last := ranks.Rank() - 1
+	if k.few > 0 {
+		_, places := tile.Map(ranks, func(rank W) W { return ^rank }).TopK(last, k.few)
+		return tile.As[int32](places)
+	}
+	sorted := zip(ranks, tile.As[int32](tile.Iota(last, k.shape[:last+1]...))).Sort(last, func(x, y pair[W, int32]) bool { return x.a < y.a })
+	return tile.Map(sorted, func(v pair[W, int32]) int32 { return v.b })
 }

@@ -61,6 +61,10 @@ func tiles() []mistake {
 			tile.Zeros[half](4).Sum(0) // ERROR Sum needs a tile of numbers, and this one holds mistakes.half
 		},
 		func(k Kernel, b tile.Block) {
+			zeros(4, 8).TopK(1, 9)   // ERROR TopK needs a k from 1 to the tile's extent of 8
+			zeros(4, 8).TopK(1, k.N) // ERROR the k of TopK must be a constant
+		},
+		func(k Kernel, b tile.Block) {
 			x := zeros(4, 8)
 			tile.MMA(x, x, zeros(4, 4))                        // ERROR transpose the second with T()
 			tile.MMA(x, x.T(), x)                              // ERROR got [4 8], [8 4] and [4 8]
