@@ -9,6 +9,7 @@ import (
 
 const (
 	mostExperts = 2048    // of which a block keeps a table
+	mostChosen  = 256     // by one token
 	mostRoutes  = 1 << 30 // of all tokens together, so that rows have 32 bits
 )
 
@@ -21,8 +22,8 @@ type expertPlan struct {
 }
 
 // planExperts knows only how many routes an expert has on average.
-func planExperts[T tile.Float](c card, w Experts[T], routes int) expertPlan {
-	d, mean := w.Down.Dim(1), tile.CeilDiv(routes, w.Down.Dim(0))
+func planExperts[T tile.Float](c card, w Experts[T], routes Routes) expertPlan {
+	d, mean := w.Down.Dim(1), tile.CeilDiv(routes.Experts.Len(), w.Down.Dim(0))
 	m, n, k := 128, 256, 64
 	switch {
 	case c.host:
@@ -34,7 +35,7 @@ func planExperts[T tile.Float](c card, w Experts[T], routes int) expertPlan {
 	case mean <= 40:
 		m, n = 64, 128
 	}
-	return expertPlan{expertTiles{m: m, n: n / 2, k: k}, expertTiles{m: m, n: n, k: k}, tileExtent(d, 128, 1024)}
+	return expertPlan{expertTiles{m: m, n: n / 2, k: k}, expertTiles{m: m, n: n, k: k}, min(tileExtent(d, 128, 1024), 16384/tileExtent(routes.Experts.Dim(1), 1, mostChosen))}
 }
 
 func checkExperts[T any](out, x tile.Array[T], w Experts[T], routes Routes) error {
@@ -47,9 +48,9 @@ func checkExperts[T any](out, x tile.Array[T], w Experts[T], routes Routes) erro
 		return fmt.Errorf("ops.%s: x is %s, so GateUp must be [experts,2·hidden,%d] and Down [experts,%[3]d,hidden], but they are %s and %s",
 			op, describe(x), x.Dim(1), describe(w.GateUp), describe(w.Down))
 	}
-	if n := w.Down.Dim(0); n < 1 || n > mostExperts || routes.Experts.Dim(1) < 1 || routes.Experts.Len() > mostRoutes {
-		return fmt.Errorf("ops.%s: it takes 1 to %d experts, at least 1 route a token and at most %d in all, but there are %d experts and the routes are %s",
-			op, mostExperts, mostRoutes, n, describe(routes.Experts))
+	if n := w.Down.Dim(0); n < 1 || n > mostExperts || routes.Experts.Dim(1) < 1 || routes.Experts.Dim(1) > mostChosen || routes.Experts.Len() > mostRoutes {
+		return fmt.Errorf("ops.%s: it takes 1 to %d experts, 1 to %d routes a token and at most %d in all, but there are %d experts and the routes are %s",
+			op, mostExperts, mostChosen, mostRoutes, n, describe(routes.Experts))
 	}
 	return cmp.Or(
 		checkOutput(op, []string{"out", "x", "GateUp", "Down"}, out, unlessInPlace(out, x), w.GateUp, w.Down),

@@ -19,16 +19,12 @@ type Experts[T any] struct {
 //
 // They are read on the device, and no token is dropped, however unevenly they fall. A route to expert -1 adds nothing,
 // whatever its weight, as suits padding or an expert on another GPU. Any other number that is no expert's is a fault.
-// There are at most 2,048 experts. The result of SwiGLU, and that of each expert, is rounded to T, and passes through a temporary array.
+// There are at most 2,048 experts, and k is at most 256. The result of SwiGLU, and that of each expert, is rounded to T, and passes through a temporary array.
 func MixtureOfExperts[T tile.F16 | tile.BF16 | float32](q gotile.Queue, out, x tile.Array[T], w Experts[T], routes Routes) error {
 	if err := checkExperts(out, x, w, routes); err != nil || out.Len() == 0 {
 		return err
 	}
-	return mix(q, out, x, w, routes, planExperts(cardOf(q), w, routes.Experts.Len()))
-}
-
-func mix[T tile.Float](q gotile.Queue, out, x tile.Array[T], w Experts[T], routes Routes, p expertPlan) error {
-	s := &steps{q: q}
+	s, p := &steps{q: q}, planExperts(cardOf(q), w, routes)
 	experts, d, width, pairs := w.Down.Dim(0), w.Down.Dim(1), w.Down.Dim(2), routes.Experts.Len()
 	sorted := sortRoutes(s, routes.Experts, experts, p.up.m)
 	hidden, results := temporary[T](s, pairs, width), temporary[T](s, pairs, d)
@@ -95,7 +91,7 @@ func (k downProduct[T]) Run(b tile.Block) {
 	k.out.Slice(0, first, end).Tiled(t.m, t.n).Store(tile.As[T](sums), 0, j)
 }
 
-// combiner adds up each token's results in the order of its routes.
+// combiner adds up each token's results in a fixed order.
 type combiner[T tile.Float] struct {
 	out, results tile.Array[T]
 	rows         tile.Array[int32]
@@ -108,15 +104,18 @@ func (k combiner[T]) Grid() tile.Grid {
 	return tile.Blocks(tile.CeilDiv(k.out.Dim(1), k.width), k.out.Dim(0))
 }
 
+// Hints leaves all of a column to one thread.
+func (k combiner[T]) Hints() tile.Hints { return tile.Hints{Warps: max(1, k.width/8/tile.WarpSize)} }
+
 func (k combiner[T]) Run(b tile.Block) {
 	j, token := b.ID(0), b.ID(1)
-	sum := tile.Zeros[float32](1, k.width)
-	for i := range k.routes {
-		row, weight := int(k.rows.At(token, i)), k.weights.At(token, i)
+	rows := tile.As[int](k.rows.T().Tiled(k.routes, 1).Load(0, token))
+	weights := tile.Map2(k.weights.T().Tiled(k.routes, 1).Load(0, token), rows, func(weight float32, row int) float32 {
 		if row < 0 {
-			weight = 0
+			return 0
 		}
-		sum = sum.Add(tile.As[float32](k.results.Tiled(1, k.width).Load(row, j)).Scale(weight))
-	}
-	k.out.Tiled(1, k.width).Store(tile.As[T](sum), token, j)
+		return weight
+	})
+	results := k.results.Chunk(1, j, k.width).Gather(tile.Convert[T](0), rows, tile.Iota(1, 1, k.width))
+	k.out.Tiled(1, k.width).Store(tile.As[T](tile.As[float32](results).Mul(weights).Sum(0)), token, j)
 }

@@ -86,6 +86,9 @@ func (k sampler[I, T]) Hints() tile.Hints { return tile.Hints{Warps: min(16, k.c
 
 func (k sampler[I, T]) Run(b tile.Block) { k.tokens.Set(I(k.draw(b, b.ID(0))), b.ID(0)) }
 
+// A visitor is shown some chunks of logits, and their numbers.
+type visitor func(logits tile.Tile[float32], numbers tile.Tile[int])
+
 func (k sampler[I, T]) draw(b tile.Block, row int) int {
 	temperature, topK, topP := k.how.row(row)
 	if !canSample(temperature, topK, topP) {
@@ -103,8 +106,9 @@ func (k sampler[I, T]) draw(b tile.Block, row int) int {
 	}
 
 	// list notes the chunks that reach a floor. It returns a function that shows them, several at a time, with their numbers.
-	type visitor = func(logits tile.Tile[float32], numbers tile.Tile[int])
 	listed, sums := tile.Shared[int32](b, k.count), tile.Shared[float32](b, k.count)
+	whole := logits.Len() / k.width // rows of a constant length spare a mask for each logit
+	chunks := logits.Slice(0, 0, whole*k.width).Reshape(whole, k.width)
 	list := func(floor float32) func(visitor) {
 		marks := reaching(tops, floor)
 		listed.Scatter(tile.As[int32](tile.Iota(0, k.count)), tile.As[int](marks.Scan(0, plus).Mul(marks)).Sub(tile.Full(1)))
@@ -113,13 +117,16 @@ func (k sampler[I, T]) draw(b tile.Block, row int) int {
 			by := func(height int) {
 				for i := range tile.CeilDiv(n, height) {
 					numbers := tile.As[int](listed.Slice(0, 0, n).Tiled(height).Pad(-1).Load(i)).Reshape(height, 1)
-					visit(tile.As[float32](logits.Gather(none, numbers.Scale(k.width).Add(tile.Iota(1, 1, k.width)))), numbers)
+					visit(tile.As[float32](chunks.Gather(none, numbers, tile.Iota(1, 1, k.width))), numbers)
 				}
 			}
 			if few, many := k.height(4096), k.height(16384); few == many || n <= 2*few {
 				by(few)
 			} else {
 				by(many)
+			}
+			if whole*k.width < logits.Len() {
+				visit(chunk(whole).Reshape(1, k.width), tile.Full(whole, 1, 1))
 			}
 		}
 	}
@@ -134,14 +141,9 @@ func (k sampler[I, T]) draw(b tile.Block, row int) int {
 	masses := k.masses.Index(0, row).Tiled(k.count).Load(0).Mul(weigh(tops, tile.Full(top), floor, temperature))
 	if topK > 0 && topK < logits.Len() {
 		// The k-th of the chunks' tops is a floor for the k-th of all, and leaves about k chunks.
-		floor = k.bisect(floor, top, topK, func(pivot float32) int32 { return reaching(tops, pivot).Sum(0).Item() })
-		each := list(floor)
-		floor = k.bisect(floor, top, topK, func(pivot float32) (n int32) {
-			each(func(logits tile.Tile[float32], _ tile.Tile[int]) {
-				n += reaching(logits, pivot).Reshape(logits.Dim(0) * k.width).Sum(0).Item()
-			})
-			return n
-		})
+		bins := tile.Shared[int32](b, k.bins())
+		floor = k.nth(topK, floor, top, bins, func(visit visitor) { visit(tops, tile.Iota(0, k.count)) })
+		floor = k.nth(topK, floor, top, bins, list(floor))
 		masses = massesFrom(floor)
 	}
 
@@ -162,39 +164,52 @@ func (k sampler[I, T]) draw(b tile.Block, row int) int {
 	}
 }
 
-// bisect returns a floor, from low up, that the n greatest logits and their equals reach, and no others. count says how many reach one.
-func (k sampler[I, T]) bisect(low, top float32, n int, count func(floor float32) int32) float32 {
-	for lo, hi := rankOf(low)>>k.spareBits, rankOf(top)>>k.spareBits+1; hi-lo > 1; {
-		mid := (lo + hi) >> 1
-		pivot := floatAt(mid << k.spareBits)
-		found := int(count(pivot))
-		if found < n {
-			hi = mid
-		} else if lo, low = mid, pivot; found == n {
-			break
+func (k sampler[I, T]) bins() int { return max(k.count, 256) }
+
+// nth returns the n-th greatest of the logits that each shows, or low if that is greater. It is a radix selection:
+// each round counts the logits between two ranks in bins, from the greatest down, and goes on with the bin of the n-th.
+func (k sampler[I, T]) nth(n int, low, top float32, bins tile.Array[int32], each func(visitor)) float32 {
+	hi := rankOf(top) >> k.spareBits
+	for below := uint32(hi - rankOf(low)>>k.spareBits); below > 0; {
+		shift := max(0, bits.Len32(below)-bits.Len32(uint32(k.bins()-1)))
+		bins.Tiled(k.bins()).Store(tile.Zeros[int32](k.bins()), 0)
+		each(func(logits tile.Tile[float32], _ tile.Tile[int]) {
+			bins.ScatterAdd(tile.Full[int32](1), tile.Map(logits, func(logit float32) int {
+				if distance := uint32(hi - rankOf(logit)>>k.spareBits); distance <= below {
+					return int(distance >> (shift & 31))
+				}
+				return k.bins()
+			}))
+		})
+		ends := bins.Tiled(k.bins()).Load(0).Scan(0, plus)
+		short := tile.Full[int32](1).Sub(reaching(ends, int32(n)))
+		passed := uint32(short.Sum(0).Item())
+		if int(passed) == k.bins() {
+			return low
 		}
+		n, hi, below = n-int(ends.Mul(short).Max(0).Item()), hi-int32(passed<<shift), min(below-passed<<shift, 1<<shift-1)
 	}
-	return low
+	return max(low, floatAt(hi<<k.spareBits))
 }
 
 // rankOf numbers the float32s in their order, from 0 for both zeros.
-func rankOf(x float32) int {
-	magnitude := int(math.Float32bits(mathf.Abs(x)))
-	if x < 0 {
-		return -magnitude
+func rankOf(x float32) int32 {
+	rank := tile.Bitcast[int32](x)
+	if rank < 0 {
+		return math.MinInt32 - rank
 	}
-	return magnitude
+	return rank
 }
 
-func floatAt(rank int) float32 {
+func floatAt(rank int32) float32 {
 	if rank < 0 {
-		return -math.Float32frombits(uint32(-rank))
+		rank = math.MinInt32 - rank
 	}
-	return math.Float32frombits(uint32(rank))
+	return tile.Bitcast[float32](rank)
 }
 
 // reaching gives 1 for each element from floor up, and 0 for the others.
-func reaching[V uint64 | float32](x tile.Tile[V], floor V) tile.Tile[int32] {
+func reaching[V int32 | uint64 | float32](x tile.Tile[V], floor V) tile.Tile[int32] {
 	return tile.Map(x, func(v V) int32 {
 		if v >= floor {
 			return 1
