@@ -102,12 +102,11 @@ func sortLines[W word, V any](c *call, s sorting[W, V], by ranking[W]) {
 	}
 	room := max(ceilPowerOfTwo(lineLength(s.keys)), 1024)
 	var hints tile.Hints
+	few := 0
 	if s.keys.Len() <= room*c.info.Multiprocessors { // few blocks end sooner with more warps each
 		hints.Warps = 8
-	}
-	few := ceilPowerOfTwo(lineLength(s.dstKeys))
-	if few > 16 || 8*few > lineLength(s.keys) {
-		few = 0
+	} else if wanted := ceilPowerOfTwo(lineLength(s.dstKeys)); wanted <= min(16, lineLength(s.keys)/8) {
+		few = wanted
 	}
 	c.launch(tileSorter[W, V]{s, by, tileShape(s.keys, room, len(batch), room), few, hints})
 }

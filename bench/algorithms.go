@@ -72,11 +72,13 @@ func algorithmRows(z sizer) (rows []row) {
 			})
 		}
 	}
-	m, n := z.of(1024), z.of(128256)
-	rows = append(rows, row{
-		name: "arrays/top50/1024x128256", unit: traffic, work: 4 * volume(m, n), goals: besideCUB,
-		setUp: func(s *setup) { competeTopK(s, m, n, 50) },
-	})
+	for _, size := range [][3]int{{1024, 128256, 50}, {65536, 256, 8}} {
+		m, n, k := z.of(size[0]), z.of(size[1]), size[2]
+		rows = append(rows, row{
+			name: fmt.Sprintf("arrays/top%d/%dx%d", k, size[0], size[1]), unit: traffic, work: 4 * volume(m, n), goals: besideCUB,
+			setUp: func(s *setup) { competeTopK(s, m, n, k) },
+		})
+	}
 	for _, size := range [][2]int{{65536, 256}, {16384, 1000}, {4096, 4096}, {128, 128256}} {
 		m, n := z.of(size[0]), z.of(size[1])
 		rows = append(rows, row{
