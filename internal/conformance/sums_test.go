@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -161,8 +160,8 @@ func sumsSuite() (s suite) {
 		}
 	})
 	s.add("pairs/no_trips", func(r *rig) {
-		k := gemm[bf16, bf16, float32]{pairs, mnk{128, 32, 32}, "", random[bf16](r, 264, 8).Slice(1, 0, 0), random[bf16](r, 8, 32).Slice(0, 0, 0), random[float32](r, 264, 32)}
-		r.run(k)
+		a, b := random[bf16](r, 264, 8).Slice(1, 0, 0), random[bf16](r, 8, 32).Slice(0, 0, 0)
+		r.run(gemm[bf16, bf16, float32]{pairs, mnk{128, 32, 32}, "", a, b, random[float32](r, 264, 32)})
 	})
 	s.add("crowded", func(r *rig) {
 		r.run(crowded{random[f16](r, 128, 64), random[f16](r, 64, 192), random[float32](r, 128, 192)})
@@ -204,7 +203,7 @@ func TestBlackwellMultipliesInTensorMemory(t *testing.T) {
 			if !regexp.MustCompile(c.has).MatchString(p.PTX()) || strings.Contains(p.PTX(), "mma.sync") != (c.has == "mma.sync") {
 				t.Errorf("%s: want %s, and no other product", name, c.has)
 			}
-			if !regexp.MustCompile(fmt.Sprint("(?s)", c.explains)).MatchString(p.Explain()) {
+			if !regexp.MustCompile("(?s)" + c.explains).MatchString(p.Explain()) {
 				t.Errorf("%s: want %q, and Explain says:\n%s", name, c.explains, p.Explain())
 			}
 		}

@@ -75,6 +75,8 @@ func occupancy(k plan.Kernel) string {
 	switch hint := k.Hints.Occupancy; {
 	case k.CTAs() < hint:
 		return fmt.Sprintf("a multiprocessor has warps and registers for %d; use fewer warps", k.CTAs())
+	case hint*k.Columns() > k.Target.TensorColumns:
+		return fmt.Sprintf("each takes %d of the %d columns of tensor memory; use smaller tiles", k.Columns(), k.Target.TensorColumns)
 	case hint > 1 && k.Recipe.SharedBytes > k.SharedLimit(hint):
 		return fmt.Sprintf("each would have %d bytes of shared memory, and needs %d; use smaller tiles", k.SharedLimit(hint), k.Recipe.SharedBytes)
 	}

@@ -7,7 +7,7 @@ import (
 
 // tensorMemory notes what each product takes of it, and what became of those that run ahead.
 func tensorMemory(k plan.Kernel) {
-	all := ir.Attr[ir.RoleAttr](k.Consumer()).Columns
+	all := k.Columns()
 	for _, op := range k.TensorProducts() {
 		sums, factor := plan.ProductColumns(op)
 		k.Note(op, "takes %d of the CTA's %d columns of tensor memory while it runs", sums.Count+factor.Count, all)

@@ -45,7 +45,7 @@ func (l *lowerer) queueOf(i int) *channel {
 // initSignals sets up the barriers of a kernel that has tensor memory. Sums are full after a commit,
 // and empty when the consumers of the whole group have read them.
 func (l *lowerer) initSignals() {
-	columns := ir.Attr[ir.RoleAttr](l.source.Consumer()).Columns
+	columns := l.source.Columns()
 	if columns == 0 {
 		return
 	}

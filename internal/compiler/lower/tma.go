@@ -27,7 +27,7 @@ func (l *lowerer) suitsTMA(op *ir.Op, inner int) *ir.Value {
 				atEdge = l.And(atEdge, l.divides(perRun, whole))
 			}
 		}
-		const far = 1 << 30 // coordinates have 32 bits
+		const far = 1 << 30                                                              // coordinates have 32 bits
 		if op.Code == ir.TileLoad && clips.IsInt(1) && origin.IsInt(0) && dim == whole { // all of the axis, as is usual: any tile will do
 			ok = l.And(ok, l.And(l.Lt(l.Int(ir.I64, 0), dim), l.Lt(l.Convert(ir.U64, l.plus(offset, far/2)), l.Int(ir.U64, 2*far))))
 			continue

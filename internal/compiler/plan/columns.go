@@ -114,6 +114,18 @@ func AccumulatorColumns(op *ir.Op) Columns {
 	return Columns{attr.Column, attr.Stages * ColumnsOf(attr.Sums)}
 }
 
+// Columns is the CTA's allocation of tensor memory.
+func (k Kernel) Columns() int { return ir.Attr[ir.RoleAttr](k.Consumer()).Columns }
+
+// LeastShared is the shared memory that a CTA asks for, used or not: as great a share as it has of tensor memory. The hardware
+// places CTAs by the former alone, and two pairs that each got the columns of one multiprocessor would wait for each other.
+func (k Kernel) LeastShared() int {
+	if k.Columns() == 0 {
+		return 0
+	}
+	return k.SharedLimit(k.Target.TensorColumns / k.Columns())
+}
+
 // SignalBytes is the size of the buffer Signals, for a kernel that may come to have one.
 func (k Kernel) SignalBytes() int {
 	mayUse := func(op *ir.Op) bool {

@@ -114,6 +114,6 @@ func layOut(k plan.Kernel, staging int) (next int) {
 		next = max(next, ir.SharedAlign) // no array has the address of nil
 		ir.Edit(op, func(b *ir.BufferAttr) { b.Offset = take(abi.AlignUp(b.Bytes, ir.SharedAlign)) })
 	}
-	k.Recipe.SharedBytes = next
+	k.Recipe.SharedBytes = max(next, k.LeastShared())
 	return next
 }

@@ -50,7 +50,7 @@ func Multiplier(k plan.Kernel) error {
 // have theirs to themselves. Paths checks that the consumer's products take turns where they share.
 func Columns(k plan.Kernel) error {
 	kept := []plan.Columns{k.ScaleColumns()}
-	all := ir.Attr[ir.RoleAttr](k.Consumer()).Columns
+	all := k.Columns()
 	if all > 0 && (all != linear.Ceil(all) || all < plan.LeastColumns || all > k.Target.TensorColumns || k.Buffer(ir.Signals).Bytes < k.SignalBytes()) {
 		return broken(k.Consumer(), "%s cannot allocate %d columns of tensor memory, or they have no buffer of signals", k.Target.Name, all)
 	}

@@ -22,6 +22,12 @@ func TestMultiplier(t *testing.T) {
 	)
 }
 
+// placed gives all that lies in shared memory its offset, and the launch so many bytes.
+func placed(bytes string) edits {
+	return edits{"multiplied}", "multiplied offset=1024 barriers=6144}"}.and(before("layout Sums", "recipe {sharedbytes="+bytes+"}")).
+		and(before("signals handle", "room handle = buffer {use=scratch bytes=1024 offset=7168}"))
+}
+
 func TestColumns(t *testing.T) {
 	tryOn(t, inTensorMemory, "sm_100a", Columns, asItIs,
 		change{"no power of two", edits{"columns=256", "columns=160"}, "cannot allocate"},
@@ -29,6 +35,10 @@ func TestColumns(t *testing.T) {
 		change{"too few", edits{"columns=256", "columns=128"}, "not allocated"},
 		change{"an accumulator's", edits{"32] stages=1}", "32] stages=2}"}, "another's"},
 		change{"a factor in its own sums", edits{"factor=64", "factor=32"}, "another's"},
+	)
+	tryOn(t, inTensorMemory, "sm_100a", SharedMemory,
+		change{"half of each memory", placed("115712"), accepted},
+		change{"room for a third CTA", placed("65536"), "more CTAs could share"},
 	)
 	const firstEnded = "ended f32[128 32]@Sums = wait first {0}"
 	tryOn(t, inTensorMemory, "sm_100a", Paths, asItIs,

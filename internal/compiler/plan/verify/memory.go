@@ -32,6 +32,9 @@ func SharedMemory(k plan.Kernel) error {
 		}
 		previous = p
 	}
+	if k.Recipe.SharedBytes < k.LeastShared() {
+		return broken(k.Consumer(), "more CTAs could share a multiprocessor than have room in its tensor memory")
+	}
 	scratch, staging := k.Buffer(ir.Scratch), k.Buffer(ir.Staging)
 	for op := range k.Code().Code() {
 		buffer, needs := scratch, 0
