@@ -24,7 +24,9 @@ def rows_layout(rows: int, columns: int, ctas: int, at_once: int) -> bw.TensorMe
 
 
 @gluon.jit
-def by_rows(TYPE: constexpr, ROWS: constexpr, COLUMNS: constexpr, AT_ONCE: constexpr = 128) -> bw.tensor_memory_descriptor:
+def by_rows(
+    TYPE: constexpr, ROWS: constexpr, COLUMNS: constexpr, AT_ONCE: constexpr = 128
+) -> bw.tensor_memory_descriptor:
     """Tensor memory for a matrix whose rows the CTAs share out. An instruction takes at most AT_ONCE of them."""
     return bw.allocate_tensor_memory(TYPE, [ROWS, COLUMNS], rows_layout(ROWS, COLUMNS, gl.num_ctas(), AT_ONCE))
 
