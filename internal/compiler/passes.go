@@ -102,6 +102,7 @@ var passes = []pass{
 	required("barriers", sync.Barriers, need{"pipeline", "it moves accesses"}),
 	optional("ping-pong", pipeline.PingPong, need{"barriers", "warpgroups that meet cannot take turns"}),
 	required("waits", sync.CountWaits, need{"split", "it counts along the loops as they end up"}),
+	optional("prefetch", pipeline.Prefetch, need{"barriers", "what it adds needs none"}),
 	optional("early", tiling.Early),
 	required("explain", explain.Schedule),
 	{name: "lower", run: func(k *plan.Kernel) bool { k.Func = lower.Run(*k); return true }},

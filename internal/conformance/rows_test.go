@@ -41,6 +41,16 @@ func rowSuite() (s suite) {
 		k := rowByRow{one{tile.Hints{Warps: 32, Stages: 2, Occupancy: 2}}, random[int32](r, 3, 4096), zeros[int32](r, 3, 1)}
 		r.takes(k, "not loaded ahead: 32 warps leave no room for a producer")
 	})
+	for _, c := range []struct {
+		hints          tile.Hints
+		height, length int
+	}{
+		{tile.Hints{Warps: 32, Stages: 1, Occupancy: 2}, 1, 4096}, {tile.Hints{Warps: 32, Stages: 1, Occupancy: 2}, 2, 2001}, {tile.Hints{Stages: 1}, 3, 100},
+	} {
+		s.add(fmt.Sprint("band sums ", c), func(r *rig) {
+			r.takes(bandSums{one{c.hints}, c.height, c.length, random[int32](r, 13*c.height, c.length), zeros[int32](r, c.height, c.length)}, "a trip ahead")
+		})
+	}
 	s.add("shared beside skewed", func(r *rig) {
 		r.takes(sharedRow{X: random[int16](r, 2, 20001), Out: zeros[int16](r, 2, 20001)}, cut)
 	})
@@ -59,6 +69,25 @@ func (k rowByRow) Run(tile.Block) {
 	for i := range k.X.Dim(0) {
 		k.Out.Tiled(1, 1).Store(k.X.Tiled(1, 4096).Load(i, 0).Sum(1), i, 0)
 	}
+}
+
+// bandSums adds up every other band of rows, each less its sum, and some less their maximum too. In a span, those take turns at a mailbox.
+type bandSums struct {
+	one
+	Height, Width int `tile:"const"`
+	X, Out        tile.Array[int32]
+}
+
+func (k bandSums) Run(tile.Block) {
+	sums := tile.Zeros[int32](k.Height, k.Width)
+	for i := k.X.Dim(0)/k.Height - 1; i >= 0; i -= 2 {
+		x := k.X.Chunk(0, i, k.Height).Tiled(k.Height, k.Width).Load(0, 0)
+		if x = x.Sub(x.Sum(1)); i%3 != 0 {
+			x = x.Sub(x.Max(1))
+		}
+		sums = sums.Add(x)
+	}
+	k.Out.Tiled(k.Height, k.Width).Store(sums, 0, 0)
 }
 
 // sharedRow holds a row of a Shared array, in the layout that a skewed row has.

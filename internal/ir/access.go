@@ -50,6 +50,7 @@ type AccessAttr struct {
 	Staged    *Staged // nil if a store goes straight from registers
 	Continues bool    // it is a later part of one access, and needs no order with the parts before
 	Held      bool    // it is a load that stays in registers, as narrow as it came
+	Prefetch  bool    // it is a load that only has L2 fetch its tile, and whose result has no use
 }
 
 // SetAccess sets all operands of op but the first, and its attribute.

@@ -178,7 +178,7 @@ type Fact struct {
 type Along struct {
 	Axis      int
 	Unordered bool // elements may be combined in any order
-	// Mailbox is where, in shared memory, the CTAs of a span send each other their parts of a Reduce: a barrier, then the parts. 0 is none.
+	// Mailbox is where, in shared memory, the CTAs of a span send each other their parts of a Reduce: a barrier, then the parts; in a loop, two of each. 0 is none.
 	Mailbox int
 }
 

@@ -103,7 +103,7 @@ func (u Use) String() string {
 	return nameOf(u, "array", "scratch", "producerscratch", "stashed", "staging", "ticket", "mailboxes", "signals")
 }
 
-// MailboxHeader is the room for the barrier of a mailbox.
+// MailboxHeader is the room for the barriers of a mailbox.
 const MailboxHeader = 16
 
 // PollAttr says how much a Poll counts for, and who asks.

@@ -40,7 +40,11 @@ func Schedule(k plan.Kernel) {
 		case ir.Repack:
 			k.Note(op, "%v is put together through shared memory, element by element; that is free only where the extents that change are powers of two", op.Result().Type)
 		case ir.TileLoad, ir.TileStore, ir.TileAdd:
-			access(k, op)
+			if ir.Attr[ir.AccessAttr](op).Prefetch {
+				k.Note(op, "L2 fetches %v a trip ahead", op.Result().Type.Shape())
+			} else {
+				access(k, op)
+			}
 		case ir.Gather, ir.Scatter, ir.ScatterAdd:
 			moves(k, op, op.Accessed(), ir.Attr[ir.IndexedAttr](op).Run.Size())
 		}

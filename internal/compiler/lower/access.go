@@ -13,7 +13,10 @@ import (
 func (l *lowerer) tileLoad(op *ir.Op) {
 	layout, k, pad, space := op.Result().Type.Layout(), op.Args[0].Kind(), l.scalar(op.Args[0]), l.loadSpace(op.Args[1])
 	w, attr := l.windowOf(op), op.Attr.(ir.AccessAttr)
-	if attr.Mirrored {
+	if attr.Prefetch {
+		l.prefetch(op, w)
+		return
+	} else if attr.Mirrored {
 		m := l.mirrorOf(op, w)
 		m.fill(space)
 		w, space = m.window, nvptx.Shared

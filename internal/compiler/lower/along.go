@@ -105,10 +105,13 @@ func (l *lowerer) exchangeParts(op *ir.Op, tiles []values, from, to linear.Layou
 	if mailbox == 0 && total > l.scratch.Bytes {
 		return each(len(tiles), func(i int) values { return l.exchange(op.Args[0].Type.Shape(), fragment{from, tiles[i]}, to, 0) })
 	}
-	base := l.plus(l.smem, mailbox+ir.MailboxHeader)
+	var place slot
 	if mailbox == 0 {
-		base = l.takeScratch(total)
+		place.parts = l.takeScratch(total)
+	} else {
+		place = l.takeSlot(op, total)
 	}
+	base := place.parts
 	all := to.Register.Mask() | to.Threads().Mask()
 	parts := each(len(tiles), func(i int) buffer {
 		part := buffer{base: base, shape: op.Args[0].Type.Shape(), offsets: linear.Exchange(from, to, 1<<bits.Len32(all), op.Args[i].Kind().Size())}
@@ -121,7 +124,7 @@ func (l *lowerer) exchangeParts(op *ir.Op, tiles []values, from, to linear.Layou
 		}
 		l.publishScratch()
 	} else {
-		l.post(l.plus(l.smem, mailbox), from, tiles, parts)
+		l.post(place, from, tiles, parts)
 	}
 	return each(len(tiles), func(i int) values { return l.readShared(to, op.Args[i].Kind(), parts[i], true).registers })
 }

@@ -49,6 +49,7 @@ type lowerer struct {
 	join               *join // nil if there is none
 	channels           map[*ir.Value]*channel
 	fenced             map[*ir.Op]*ir.Value // for each load from a list: a bank with the tensor map that it last used
+	mailTurns          map[*ir.Op]*ir.Value // for each Reduce with a mailbox in a loop: a bank that counts its exchanges
 	busy, taken        extent               // of scratch: what some thread may still be reading, and what is being written
 	usesScratch        map[*ir.Op]bool
 	awaitsAfter        *ir.Op // the load after which the block has yet to wait for the launch ahead

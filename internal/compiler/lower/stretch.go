@@ -63,12 +63,16 @@ type heldLoad struct {
 	interior *ir.Value
 }
 
-// holdLoad has L2 fetch the tile, and leaves the load to finishLoads. w is seen from the tile's first element.
-func (l *lowerer) holdLoad(op *ir.Op, w window) {
-	layout := op.Accessed().Layout()
-	address, inside := l.reach(l.moved(w, w.shape.Order(plan.UnitAxis(op))[len(layout.Register):], l.thread), 0)
+// prefetch has L2 fetch the tile of a load, an equal run for each thread. w is seen from the tile's first element.
+func (l *lowerer) prefetch(op *ir.Op, w window) {
+	address, inside := l.reach(l.moved(w, w.shape.Order(plan.UnitAxis(op))[len(op.Accessed().Layout().Register):], l.thread), 0)
 	l.when(inside, func() { l.Prefetch(address) })
-	l.held = append(l.held, heldLoad{op, l.moved(w, layout.Threads(), l.thread), l.isUnpadded(w)})
+}
+
+// holdLoad has L2 fetch the tile, and leaves the load to finishLoads.
+func (l *lowerer) holdLoad(op *ir.Op, w window) {
+	l.prefetch(op, w)
+	l.held = append(l.held, heldLoad{op, l.moved(w, op.Accessed().Layout().Threads(), l.thread), l.isUnpadded(w)})
 }
 
 // finishLoads makes the loads that have followed one another, as many at once as there are registers for their elements.

@@ -50,3 +50,12 @@ func ExchangedBytes(op *ir.Op) (sizes []int, total int) {
 	}
 	return sizes, total
 }
+
+// MailboxSlots returns the slots at which a Reduce takes turns. In a loop it has two: a warp sends
+// only after it has read the last turn's parts, so whoever has all of this turn's may overwrite those.
+func MailboxSlots(op *ir.Op) int {
+	if op.OutermostLoop() != nil {
+		return 2
+	}
+	return 1
+}

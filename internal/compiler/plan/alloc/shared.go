@@ -67,15 +67,19 @@ func countBuffers(stores []*ir.Op, limit int) int {
 	return most
 }
 
-// giveMailboxes gives one to each Reduce that runs at most once, from an offset on, and returns the bytes that they take.
+// giveMailboxes gives one to each Reduce that can use one, from an offset on, and returns the bytes that they take.
 func giveMailboxes(k plan.Kernel, offset int) int {
 	const most = 16 << 10
 	bytes := ir.MailboxHeader // none lies at 0
 	for _, op := range k.Code().Collect(ir.Reduce) {
-		if !plan.Exchanges(op) || op.OutermostLoop() != nil || slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return v.Kind().Size() < 4 }) {
+		if !plan.Exchanges(op) || slices.ContainsFunc(op.Args, func(v *ir.Value) bool { return v.Kind().Size() < 4 }) {
 			continue
 		}
-		if _, size := plan.ExchangedBytes(op); bytes+size <= most {
+		if plan.MailboxSlots(op) > 1 && slices.Contains(op.Args[0].Type.Layout().Warp, 0) {
+			continue // a warp that sends nothing could fall behind, and miss a turn
+		}
+		_, size := plan.ExchangedBytes(op)
+		if size *= plan.MailboxSlots(op); bytes+size <= most {
 			ir.Edit(op, func(a *ir.Along) { a.Mailbox = offset + bytes })
 			bytes += ir.MailboxHeader + size
 		}

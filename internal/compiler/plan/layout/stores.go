@@ -29,7 +29,7 @@ func (g *graph) storeLayout(op *ir.Op, l linear.Layout) linear.Layout {
 		ir.Edit(op, func(a *ir.AccessAttr) { a.Staged = staged })
 		return l
 	}
-	if op.Code == ir.TileAdd {
+	if op.Code == ir.TileAdd || g.Span() > 1 { // between the CTAs of a span, a move costs far more than it saves
 		return l
 	}
 	return g.coalesced(op)

@@ -34,10 +34,10 @@ func (c *cutter) run() {
 }
 
 func (c *cutter) region(r *ir.Region) {
-	q := queue{cutter: c}
+	q := queue{pass: pass{cutter: c}}
 	c.Rebuild(r, func(b *ir.Builder, op *ir.Op) {
 		if !q.postpone(b, op) {
-			c.place(b, op)
+			q.add(b, op)
 		}
 	})
 }
@@ -45,17 +45,11 @@ func (c *cutter) region(r *ir.Region) {
 // place writes what stands for an Op, other than a reduction of strips.
 func (c *cutter) place(b *ir.Builder, op *ir.Op) {
 	switch b.Pos = op.Pos; {
-	case c.held[op]:
-		c.eachStrip(b, op, op.Result(), func(i int) {
-			for n, strip := range c.build(b, op, i) {
-				c.strips[op.Results[n]] = append(c.strips[op.Results[n]], strip)
-			}
-		})
-	case c.makesStrips(op):
+	case c.makesStrips(op) && !c.held[op]:
 	case op.Code.Terminates() || len(op.Controlled()) > 0:
 		c.control(b, op)
-	case slices.ContainsFunc(op.Args, c.isCut):
-		c.eachStrip(b, op, op.Args[0], func(i int) { c.build(b, op, i) })
+	case c.held[op] || slices.ContainsFunc(op.Args, c.isCut):
+		c.together(b, op)
 	default:
 		b.Keep(op)
 	}

@@ -19,6 +19,7 @@ type holds struct {
 	held    map[*ir.Op]bool
 	readers map[*ir.Op][]*ir.Op // of each Op that makes cut tiles: the Ops that stay in place and need it
 	reloads bool
+	rereads bool // the loads that a loop repeats, which the cache has
 }
 
 func decideHolds(code *ir.Region, w *webs) *holds {
@@ -33,6 +34,16 @@ func (h *holds) reload() bool {
 	h.reloads = true
 	h.decide()
 	return len(h.held) < before
+}
+
+// reread stops holding the loads that are the same in each trip of their loop.
+func (h *holds) reread() {
+	h.rereads = true
+	h.decide()
+}
+
+func isRepeatedByLoop(load *ir.Op) bool {
+	return load.Owner() != nil && load.Owner().Code == ir.Loop && !slices.ContainsFunc(load.Args, func(v *ir.Value) bool { return v.Home() == load.Parent })
 }
 
 // makesStrips reports whether op computes tiles that are cut.
@@ -87,7 +98,9 @@ func (h *holds) mustHold(op *ir.Op, work int) bool {
 	repeated := len(readers) > 1 || len(readers) == 1 && loopAround(readers[0], op.Parent) != nil
 	switch {
 	case op.Code == ir.TileLoad:
-		return repeated && !h.reloads || !h.memory.Constant(op.Args[1])
+		return repeated && !h.reloads && !(h.rereads && isRepeatedByLoop(op)) || !h.memory.Constant(op.Args[1])
+	case op.Code == ir.Map && slices.ContainsFunc(readers, func(r *ir.Op) bool { return r.Code == ir.Continue && r.Uses(op.Results...) }):
+		return true // as it will be in any case; where it stands, it may share a pass
 	case len(op.Regions) == 0 && len(readers) <= mostReaders:
 		return false
 	}

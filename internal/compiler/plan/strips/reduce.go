@@ -10,7 +10,7 @@ import (
 // queue puts reductions off until something must have them, with all that is computed from them. The loads
 // between them then go out together, and the warps exchange once for all that do not depend on each other.
 type queue struct {
-	*cutter
+	pass
 	waiting []*ir.Op
 	late    valueSet // their results
 }
@@ -57,7 +57,7 @@ func (q *queue) flush(b *ir.Builder) {
 		q.waiting = slices.DeleteFunc(q.waiting, func(op *ir.Op) bool {
 			blocked := later.feeds(op)
 			if !blocked && !q.reducesStrips(op) {
-				q.place(b, op)
+				q.add(b, op)
 				return true
 			}
 			if later.add(op); !blocked {
@@ -65,6 +65,7 @@ func (q *queue) flush(b *ir.Builder) {
 			}
 			return !blocked
 		})
+		q.finish(b)
 		q.reduce(b, ready)
 	}
 }
@@ -121,11 +122,7 @@ func (c *cutter) reduce(b *ir.Builder, ops []*ir.Op) {
 // partsOf makes the parts of Reduces that have as many strips, in one pass over those.
 // It combines the strips element by element, if their order does not count.
 func (c *cutter) partsOf(b *ir.Builder, ops []*ir.Op, parts map[*ir.Op][]*part) {
-	reader := new(ir.Op)
-	for _, op := range ops {
-		reader.Args = append(reader.Args, op.Args...)
-	}
-	c.eachStrip(b, reader, reader.Args[0], func(i int) {
+	c.eachStrip(b, readerOf(ops), ops[0].Args[0], func(i int) {
 		for _, op := range ops {
 			b.Pos = op.Pos
 			along := op.Attr.(ir.Along)

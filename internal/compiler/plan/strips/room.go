@@ -71,6 +71,11 @@ func (r room) occupancy(bytes, warps int) int {
 	return ctas(128)
 }
 
+// crowds reports whether a row takes over three quarters of the registers that a hinted occupancy leaves.
+func (r room) crowds(bytes, warps, occupancy int) bool {
+	return 4*bytes*occupancy > 3*r.Registers*registerBytes*plan.SpanOf(r.Target, warps)
+}
+
 // isTight reports whether a row leaves few registers for anything else.
 func (r room) isTight(bytes, warps int) bool {
 	needs := r.needs(bytes, warps)

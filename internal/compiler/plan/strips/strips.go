@@ -2,7 +2,8 @@
 //
 // Only what must be stays in registers, such as a load as narrow as it came. Each reduction and each store
 // computes what it needs from that anew. webs.go finds the tiles that are cut alike, hold.go decides which
-// are held and room.go by how many warps, cut.go writes the strips, and reduce.go has reductions that are ready together share one exchange.
+// are held and room.go by how many warps, cut.go writes the strips, pass.go has neighbouring readers share what they compute,
+// and reduce.go has reductions that are ready together share one exchange.
 package strips
 
 import (
@@ -49,6 +50,10 @@ func Cut(k plan.Kernel) bool {
 		warps = max(least, r.warpsFor(peak.bytes), webs.longestCut()/(mostStrips*linear.Lanes*perThread))
 	}
 	warps = min(linear.Ceil(warps), r.mostWarps())
+	if r.crowds(peak.bytes, warps, k.Hints.Occupancy) {
+		h.reread()
+		peak = h.peak()
+	}
 	threads := warps * linear.Lanes
 	strip := threads * perThread
 	if op := webs.obstacle(4 * strip); op != nil {
