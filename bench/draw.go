@@ -69,7 +69,7 @@ func (d drawer) attention() (shape, origin string) {
 }
 
 // rows draws enough of them that bandwidth counts, and not the launch.
-func (d drawer) rows() (shape, origin string) {
+func (d drawer) rows(ops []string) (shape, origin string) {
 	m, width := pick(d, models), d.logUniform(64, 262143)
 	switch d.IntN(4) {
 	case 0:
@@ -81,5 +81,5 @@ func (d drawer) rows() (shape, origin string) {
 	case 3:
 		width, origin = width|1, "odd"
 	}
-	return fmt.Sprintf("%dx%d/%s", d.logUniform(1<<26, 1<<28)/width, width, pick(d, rowOps)), origin
+	return fmt.Sprintf("%dx%d/%s", d.logUniform(1<<26, 1<<28)/width, width, pick(d, ops)), origin
 }

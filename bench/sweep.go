@@ -17,7 +17,7 @@ type part struct {
 	form     string   // of a shape's extents
 	variants []string // what may follow them, after a slash; the first is the default
 	draw     func(drawer) (shape, origin string)
-	against  string
+	against  string // the sides of each ratio, between commas; the first is summed up
 	row      func(z sizer, e []int, variant string) row
 }
 
@@ -44,7 +44,7 @@ var parts = []part{
 	{"linear", "BATCHxHEADSxLENGTHxDxE", []string{"bf16"}, drawer.linear, "triton", linearRow},
 	{"moe", "TOKENSxEXPERTSxKxDxHIDDEN", []string{"softmax"}, drawer.mixture, "grouped-mm", mixtureRow},
 	{"sample", "BATCHxVOCABULARY", cuts, drawer.sample, "eager", sampleRow},
-	{"rows", "ROWSxWIDTH", rowOps, drawer.rows, copies, func(z sizer, e []int, op string) row {
+	{"rows", "ROWSxWIDTH", rowOps, func(d drawer) (string, string) { return d.rows(rowOps) }, copies, func(z sizer, e []int, op string) row {
 		return rowwiseRow(op, z.of(z.of(e[0])), z.of(e[1]))
 	}},
 	{"4-bit", "MxNxK", fourBitFormats, drawer.fourBits, copies, func(z sizer, e []int, format string) row {
@@ -55,6 +55,9 @@ var parts = []part{
 	}},
 	{"grouped-scaled", "GROUPSxROWSxNxK", []string{"nt"}, drawer.grouped, "cublas", func(z sizer, e []int, _ string) row {
 		return blockScaledProductRow(z, e[0], e[1], e[2], e[3])
+	}},
+	{"gradients", "ROWSxWIDTH", gradientOps, func(d drawer) (string, string) { return d.rows(gradientOps) }, copies + ",compile", func(z sizer, e []int, op string) row {
+		return gradientRow(op, z.of(z.of(e[0])), z.of(e[1]))
 	}},
 }
 
@@ -96,7 +99,10 @@ func (p part) parse(z sizer, shape string) (row, error) {
 		return row{}, refusal
 	}
 	r := p.row(z, extents, variant)
-	r.name, r.group, r.goals = p.name+" "+shape, p.name, []goal{{p.against, 0}}
+	r.name, r.group, r.goals = p.name+" "+shape, p.name, nil
+	for against := range strings.SplitSeq(p.against, ",") {
+		r.goals = append(r.goals, goal{against, 0})
+	}
 	return r, nil
 }
 

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/gotile/gotile"
@@ -32,10 +33,14 @@ func LayerNorm[T tile.Float](q gotile.Queue, out, x, weight, bias tile.Array[T],
 }
 
 func checkNorm[T any](op string, eps float32, out, x tile.Array[T], vectors ...tile.Array[T]) error {
+	return cmp.Or(checkEps(op, eps), checkRows(op, out, x, vectors...))
+}
+
+func checkEps(op string, eps float32) error {
 	if eps < 0 || !isFinite(eps) {
 		return fmt.Errorf("ops.%s: eps must be finite and not negative, but it is %v", op, eps)
 	}
-	return checkRows(op, out, x, vectors...)
+	return nil
 }
 
 // norm is what the two kernels have in common. Each tries the plain formula, and leaves

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gotile/gotile/tile"
 )
@@ -16,19 +17,15 @@ type rows[T tile.Float] struct {
 	roomy         bool `tile:"const"` // see Hints
 }
 
-// rowsOf takes arrays that are not empty.
-func rowsOf[T tile.Float](c card, out, x tile.Array[T]) rows[T] {
-	n := fromEnd(x, 1)
-	if x.Rank() == 1 {
-		out, x = out.Reshape(1, n), x.Reshape(1, n)
-	}
-	words := max(sizeOf[T]()/4, 1)
+// rowsOf takes arrays of one shape that are not empty. It views the others as it does out and x.
+func rowsOf[T tile.Float](c card, out, x tile.Array[T], others ...*tile.Array[T]) rows[T] {
+	n, words := fromEnd(x, 1), max(sizeOf[T]()/4, 1)
 	inRegisters := 512 << 10 / max(sizeOf[T](), 2)
 	if !c.clusters && !c.host { // a row must fit one multiprocessor
 		inRegisters = 8192 / words
 	}
-	r := rows[T]{height: 1, width: 8192 / words / words, long: true}
-	r.out, r.x = merge(out, x, x.Rank()-1)
+	asMatrices(append(append(make([]*tile.Array[T], 0, 3), &out, &x), others...)...)
+	r := rows[T]{out: out, x: x, height: 1, width: 8192 / words / words, long: true}
 	if n <= inRegisters {
 		// Four widths an octave waste little, and are few enough to compile.
 		step := max(tileExtent(n, 8, inRegisters)/8, min(tileExtent(n, 8, inRegisters), 16))
@@ -41,6 +38,22 @@ func rowsOf[T tile.Float](c card, out, x tile.Array[T]) rows[T] {
 	r.ragged = n%r.width != 0
 	r.roomy = r.long || c.compact || sizeOf[T]() == 1 || words > 1 || x.Stride(x.Rank()-1) != 1
 	return r
+}
+
+// asMatrices views arrays of one shape with as few leading axes as they all allow, and at least one.
+func asMatrices[T any](arrays ...*tile.Array[T]) {
+	for _, a := range arrays {
+		if a.Rank() == 1 {
+			*a = a.Reshape(1, a.Len())
+		}
+	}
+	for axis := arrays[0].Rank() - 2; axis > 0; axis-- {
+		if !slices.ContainsFunc(arrays, func(a *tile.Array[T]) bool { return !joins(*a, axis) }) {
+			for _, a := range arrays {
+				*a = join(*a, axis)
+			}
+		}
+	}
 }
 
 // Hints gives short rows the registers that they need, and more to those that need many for addresses
@@ -61,10 +74,15 @@ func (r rows[T]) Grid() tile.Grid {
 
 // tiles cuts up a block's rows of x or out.
 func (r rows[T]) tiles(b tile.Block, a tile.Array[T]) tile.Tiled[T] {
-	if a = matrix(a, r.x, b.ID(1)); r.height == 1 { // which needs no mask
-		return a.Slice(0, b.ID(0), b.ID(0)+1).Tiled(1, r.width)
+	return r.band(matrix(a, r.x, b.ID(1)), b.ID(0))
+}
+
+// band cuts up the i-th run of height rows of a matrix.
+func (r rows[T]) band(a tile.Array[T], i int) tile.Tiled[T] {
+	if r.height == 1 { // which needs no mask
+		return a.Slice(0, i, i+1).Tiled(1, r.width)
 	}
-	return a.Chunk(0, b.ID(0), r.height).Tiled(r.height, r.width)
+	return a.Chunk(0, i, r.height).Tiled(r.height, r.width)
 }
 
 // columns returns a itself, in a way that shows the compiler which columns need no mask.
@@ -119,8 +137,8 @@ func checkRows[T any](op string, out, x tile.Array[T], vectors ...tile.Array[T])
 	}
 	names := []string{"out", "x", "weight", "bias"}
 	for i, v := range vectors {
-		if v.Rank() != 1 || v.Dim(0) != fromEnd(x, 1) {
-			return fmt.Errorf("ops.%s: x is %s, so %s must be [%d], but it is %s", op, describe(x), names[2+i], fromEnd(x, 1), describe(v))
+		if err := checkVector(op, names[2+i], v, x); err != nil {
+			return err
 		}
 	}
 	inputs := append(append(make([]tile.Array[T], 0, 3), x), vectors...)
@@ -128,4 +146,11 @@ func checkRows[T any](op string, out, x tile.Array[T], vectors ...tile.Array[T])
 		inputs[i] = unlessInPlace(out, in)
 	}
 	return checkOutput(op, names, out, inputs...)
+}
+
+func checkVector[T any](op, name string, v, x tile.Array[T]) error {
+	if v.Rank() != 1 || v.Dim(0) != fromEnd(x, 1) {
+		return fmt.Errorf("ops.%s: x is %s, so %s must be [%d], but it is %s", op, describe(x), name, fromEnd(x, 1), describe(v))
+	}
+	return nil
 }

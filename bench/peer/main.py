@@ -19,6 +19,7 @@ import torch
 
 import algorithms
 import cases
+import gradients
 import inputs
 import mixture
 import patterns
@@ -97,7 +98,8 @@ class Server:
 
     def pose(self, problem: Json) -> cases.Case:
         tensors = [inputs.draw(seed, spec, self.device) for seed, spec in enumerate(problem["inputs"] or [])]
-        module = next(m for m in (algorithms, mixture, patterns, serving, quantized, cases) if hasattr(m, problem["kind"]))
+        modules = algorithms, gradients, mixture, patterns, quantized, serving, cases
+        module = next(m for m in modules if hasattr(m, problem["kind"]))
         case: cases.Case = getattr(module, problem["kind"])(*tensors, **(problem["args"] or {}))
         return case
 

@@ -44,7 +44,10 @@ class Rules:
 
     def scores(self, queries: Tensor, keys: Tensor, head: int, first: int) -> Tensor:
         """Those of some queries of one head, from the first on."""
-        i, j = torch.arange(first, first + len(queries), device=keys.device), torch.arange(len(keys), device=keys.device)
+        i, j = (
+            torch.arange(first, first + len(queries), device=keys.device),
+            torch.arange(len(keys), device=keys.device),
+        )
         changed = self.change(queries @ keys.T * keys.shape[1] ** -0.5, 0, head, i[:, None], j)
         return changed.masked_fill(~self.sees(0, 0, i[:, None], j), -torch.inf)
 
@@ -106,12 +109,21 @@ def gradients(attend: Attend, inputs: list[Tensor], d_out: Tensor) -> timing.Run
 
 
 def pattern(
-    q: Tensor, k: Tensor, v: Tensor, *d_out: Tensor, backward: bool, causal: bool, starts: list[int] | None = None, **more: int
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    *d_out: Tensor,
+    backward: bool,
+    causal: bool,
+    starts: list[int] | None = None,
+    **more: int,
 ) -> Case:
     tokens = torch.arange(q.shape[2], device=q.device)
     sequence = torch.bucketize(tokens, tokens.new_tensor(starts), right=True) if starts else None
     rules = Rules(causal, sequence=sequence, **more)
-    name, attend = ("flex", functools.partial(flex, rules)) if more or starts else ("cudnn", functools.partial(cudnn, causal))
+    name, attend = (
+        ("flex", functools.partial(flex, rules)) if more or starts else ("cudnn", functools.partial(cudnn, causal))
+    )
     if not backward:
         return Case(functools.partial(exact_rows, rules, q, k, v), [only(name, lambda: attend(q, k, v))])
     return Case(

@@ -12,7 +12,9 @@ E2M1 = [0, 0.5, 1, 1.5, 2, 3, 4, 6]
 
 def unpacked(pairs: Tensor, values: list[float]) -> Tensor:
     """Looks up both halves of each byte, the low one first."""
-    table = torch.tensor([[values[b & 15], values[b >> 4]] for b in range(256)], dtype=torch.bfloat16, device=pairs.device)
+    table = torch.tensor(
+        [[values[b & 15], values[b >> 4]] for b in range(256)], dtype=torch.bfloat16, device=pairs.device
+    )
     return table[pairs.view(torch.uint8).int()].flatten(1)
 
 
@@ -33,7 +35,9 @@ def times_weights(x: Tensor, values: Tensor, scales: Tensor) -> Case:
 
     def reference(rows: Tensor) -> Tensor:
         pieces = zip(values.split(8192), scales.split(8192), strict=True)
-        return torch.cat([x[rows].double() @ (in_blocks(v.double(), s) * s[..., None]).flatten(1).T for v, s in pieces], dim=1)
+        return torch.cat(
+            [x[rows].double() @ (in_blocks(v.double(), s) * s[..., None]).flatten(1).T for v, s in pieces], dim=1
+        )
 
     return Case(reference, [only("bf16", lambda: x @ weights.T), copy(x)])
 
@@ -60,7 +64,9 @@ def scaled_factors(x: Tensor, x_scales: Tensor, w: Tensor, w_scales: Tensor) -> 
 def block_scaled_groups(x: Tensor, w: Tensor, x_scales_t: Tensor, w_scales: Tensor, ends: list[int]) -> Case:
     """PyTorch's grouped product takes no such scales, so each group is a call, in one graph and with its bounds known."""
     out = torch.empty(len(x), w.shape[1], dtype=torch.bfloat16, device=x.device)
-    spans = [(g, slice(start, end)) for g, (start, end) in enumerate(zip([0, *ends], ends, strict=False)) if start < end]
+    spans = [
+        (g, slice(start, end)) for g, (start, end) in enumerate(zip([0, *ends], ends, strict=False)) if start < end
+    ]
     groups = [(x[rows], w[g].T, x_scales_t[:, rows].contiguous().T, w_scales[g].T, out[rows]) for g, rows in spans]
 
     def run() -> Tensor:
