@@ -20,9 +20,10 @@ import (
 // decoder stores a call's values in a kernel.
 type decoder struct {
 	reader
-	device  *engine.Device
-	ordinal int64
-	loans   []*engine.Loan // one for each tensor, in the order of the call
+	device     *engine.Device
+	ordinal    int64
+	loans      []*engine.Loan // one for each tensor, in the order of the call
+	asOperator bool           // PyTorch has been told which tensors the call writes
 }
 
 // A setter stores the next value, which is not None, at an address. Setters are
@@ -30,9 +31,10 @@ type decoder struct {
 type setter func(d *decoder, at unsafe.Pointer) *mismatch
 
 type field struct {
-	name   string
-	offset uintptr
-	set    setter
+	name     string
+	offset   uintptr
+	set      setter
+	onlyRead bool // by an operator
 }
 
 // fieldOf finds a field of t, or of a struct that t embeds.
@@ -47,8 +49,13 @@ func fieldOf(t reflect.Type, name string) field {
 
 func (d *decoder) fields(fields []field, base unsafe.Pointer) *mismatch {
 	for _, f := range fields {
+		before := len(d.loans)
 		if m := d.set(f.set, unsafe.Add(base, f.offset)); m != nil {
 			return m.within("." + f.name)
+		} else if d.asOperator && f.onlyRead {
+			for _, loan := range d.loans[before:] {
+				loan.ReadOnly = "the operator has no line //torch:writes " + f.name
+			}
 		}
 	}
 	return nil

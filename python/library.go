@@ -36,6 +36,9 @@ func gotile_interrupt(raises bool) { interrupt(raises) }
 //export gotile_finished_ticket
 func gotile_finished_ticket() C.int64_t { return C.int64_t(finishedTicket()) }
 
+//export gotile_set_allocator
+func gotile_set_allocator(f unsafe.Pointer) { setAllocator(f) }
+
 //export gotile_free
 func gotile_free(report *C.char) { C.free(unsafe.Pointer(report)) }
 

@@ -32,7 +32,7 @@ func outcomeOf(err error, loans []*engine.Loan) outcome {
 	return o
 }
 
-// A report is an outcome for runtime.py, where a number will not do.
+// A report is an outcome for Python, where a number will not do.
 type report struct {
 	Exception   exception
 	WrittenBits int64
@@ -40,7 +40,7 @@ type report struct {
 	Unfinished  bool // the kernel may still use its tensors
 }
 
-// An exception is what runtime.py raises for an error. Its Class is empty for none.
+// An exception is what Python raises for an error. Its Class is empty for none.
 type exception struct {
 	Class, Message, File string
 	Line                 int

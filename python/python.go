@@ -3,51 +3,37 @@
 // kernels' package, and links that as a shared library. Go lets a user's package import
 // nothing under gotile's internal folders, and so this one is public.
 //
-// runtime.py, the other half, encodes each call as words. They enter by library.go,
-// wire.go reads them, and decode.go checks them against the kernel's fields. streams.go
-// keeps the devices and streams, jobs.go the waits that Ctrl-C can end, and outcome.go words the answer.
+// The other half, in the folder runtime, encodes each call as words. They enter by library.go,
+// wire.go reads them, decode.go checks them against the fields of a kernel or the parameters of a function,
+// and instance.go starts that. streams.go keeps the devices and streams, scratch.go a function's own
+// arrays, jobs.go the waits that Ctrl-C can end, and outcome.go words the answer.
 package python
 
 import (
 	"context"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
-
-	"github.com/gotile/gotile/tile"
 )
 
-// Export adds the next kernel to the library. A call gives it a value for each of
-// the space-separated fields, and launches the first instance that takes them.
-// Instances are pointers to kernel types. Only generated init functions call it.
-func Export(fields string, instances ...tile.Kernel) {
-	var k kernel
+// Export adds the next kernel or function to the library. A call gives it a value for each of the space-separated
+// fields, and runs the first instance that takes them. Those that hold tensors end in *, or in ! if an operator may write
+// them. Instances are functions, or pointers to kernel types. Only generated init functions call it.
+func Export(name, fields string, instances ...any) {
+	e := export{name: name}
+	declared, order, written := tensorsFirst(fields)
 	for _, each := range instances {
-		in := &instance{typ: reflect.TypeOf(each).Elem()}
-		in.values.New = func() any { return reflect.New(in.typ).Interface() }
-		for name := range strings.FieldsSeq(fields) {
-			in.fields = append(in.fields, fieldOf(in.typ, name))
-		}
-		k = append(k, in)
+		e.instances = append(e.instances, newInstance(each, declared, order, written))
 	}
-	kernels = append(kernels, k)
+	exports = append(exports, e)
 }
 
-var kernels []kernel
+var exports []export
 
-// A kernel has several instances if it is generic.
-type kernel []*instance
-
-type instance struct {
-	typ    reflect.Type
-	fields []field
-	values sync.Pool // of pointers to zero values: fresh memory would be much of a call's cost
-}
-
-func (in *instance) release(value tile.Kernel) {
-	reflect.ValueOf(value).Elem().SetZero()
-	in.values.Put(value)
+// An export has several instances if it is generic.
+type export struct {
+	name      string
+	instances []*instance
 }
 
 // decoders are pooled for the room of their loans.
@@ -63,17 +49,19 @@ func launch(words []int64) (o outcome) {
 		decoders.Put(d)
 	}()
 	d.words = words
-	k, at, ticket := kernels[d.word()], place{d.word(), uintptr(d.word())}, d.word()
+	number, at, ticket := d.word(), place{d.word(), uintptr(d.word())}, d.word()
+	e := exports[max(number, ^number)]
+	d.asOperator = number < 0
 	s, err := takeStream(at)
 	if err == nil {
 		defer s.giveBack()
 		err = pollFaults(s)
 	}
 	var in *instance
-	var value tile.Kernel
+	var value any
 	if err == nil {
 		d.device, d.ordinal = s.Device(), at.ordinal
-		in, value, err = k.decode(d)
+		in, value, err = e.decode(d)
 	}
 	switch {
 	case err != nil:
@@ -82,10 +70,13 @@ func launch(words []int64) (o outcome) {
 		loans, stream := slices.Clone(d.loans), s.Stream
 		return startJob(ticket, func(ctx context.Context) outcome {
 			defer in.release(value)
-			return outcomeOf(stream.RunContext(ctx, value), loans)
+			return outcomeOf(in.run(ctx, stream, value), loans)
 		})
+	case in.function.IsValid():
+		err = withScratch(func() error { return in.queue(s.Stream, value) })
+		in.release(value)
 	default:
-		err = s.Launch(value)
+		err = in.queue(s.Stream, value)
 		in.release(value)
 	}
 	if ticket != 0 && at.ordinal != host {
@@ -95,11 +86,11 @@ func launch(words []int64) (o outcome) {
 }
 
 // decode returns the first instance that takes the arguments, or the complaint of those that took the most.
-func (k kernel) decode(d *decoder) (*instance, tile.Kernel, error) {
+func (e export) decode(d *decoder) (*instance, any, error) {
 	start := d.at
 	var closest []*mismatch
-	for _, in := range k {
-		value := in.values.Get().(tile.Kernel)
+	for _, in := range e.instances {
+		value := in.values.Get()
 		d.at, d.loans = start, d.loans[:0]
 		m := d.fields(in.fields, reflect.ValueOf(value).UnsafePointer())
 		if m == nil {
@@ -112,6 +103,5 @@ func (k kernel) decode(d *decoder) (*instance, tile.Kernel, error) {
 			closest = append(closest, m)
 		}
 	}
-	name, _, _ := strings.Cut(k[0].typ.Name(), "[")
-	return nil, nil, merge(name, closest)
+	return nil, nil, merge(e.name, closest)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/gotile/gotile/internal/toolstest"
 )
 
-// TestExportedPackages installs two wheels, whose Go runtimes then share a process, and runs test_calls.py.
+// TestExportedPackages installs three wheels, whose Go runtimes then share a process, and runs the tests in Python.
 func TestExportedPackages(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("needs Linux")
@@ -22,13 +22,13 @@ func TestExportedPackages(t *testing.T) {
 	sh := toolstest.Shell{Env: []string{"PYTHONPATH=" + site, "GOTILE_DEVICE="}}
 	sh.Run(t, "go", "build", "-o", command, "../cmd/gotile")
 	install := []string{"-m", "pip", "install", "--no-index", "--disable-pip-version-check", "--target", site}
-	for _, pkg := range []string{"./testdata/probes", "../examples/pytorch/mykernels"} {
+	for _, pkg := range []string{"./testdata/probes", "../examples/pytorch/mykernels", "./ops"} {
 		install = append(install, strings.TrimSpace(sh.Run(t, command, "export", "--python", "-o", dist, pkg)))
 	}
 	sh.Run(t, "python3", install...)
 
 	t.Run("calls", func(t *testing.T) {
-		t.Log(sh.Run(t, "python3", "-m", "pytest", "-q", "-rP", "-p", "no:cacheprovider", "test_calls.py"))
+		t.Log(sh.Run(t, "python3", "-m", "pytest", "-q", "-rP", "-p", "no:cacheprovider", "test_calls.py", "test_operators.py", "test_ops.py"))
 	})
 	t.Run("on a mock driver", func(t *testing.T) {
 		sh := toolstest.Shell{Env: append(mock.Build(t, "../internal/device/cuda"), sh.Env...)}

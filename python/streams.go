@@ -80,6 +80,9 @@ func streamAt(p place) (_ *stream, err error) {
 		if d, err = engine.Open(deviceFor(p.ordinal), selftest.Run); err != nil {
 			return nil, err
 		}
+		if p.ordinal != host {
+			d.SetAllocator(scratchOn(d, p.ordinal))
+		}
 		open.devices[p.ordinal] = d
 	}
 	s := &stream{Stream: d.Main(), place: p}

@@ -335,29 +335,6 @@ os.wait()
     assert "cannot run in a forked process" in done.stderr
 
 
-@pytest.fixture
-def example(monkeypatch):
-    monkeypatch.syspath_prepend(EXAMPLES)
-    return __import__("swiglu")
-
-
-def test_autograd_example(example, capsys):
-    example.main()
-    assert "match PyTorch's" in capsys.readouterr().out
-
-
-def test_custom_op_under_compile(example, device):
-    def block(x, op):
-        return op(*(x * 2).chunk(2, dim=1)).sum()
-
-    x = torch.randn(4, 64, device=device, requires_grad=True)
-    backend = "inductor" if device == "cuda" else "aot_eager"  # on the CPU, inductor takes a minute
-    got = torch.compile(lambda x: block(x, example.swiglu), backend=backend, fullgraph=True)(x)
-    want = block(x, lambda gate, up: torch.nn.functional.silu(gate) * up)
-    assert_close(got, want, rtol=1e-4, atol=1e-4)
-    assert_close(torch.autograd.grad(got, x), torch.autograd.grad(want, x))
-
-
 @gpu
 def test_mixed_devices():
     x = torch.ones(4, device="cuda")

@@ -9,8 +9,8 @@ import (
 	"github.com/gotile/gotile/internal/dtype"
 )
 
-// A call is the kernel's number, a device's ordinal, a stream, a ticket or 0, and a value
-// for each field. A value is one of these tags, as in runtime.py, and what follows it.
+// A call is the export's number, inverted for an operator; a device's ordinal, a stream, a ticket or 0; and a value
+// for each field. A value is one of these tags, as in the Python half, and what follows it.
 const (
 	tagNone   = iota
 	tagTensor // DLPack's type, ordinal, address, DLPack's flags, rank, extents, strides

@@ -68,6 +68,7 @@ type Device struct {
 	mu          sync.Mutex
 	streams     map[*Stream]bool
 	allocations map[*allocation]bool
+	allocator   Allocator  // or nil
 	borrowed    allocation // owns all that Borrow makes
 	exposed     lineage    // of all exposed arrays, any of which may be another
 

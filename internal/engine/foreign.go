@@ -83,6 +83,12 @@ func (d *Device) Borrow(address uint64, elemSize int, shape, strides []int) (v v
 	return v, l, err
 }
 
+// An Allocator is asked for the memory of each new array. It returns nil to leave that to the device's pool.
+type Allocator func(bytes int, zero bool) (*view.Buffer, error)
+
+// SetAllocator is for bindings, before any other use of d.
+func (d *Device) SetAllocator(a Allocator) { d.allocator = a }
+
 // WrapStream returns a Stream on another library's CUDA stream.
 func (d *Device) WrapStream(handle uintptr) (*Stream, error) { return d.wrapStream(handle, false) }
 

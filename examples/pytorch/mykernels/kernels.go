@@ -18,6 +18,8 @@ func init() { gotile.Register(source) }
 const width = 1024
 
 // SwiGLU computes Out = silu(Gate) * Up, for matrices.
+//
+//torch:returns Out = Gate
 type SwiGLU[T tile.Float] struct {
 	Out, Gate, Up tile.Array[T]
 }
@@ -29,14 +31,17 @@ func (k SwiGLU[T]) Run(b tile.Block) {
 }
 
 // SwiGLUBackward computes the gradients of SwiGLU's inputs from that of its output.
+//
+//torch:returns GradGate = Gate
+//torch:returns GradUp = Up
 type SwiGLUBackward[T tile.Float] struct {
-	GradGate, GradUp, Grad, Gate, Up tile.Array[T]
+	GradGate, GradUp, GradOut, Gate, Up tile.Array[T]
 }
 
-func (k SwiGLUBackward[T]) Grid() tile.Grid { return k.Grad.Tiled(1, width).Grid() }
+func (k SwiGLUBackward[T]) Grid() tile.Grid { return k.GradOut.Tiled(1, width).Grid() }
 
 func (k SwiGLUBackward[T]) Run(b tile.Block) {
-	grad, gate := load(b, k.Grad), load(b, k.Gate)
+	grad, gate := load(b, k.GradOut), load(b, k.Gate)
 	slope := tile.Map(gate, func(x float32) float32 { return sigmoid(x) + silu(x)*(1-sigmoid(x)) })
 	store(b, k.GradGate, grad.Mul(load(b, k.Up)).Mul(slope))
 	store(b, k.GradUp, grad.Mul(tile.Map(gate, silu)))

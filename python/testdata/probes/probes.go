@@ -22,6 +22,8 @@ func (single) Grid() tile.Grid { return tile.Blocks(1) }
 // Axpy computes Out = A*X + Y. Its comment holds """ and \x, which stay text.
 //
 // It has a second paragraph.
+//
+//torch:writes Out
 type Axpy struct {
 	Out, X, Y tile.Array[float32]
 	A         float32

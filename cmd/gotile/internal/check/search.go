@@ -57,7 +57,12 @@ func mistakes(kernel *types.TypeName, written constants) []*diag.CompileError {
 	block, _ := world.Lookup(source.TilePath, "Block")
 	numbers := kernels.Numbers(block.Pkg(), "float32", "BF16", "int32", "int8", "float64", "int", "uint32")
 	rarer := kernels.Numbers(block.Pkg(), "F16", "int64", "uint8", "uint64", "int16", "uint16", "uint", "E4M3", "E5M2", "TF32", "bool")
-	if s.instances = kernels.Instances(obj.Type(), slices.Concat(numbers, s.dynamic, rarer), maxInstances); s.instances == nil {
+	for _, instance := range kernels.Instances(obj.Type(), slices.Concat(numbers, s.dynamic, rarer)) {
+		if s.instances = append(s.instances, instance); len(s.instances) == maxInstances {
+			break
+		}
+	}
+	if s.instances == nil {
 		return nil
 	}
 	current, own := s.settle(s.try(guess{}), "")

@@ -1,10 +1,9 @@
-// Package export builds a Python package around the kernels of a Go package. It holds
-// __init__.py, which module.go writes; _runtime.py, a copy of package python's
-// runtime.py; and kernels.so, the Go package linked with package python.
+// Package export builds a Python package around the kernels and functions of a Go package, which functions.go finds.
+// It holds __init__.py, which module.go writes; operators.py, which operators.go writes as directives.go has read;
+// and in _runtime, a copy of package python's Python half and kernels.so, the Go package linked with its Go half.
 package export
 
 import (
-	"errors"
 	"fmt"
 	"go/types"
 	"os"
@@ -39,14 +38,14 @@ func Python(pkg *packages.Package, o Options) (wheel string, err error) {
 		return "", err
 	}
 	folder := filepath.Join(o.Dir, o.Name)
-	if old, err := os.ReadFile(filepath.Join(folder, "__init__.py")); err == nil && !strings.HasPrefix(string(old), generated) {
+	if isOthers(folder) {
 		return "", fmt.Errorf("%s is a Python package that gotile did not write: choose another --name or --output", folder)
 	}
 	files, err := build(pkg)
 	if err != nil {
 		return "", err
 	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Join(folder, "_runtime"), 0o777); err != nil {
 		return "", err
 	}
 	for name, data := range files {
@@ -58,40 +57,78 @@ func Python(pkg *packages.Package, o Options) (wheel string, err error) {
 	return writeWheel(o, platform, files)
 }
 
+// isOthers reports whether a folder is a Python package that export has not made.
+func isOthers(folder string) bool {
+	first, err := os.ReadFile(filepath.Join(folder, "__init__.py"))
+	second, _ := os.ReadFile(filepath.Join(folder, "_go.py"))
+	return err == nil && !strings.HasPrefix(string(first), generated) && !strings.HasPrefix(string(second), generated)
+}
+
 // build returns the files of the Python package, by name.
 func build(pkg *packages.Package) (map[string][]byte, error) {
 	functions, err := functionsOf(pkg)
+	if err == nil {
+		err = declareOperators(pkg, functions)
+	}
 	if err != nil {
 		return nil, err
 	}
-	files := map[string][]byte{"__init__.py": module(pkg, functions), "py.typed": nil}
-	if files["_runtime.py"], err = runtime(); err != nil {
-		return nil, err
+	files := map[string][]byte{"__init__.py": module(pkg, functions), "operators.py": operators(functions), "py.typed": nil}
+	if _, err := os.Stat(filepath.Join(pkg.Dir, "__init__.py")); err == nil { // the package has a Python layer of its own
+		files["_go.py"] = files["__init__.py"]
+		if err := addPython(files, "", pkg.Dir); err != nil {
+			return nil, err
+		}
 	}
-	files["kernels.so"], err = library(pkg, functions)
+	// The version of gotile is the one that the user's module has.
+	found, err := kernels.LoadAll(&packages.Config{Mode: packages.NeedFiles}, kernels.Module+"/python")
+	if err == nil {
+		err = addPython(files, "_runtime/", filepath.Join(found[0].Dir, "runtime"))
+	}
+	if err == nil {
+		files[libraryName], err = library(pkg, functions)
+	}
 	return files, err
 }
 
-// runtime returns the Python half of the version of gotile that the user's module has.
-func runtime() ([]byte, error) {
-	found, err := kernels.LoadAll(&packages.Config{Mode: packages.NeedFiles}, kernels.Module+"/python")
-	if err != nil {
-		return nil, err
+const libraryName = "_runtime/kernels.so"
+
+// addPython adds the Python files of a folder, other than tests.
+func addPython(files map[string][]byte, prefix, dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if name := entry.Name(); err == nil && strings.HasSuffix(name, ".py") && !strings.HasPrefix(name, "test_") {
+			files[prefix+name], err = os.ReadFile(filepath.Join(dir, name))
+		}
 	}
-	return os.ReadFile(filepath.Join(found[0].Dir, "runtime.py"))
+	return err
 }
 
 // library links the shared library, which numbers the functions in their order here.
-func library(pkg *packages.Package, functions []function) ([]byte, error) {
+func library(pkg *packages.Package, functions []*function) ([]byte, error) {
 	program := kernels.NewProgram(pkg)
 	for _, f := range functions {
 		var names []string
 		for _, field := range f.fields {
-			names = append(names, field.Name())
+			name := field.Name()
+			if o := f.operator; o != nil && (o.returns(name) || slices.Contains(o.written, name)) {
+				name += "!"
+			} else if holdsTensors(field.Type()) {
+				name += "*"
+			}
+			names = append(names, name)
 		}
-		args := []string{strconv.Quote(strings.Join(names, " "))}
-		for _, instance := range f.instances {
-			args = append(args, program.New(instance))
+		args := []string{strconv.Quote(f.obj.Name()), strconv.Quote(strings.Join(names, " "))}
+		if _, isList := f.obj.Type().(*types.Slice); isList {
+			program.Call("python", "Export", append(args, f.obj.Name()+"...")...)
+			continue
+		}
+		for _, in := range f.instances {
+			instance := program.Instance(f.obj, in.typeArgs)
+			if f.isKernel() {
+				instance = "new(" + instance + ")"
+			}
+			args = append(args, instance)
 		}
 		program.Call("python", "Export", args...)
 	}
@@ -106,66 +143,4 @@ func library(pkg *packages.Package, functions []function) ([]byte, error) {
 		return nil, err
 	}
 	return os.ReadFile(name)
-}
-
-// A function is a kernel as Python sees it.
-type function struct {
-	obj       *types.TypeName
-	fields    []*types.Var
-	instances []types.Type
-}
-
-// elements are what a type parameter ranges over, by the kernel's number of them.
-// Each instance takes time to build.
-var elements = [][]string{
-	1: {"float32", "BF16", "F16", "float64", "int64", "int32", "int16", "int8", "uint8", "E4M3", "E5M2", "bool"},
-	2: {"float32", "BF16", "F16", "int64", "int32"},
-}
-
-func functionsOf(pkg *packages.Package) (functions []function, err error) {
-	for _, obj := range kernels.Of(pkg.Types) {
-		if !obj.Exported() {
-			continue
-		}
-		f := function{obj: obj, fields: tensorsFirst(fieldsOf(obj.Type(), obj.Type(), pkg.Types))}
-		if n := kernels.TypeParams(obj.Type()); n < len(elements) {
-			f.instances = kernels.Instances(obj.Type(), kernels.Numbers(kernels.Tile(obj.Type()), elements[n]...), -1)
-		}
-		if f.instances == nil {
-			fmt.Fprintf(os.Stderr, "%v: %s is left out, as its type arguments cannot come from dtypes: export an instance, with type Name = %[2]s[...]\n",
-				pkg.Fset.Position(obj.Pos()), obj.Name())
-			continue
-		}
-		functions = append(functions, f)
-	}
-	if functions == nil {
-		return nil, errors.New(pkg.PkgPath + " exports no kernel: a struct type with a capital letter, and the methods Grid and Run")
-	}
-	return functions, nil
-}
-
-// tensorsFirst lets the dtypes choose an instance before any number is checked, so that an error blames the number.
-func tensorsFirst(fields []*types.Var) []*types.Var {
-	var tensors, others []*types.Var
-	for _, f := range fields {
-		if annotation, _ := annotate(f.Type()); strings.Contains(annotation, "Tensor") {
-			tensors = append(tensors, f)
-		} else {
-			others = append(others, f)
-		}
-	}
-	return append(tensors, others...)
-}
-
-// fieldsOf lists the fields of part that the kernel can select. Embedded structs give theirs.
-func fieldsOf(kernel, part types.Type, pkg *types.Package) (fields []*types.Var) {
-	for f := range part.Underlying().(*types.Struct).Fields() {
-		_, isStruct := f.Type().Underlying().(*types.Struct)
-		if f.Embedded() && isStruct && kernels.TileName(f.Type()) == "" && !kernels.IsLayout(f.Type()) {
-			fields = append(fields, fieldsOf(kernel, f.Type(), pkg)...)
-		} else if obj, _, _ := types.LookupFieldOrMethod(kernel, true, pkg, f.Name()); obj == f {
-			fields = append(fields, f)
-		}
-	}
-	return fields
 }

@@ -2,10 +2,9 @@ package export
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"go/ast"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,35 +29,61 @@ func pythonName(name string, taken ...string) string {
 	return name
 }
 
-// module returns __init__.py: a typed function for each kernel, with the Go comments as its docstring.
-func module(pkg *packages.Package, functions []function) []byte {
+func parameterName(field string) string { return pythonName(field, "_launch", "_invoke", "_torch") }
+
+func (f *function) name() string { return pythonName(f.obj.Name(), offered...) }
+
+// values lists the parameters in the order of a call, each with its comma: those with tensors come first.
+func (f *function) values() []string {
+	var tensors, others []string
+	for _, field := range f.fields {
+		if value := parameterName(field.Name()) + ","; holdsTensors(field.Type()) {
+			tensors = append(tensors, value)
+		} else {
+			others = append(others, value)
+		}
+	}
+	return append(tensors, others...)
+}
+
+// module returns __init__.py: a typed function for each of Go's, with its comment as the docstring.
+func module(pkg *packages.Package, functions []*function) []byte {
 	var body bytes.Buffer
-	names := slices.Clone(offered)
+	names, entries := slices.Clone(offered), map[string]bool{}
 	for i, f := range functions {
-		name := pythonName(f.obj.Name(), offered...)
-		names = append(names, name)
-		var parameters, values string
+		names = append(names, f.name())
+		parameters, entry := "", "invoke"
+		if f.isKernel() {
+			entry = "launch"
+		}
+		entries[entry] = true
 		for _, field := range f.fields {
 			annotation, zero := annotate(field.Type())
-			parameter := pythonName(field.Name(), "_launch")
-			parameters += fmt.Sprintf("    %s: %s = %s,\n", parameter, annotation, zero)
-			values += fmt.Sprintf("            %s,\n", parameter)
+			parameters += fmt.Sprintf("\n    %s: %s = %s,", parameterName(field.Name()), annotation, zero)
+		}
+		if parameters != "" && f.isKernel() {
+			parameters = "\n    *," + parameters
+		}
+		values := strings.Join(f.values(), "\n            ")
+		if len(f.fields) > 1 {
+			values = "\n            " + values + "\n        "
 		}
 		if parameters != "" {
-			parameters, values = "\n    *,\n"+parameters, "\n"+values+"        "
+			parameters += "\n"
 		}
-		if len(f.fields) == 1 {
-			values = strings.TrimSpace(values)
-		}
-		fmt.Fprintf(&body, "\n\ndef %s(%s) -> None:\n%s    _launch(\n        %d,\n        (%s),\n    )\n",
-			name, parameters, docstring(docOf(pkg, f.obj), "    "), i, values)
+		fmt.Fprintf(&body, "\n\ndef %s(%s) -> None:\n%s    _%s(\n        %d,\n        (%s),\n    )\n",
+			f.name(), parameters, docstring(f.doc.Text(), "    "), entry, i, values)
 	}
 	var b bytes.Buffer
 	b.WriteString(generated + docstring("The kernels of the Go package "+pkg.PkgPath+".", "") + "\n")
 	if bytes.Contains(body.Bytes(), []byte(": _abc.")) {
 		b.WriteString("import collections.abc as _abc\n\n")
 	}
-	fmt.Fprintf(&b, "from ._runtime import %s\nfrom ._runtime import launch as _launch\n\n__all__ = [\n", strings.Join(offered, ", "))
+	fmt.Fprintf(&b, "from ._runtime import %s\n", strings.Join(offered, ", "))
+	for _, entry := range slices.Sorted(maps.Keys(entries)) {
+		fmt.Fprintf(&b, "from ._runtime import %s as _%[1]s\n", entry)
+	}
+	b.WriteString("\n__all__ = [\n")
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		fmt.Fprintf(&b, "    %q,\n", name)
 	}
@@ -72,7 +97,7 @@ func annotate(t types.Type) (annotation, zero string) {
 	switch {
 	case generic, kernels.IsNarrow(t):
 		return "float | None", "None"
-	case kernels.TileName(t) == "Array":
+	case isArray(t):
 		return "Tensor | None", "None"
 	case kernels.IsLayout(t):
 		return "str | None", "None"
@@ -105,20 +130,6 @@ func sequenceOf(elem types.Type) string {
 		annotation, _ = annotate(elem)
 	}
 	return "_abc.Sequence[" + strings.TrimSuffix(annotation, " | None") + "] | None"
-}
-
-func docOf(pkg *packages.Package, obj *types.TypeName) string {
-	for _, file := range pkg.Syntax {
-		for _, decl := range file.Decls {
-			group, ok := decl.(*ast.GenDecl)
-			for i := 0; ok && i < len(group.Specs); i++ {
-				if spec, ok := group.Specs[i].(*ast.TypeSpec); ok && spec.Name.Pos() == obj.Pos() {
-					return cmp.Or(spec.Doc, group.Doc).Text()
-				}
-			}
-		}
-	}
-	return ""
 }
 
 // docstring quotes text, so that none of it becomes code.

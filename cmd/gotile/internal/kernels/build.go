@@ -36,13 +36,27 @@ func (p *Program) importName(importPath string) string {
 }
 
 // New returns the expression for a pointer to a zero value of t.
-func (p *Program) New(t types.Type) string {
-	return "new(" + types.TypeString(t, func(other *types.Package) string {
+func (p *Program) New(t types.Type) string { return "new(" + p.spell(t) + ")" }
+
+// Instance returns the expression for one of the package's types or functions, given its type arguments if it has any.
+func (p *Program) Instance(obj types.Object, typeArgs []types.Type) string {
+	var args []string
+	for _, t := range typeArgs {
+		args = append(args, p.spell(t))
+	}
+	if args == nil {
+		return obj.Name()
+	}
+	return obj.Name() + "[" + strings.Join(args, ", ") + "]"
+}
+
+func (p *Program) spell(t types.Type) string {
+	return types.TypeString(t, func(other *types.Package) string {
 		if other == p.pkg.Types {
 			return ""
 		}
 		return p.importName(other.Path())
-	}) + ")"
+	})
 }
 
 // Call adds a call of a function in the given folder of gotile's module. The arguments are Go expressions.

@@ -3,6 +3,7 @@ package kernels
 
 import (
 	"go/types"
+	"iter"
 	"slices"
 
 	"github.com/gotile/gotile/internal/source"
@@ -42,6 +43,9 @@ func TileName(t types.Type) string { return nameIn(source.TilePath, t) }
 // IsLayout reports whether t is layout.Layout.
 func IsLayout(t types.Type) bool { return nameIn(source.LayoutPath, t) == "Layout" }
 
+// IsQueue reports whether t is gotile.Queue.
+func IsQueue(t types.Type) bool { return nameIn(Module, t) == "Queue" }
+
 // IsNarrow reports whether t is one of package tile's floats.
 func IsNarrow(t types.Type) bool {
 	return slices.Contains([]string{"F16", "BF16", "TF32", "E4M3", "E5M2"}, TileName(t))
@@ -67,7 +71,9 @@ func Types(pkg *types.Package) (found []types.Type) {
 
 // TypeParams counts the type arguments that t lacks.
 func TypeParams(t types.Type) int {
-	if generic, ok := t.(interface {
+	if s, ok := t.(*types.Signature); ok {
+		return s.TypeParams().Len()
+	} else if generic, ok := t.(interface {
 		TypeParams() *types.TypeParamList
 		TypeArgs() *types.TypeList
 	}); ok {
@@ -88,35 +94,41 @@ func Numbers(tile *types.Package, names ...string) (found []types.Type) {
 	return found
 }
 
-// Tile returns package tile, as a kernel's package sees it.
-func Tile(kernel types.Type) *types.Package {
-	run, _, _ := types.LookupFieldOrMethod(kernel, true, nil, "Run")
-	return types.Unalias(run.(*types.Func).Signature().Params().At(0).Type()).(*types.Named).Obj().Pkg()
+// Tile returns package tile, as the package of a kernel or of a function that takes a queue sees it.
+func Tile(t types.Type) *types.Package {
+	method := "Run"
+	if s, ok := t.(*types.Signature); ok {
+		t, method = s.Params().At(0).Type(), "Launch"
+	}
+	found, _, _ := types.LookupFieldOrMethod(t, true, nil, method)
+	return types.Unalias(found.(*types.Func).Signature().Params().At(0).Type()).(*types.Named).Obj().Pkg()
 }
 
-// Instances returns up to limit ways to give t its type arguments from among the candidates.
-func Instances(t types.Type, candidates []types.Type, limit int) (found []types.Type) {
-	args := make([]types.Type, TypeParams(t))
-	if len(args) == 0 {
-		return []types.Type{t}
+// Instances yields ways to give t its type arguments from among the candidates, and what each makes of t.
+func Instances(t types.Type, candidates []types.Type) iter.Seq2[[]types.Type, types.Type] {
+	return func(yield func([]types.Type, types.Type) bool) {
+		choices := make([]int, TypeParams(t))
+		if len(choices) == 0 {
+			yield(nil, t)
+			return
+		}
+		const maxTries = 1 << 14
+		for range maxTries {
+			args := make([]types.Type, len(choices))
+			for i, choice := range choices {
+				args[i] = candidates[choice]
+			}
+			if instance, err := types.Instantiate(nil, t, args, true); err == nil && !yield(args, instance) {
+				return
+			}
+			i := len(choices) - 1
+			for ; i >= 0 && choices[i] == len(candidates)-1; i-- {
+				choices[i] = 0
+			}
+			if i < 0 {
+				return
+			}
+			choices[i]++
+		}
 	}
-	const maxTries = 1 << 14
-	choices := make([]int, len(args))
-	for range maxTries {
-		for i, choice := range choices {
-			args[i] = candidates[choice]
-		}
-		if instance, err := types.Instantiate(nil, t, slices.Clone(args), true); err == nil {
-			found = append(found, instance)
-		}
-		i := len(choices) - 1
-		for ; i >= 0 && choices[i] == len(candidates)-1; i-- {
-			choices[i] = 0
-		}
-		if i < 0 || len(found) == limit {
-			break
-		}
-		choices[i]++
-	}
-	return found
 }

@@ -60,6 +60,43 @@ _Tensors = list[Any]  # for each tensor of a call, PyTorch's own or else a DLPac
 _pack_float, _unpack_word = struct.Struct("d").pack, struct.Struct("q").unpack
 _tickets = itertools.count(1)
 _held: dict[int, _Tensors] = {}  # by ticket, what a kernel may still use
+PACKAGE = __name__.removesuffix("._runtime").replace(".", "_")
+
+
+class _Caller(threading.local):
+    dry = False  # an operator is being run only for the shapes of its results
+    scratch: tuple[object, ...] = ()  # the memory that the function in progress has asked for
+    failure: BaseException | None = None  # or why it did not get that
+
+
+caller = _Caller()
+
+
+def invoke(function: int, values: tuple[Any, ...]) -> None:
+    """Do as launch does, for a function or an operator."""
+    try:
+        if not caller.dry:
+            launch(function, values)
+    except RuntimeError:
+        if caller.failure:
+            raise caller.failure from None
+        raise
+    finally:
+        caller.scratch, caller.failure = (), None
+
+
+def _allocate(ordinal: int, size: int, zero: bool) -> int:
+    """Return an address from PyTorch's allocator; or 0 if the program does not use that, and -1 if it fails."""
+    if not _torch_cuda():
+        return 0
+    torch = sys.modules["torch"]
+    try:
+        memory = (torch.zeros if zero else torch.empty)(size, dtype=torch.uint8, device=ordinal)
+    except BaseException as error:  # noqa: BLE001 - it cannot pass through Go, so invoke raises it
+        caller.failure = error
+        return -1
+    caller.scratch += (memory,)
+    return int(memory.data_ptr())
 
 
 def launch(kernel: int, values: tuple[Any, ...]) -> None:
@@ -428,6 +465,8 @@ for _function in (_library.gotile_synchronize, _library.gotile_wait):
     _function.argtypes, _function.restype = (ctypes.c_int64,), ctypes.c_int64
 _library.gotile_cancel.argtypes, _library.gotile_cancel.restype = (ctypes.c_int64,), ctypes.c_bool
 _library.gotile_free.argtypes = (ctypes.c_void_p,)
+_allocator = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_bool)(_allocate)
+_library.gotile_set_allocator(_allocator)
 _launch: Callable[[bytes, int], int] = _library.gotile_launch
 _pid = os.getpid()
 
@@ -436,7 +475,7 @@ def _refuse_fork(*_: object) -> int:
     if os.getpid() != _pid:
         raise RuntimeError(
             "kernels cannot run in a forked process, which lacks Go's threads: use the start "
-            f"method 'spawn', or import {__package__} after the fork"
+            f"method 'spawn', or import {PACKAGE} after the fork"
         )
     return 0
 
