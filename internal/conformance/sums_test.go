@@ -131,6 +131,7 @@ func sumsSuite() (s suite) {
 	addGemm[bf16, bf16, float32](&s, "pairs/unaligned", "rc", "", mnk{140, 37, 69}, mnk{128, 32, 32}, pairs)
 	addGemm[bf16, bf16, float32](&s, "pairs/padded", "rr", "padded", mnk{264, 104, 40}, mnk{128, 96, 32}, pairs)
 	addGemm[bf16, bf16, float32](&s, "pairs/256_rows", "rc", "", mnk{520, 32, 32}, mnk{256, 32, 16}, pairs)
+	addGemm[bf16, bf16, float32](&s, "no_room_for_a", "rr", "computed_a", mnk{64, 512, 32}, mnk{64, 512, 16}, one{})
 	addGemm[bf16, bf16, float32](&s, "no_room", "rc", "", mnk{64, 528, 32}, mnk{64, 528, 16}, one{})
 	addScaledFromZeros[e4m3, e8m0](&s, "mxfp8/pairs", mnk{264, 72, 480}, mnk{128, 64, 96}, pairs)
 	addScaledFromZeros[e2m1, e8m0](&s, "mxfp4/256_rows", mnk{256, 48, 640}, mnk{256, 24, 192}, one{})

@@ -100,8 +100,8 @@ func planProduct(k plan.Kernel, op *ir.Op, chained bool, free int) *product {
 			width -= instruction.N
 		}
 		p, columns := planned(ir.CTAwise, plan.TensorSums(shape, k.Warps()), width), plan.ColumnsOf(op.Args[2].Type)
-		if p.factors[0].place == inRegisters {
-			columns += plan.ColumnsOf(x.Type)
+		if p.factors[0].place == inRegisters && columns+plan.ColumnsOf(x.Type) > free {
+			p.factors[0].place = inScratch
 		}
 		if columns <= free {
 			return p
