@@ -31,7 +31,15 @@ func endsLoads(jump *ir.Op) bool {
 	if jump.Code == ir.Continue {
 		return jump.OutermostLoop().Holds(ir.Produce)
 	}
-	return jump.Code == ir.Exit && (jump.Target == nil || jump.Target.Code == ir.Loop && jump.Target.Holds(ir.Produce))
+	if jump.Code != ir.Exit || jump.Target == nil {
+		return jump.Code == ir.Exit
+	}
+	for op := jump; op != jump.Target; { // a return leaves the loops of its function too
+		if op = op.Owner(); op.Code == ir.Loop && op.Holds(ir.Produce) {
+			return true
+		}
+	}
+	return false
 }
 
 // Regroup changes the order of blocks where they share tiles along both axis 0 and axis 1. L2 serves
