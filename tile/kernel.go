@@ -89,6 +89,7 @@ const (
 	Off
 )
 
+// String returns the name of the position.
 func (s Switch) String() string { return [...]string{"unset", "On", "Off", "invalid"}[min(s, Off+1)] }
 
 // Block is one of the blocks of a grid. Blocks run in any order.

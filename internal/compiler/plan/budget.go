@@ -37,8 +37,15 @@ func (k Kernel) RegistersEach(ctas int) int {
 	return min(k.Target.Registers/linear.Lanes/abi.AlignUp(k.CTAWarps()*ctas, 4)&^7, k.Target.ThreadRegisters)
 }
 
-// TileRegisters is what a thread's tiles may take. The more registers there are, the more the assembler spends on scalars.
-func (k Kernel) TileRegisters() int { return k.Registers() - max(20, k.Registers()/7) }
+// TileRegisters is what a thread's tiles may take. The more registers there are, the more the assembler spends on scalars,
+// though it can do with few. Whoever sets the registers by a hint is taken to have looked for spills.
+func (k Kernel) TileRegisters() int {
+	const fewest = 20
+	if k.Hints.Registers > 0 {
+		return k.Registers() - fewest
+	}
+	return k.Registers() - max(fewest, k.Registers()/7)
+}
 
 // CTAs is the number that should share a multiprocessor.
 func (k Kernel) CTAs() int { return max(1, k.Recipe.Occupancy) }
