@@ -12,7 +12,7 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import timing
-from cases import Case, once, only, tuned
+from cases import Case, once, only, skipped, tuned
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 QUERIES = 1024  # that the reference takes at once
@@ -29,7 +29,7 @@ class Rules:
     prefix: int = 0
     sequence: Tensor | None = None  # of each token
 
-    def sees(self, _batch: object, _head: object, i: Tensor, j: Tensor) -> Tensor:
+    def sees(self, i: Tensor, j: Tensor) -> Tensor:
         seen = j <= i if self.causal else j >= 0
         if self.window:
             seen = seen & (i - j < self.window)
@@ -37,7 +37,7 @@ class Rules:
             seen = seen | (j < self.prefix)
         return seen if self.sequence is None else seen & (self.sequence[i] == self.sequence[j])
 
-    def change(self, score: Tensor, _batch: object, head: Tensor | int, i: Tensor, j: Tensor) -> Tensor:
+    def change(self, score: Tensor, head: Tensor | int, i: Tensor, j: Tensor) -> Tensor:
         if self.cap:
             return self.cap * torch.tanh(score / self.cap)
         return score + self.alibi * (head + 1) * (j - i) if self.alibi else score
@@ -48,8 +48,8 @@ class Rules:
             torch.arange(first, first + len(queries), device=keys.device),
             torch.arange(len(keys), device=keys.device),
         )
-        changed = self.change(queries @ keys.T * keys.shape[1] ** -0.5, 0, head, i[:, None], j)
-        return changed.masked_fill(~self.sees(0, 0, i[:, None], j), -torch.inf)
+        changed = self.change(queries @ keys.T * keys.shape[1] ** -0.5, head, i[:, None], j)
+        return changed.masked_fill(~self.sees(i[:, None], j), -torch.inf)
 
 
 def exact_rows(rules: Rules, q: Tensor, k: Tensor, v: Tensor, rows: Tensor) -> Tensor:
@@ -89,23 +89,26 @@ def flex(rules: Rules, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     def build() -> Attend:
         library = importlib.import_module("torch.nn.attention.flex_attention")
         config.donated_buffer = False  # a backward pass runs many times
-        blocks = library.create_block_mask(rules.sees, None, None, q.shape[2], k.shape[2], q.device)
+
+        def sees(_batch: Tensor, _head: Tensor, i: Tensor, j: Tensor) -> Tensor:
+            return rules.sees(i, j)
+
+        def change(score: Tensor, _batch: Tensor, head: Tensor, i: Tensor, j: Tensor) -> Tensor:
+            return rules.change(score, head, i, j)
+
+        blocks = library.create_block_mask(sees, None, None, q.shape[2], k.shape[2], q.device)
         attend = tuned(library.flex_attention)
-        return functools.partial(attend, score_mod=rules.change, block_mask=blocks, enable_gqa=q.shape[1] > k.shape[1])
+        return functools.partial(attend, score_mod=change, block_mask=blocks, enable_gqa=q.shape[1] > k.shape[1])
 
     return once("flex", build)(q, k, v)
 
 
 def gradients(attend: Attend, inputs: list[Tensor], d_out: Tensor) -> timing.Run:
-    """Runs the backward pass alone, after a forward pass on the first call."""
+    """The forward pass runs now, so that no graph captures it."""
     leaves = [x.detach().requires_grad_() for x in inputs]
-
-    @functools.cache
-    def forward() -> Tensor:
-        with torch.enable_grad():
-            return attend(*leaves)
-
-    return lambda: torch.autograd.grad(forward(), leaves, d_out, retain_graph=True)
+    with torch.enable_grad():
+        out = attend(*leaves)
+    return lambda: torch.autograd.grad(out, leaves, d_out, retain_graph=True)
 
 
 def pattern(
@@ -126,10 +129,8 @@ def pattern(
     )
     if not backward:
         return Case(functools.partial(exact_rows, rules, q, k, v), [only(name, lambda: attend(q, k, v))])
-    return Case(
-        lambda rows: torch.stack([exact_gradient(rules, q, k, v, d_out[0], row) for row in rows.tolist()]),
-        [only(name, gradients(attend, [q, k, v], d_out[0]))],
-    )
+    peers = [] if name in skipped else [only(name, gradients(attend, [q, k, v], d_out[0]))]
+    return Case(lambda rows: torch.stack([exact_gradient(rules, q, k, v, d_out[0], i) for i in rows.tolist()]), peers)
 
 
 def fp8_attention(q: Tensor, k: Tensor, v: Tensor, causal: bool, fp8_weights: bool) -> Case:
