@@ -109,8 +109,8 @@ func newAttention[P tile.Float, W precision[W], T, V, Out tile.Float](c card, a 
 		attentionArrays: a, value: value, pattern: p,
 		softmax: newWeigher[P, W](math.Abs(scale), a.key.Dim(2)), sharing: uint32(a.query.Dim(1) / a.key.Dim(1)),
 	}
-	if _, bounded := p.score.(unitCap); bounded { // nothing can overflow
-		k.softmax.fused = hasTensorCores[P]()
+	if _, bounded := p.score.(unitCap); bounded {
+		k.softmax = k.softmax.bounded()
 	}
 	work := attentionWorkOf(c, k.pattern, a.query, value)
 	plan, parts := planAttention[P](work, a.query, value, scale < 0)
@@ -122,7 +122,7 @@ func newAttention[P tile.Float, W precision[W], T, V, Out tile.Float](c card, a 
 func (k attention[T, V, Out, P, W]) Grid() tile.Grid { return k.blocks.grid() }
 
 func (k attention[T, V, Out, P, W]) Hints() tile.Hints {
-	return tile.Hints{Warps: max(4, k.plan.queries/16), Occupancy: k.plan.resident, Overlap: k.plan.overlap}
+	return tile.Hints{Warps: max(4, k.plan.queries/16), Occupancy: k.plan.resident, Overlap: k.pattern.score != nil}
 }
 
 func (k attention[T, V, Out, P, W]) Run(b tile.Block) {
@@ -167,7 +167,7 @@ func (k attention[T, V, Out, P, W]) attend(s sequence, at headBlock, i int) weig
 	acc := tile.Zeros[W](p.queries, p.valueDepth)
 	first, end := at.share(tilesSeen(s.keysSeen, i, p.queries, p.keys))
 	nth := func(t uint32) patch { return patch{s, at.head, i, end - 1 - int(t), p.queries, p.keys, false} } // the masked ones first
-	s.sweep(uint32(max(end-first, 0)), nth, func(here patch, all bool) {
+	s.sweep(end-first, nth, func(here patch, all bool) {
 		scores := rowProducts[T, W](query, keys.Load(here.j, 0), queries, keys, i, here.j, p.deep)
 		if s.score != nil {
 			scores, _ = rescore(here, scores)
@@ -179,11 +179,17 @@ func (k attention[T, V, Out, P, W]) attend(s sequence, at headBlock, i int) weig
 		}
 		weights, newTop, newBase := k.softmax.weigh(scores, top)
 		fade := tile.Map2(base, newBase, k.softmax.fade)
-		top, base, sums = newTop, newBase, sums.Mul(fade).Add(weights.Reshape(p.queries, p.keys/8, 8).Sum(1).Reshape(p.queries, 8))
+		faded := func(x tile.Tile[W]) tile.Tile[W] {
+			if k.softmax.steady {
+				return x
+			}
+			return x.Mul(fade)
+		}
+		top, base, sums = newTop, newBase, faded(sums).Add(weights.Reshape(p.queries, p.keys/8, 8).Sum(1).Reshape(p.queries, 8))
 		if p.turned {
 			weights = inFactorOrder(weights)
 		}
-		acc = tile.MMA(tile.As[P](weights), tile.As[P](values.Load(here.j, at.column)), acc.Mul(fade))
+		acc = tile.MMA(tile.As[P](weights), tile.As[P](values.Load(here.j, at.column)), faded(acc))
 	})
 	return weighted[W]{acc, base, tile.Map2(sums.Sum(1), top, k.softmax.rounded)}
 }

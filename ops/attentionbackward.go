@@ -11,7 +11,7 @@ import (
 // out and logSum are what [AttentionWithLogSum] gave for the same inputs and options. Each gradient has the shape of its array.
 //
 // Weights are worked out again from logSum, so they are as exact as that float32: to about 2⁻²³ times its size. They and the scores'
-// gradients are rounded to T, or to BF16 for fp8, before they are multiplied. It takes 8 bytes of temporary memory for each query.
+// gradients are rounded to T, or to BF16 for fp8, before they are multiplied. It is three or four launches, and takes 8 bytes of temporary memory for each query.
 func AttentionBackward[T tile.Float](q gotile.Queue, dQuery, dKey, dValue, dOut, out tile.Array[T], logSum tile.Array[float32], query, key, value tile.Array[T], o AttentionOptions) error {
 	a := backwardArrays[T]{dQuery: dQuery, dKey: dKey, dValue: dValue, dOut: dOut, query: query, key: key, value: value}
 	if err := checkAttentionBackward(a, out, logSum, o); err != nil || key.Dim(0)*key.Dim(1) == 0 {
@@ -45,7 +45,10 @@ func launchBackward[P tile.Float, W precision[W], T tile.Float](s *steps, a back
 	byKeys.plan, byKeys.blocks = planKeyGradients(cardOf(s.q), p, a)
 	byQueries.plan, byQueries.blocks = planQueryGradients(cardOf(s.q), p, a)
 	s.launch(newNoteTaker[W](a, out, logSum, p))
-	s.launch(keyGradients[T, P, W]{byKeys})
+	if s.launch(keyGradients[T, P, W]{byKeys}); byKeys.plan.noValues {
+		byKeys.plan.noKeys, byKeys.plan.noValues = true, false
+		s.launch(keyGradients[T, P, W]{byKeys})
+	}
 	s.launch(queryGradients[T, P, W]{byQueries})
 }
 
@@ -154,7 +157,7 @@ func (k keyGradients[T, P, W]) Run(b tile.Block) {
 		heads := uint32(max(k.sharing, 1))
 		return patch{s, at.head*k.sharing + int(t%heads), first + int(t/heads), j, p.queries, p.keys, true}
 	}
-	s.sweep(uint32(max(end-first, 0)*k.sharing), nth, func(here patch, all bool) {
+	s.sweep((end-first)*k.sharing, nth, func(here patch, all bool) {
 		i, head := here.i, here.head
 		queries, dOuts := queryRows(s, k.query, head).Tiled(p.queries, p.depth), queryRows(s, k.dOut, head).Tiled(p.queries, p.valueDepth)
 		logSum, delta := notesOf(s, k.logSums, head).Tiled(p.queries).Load(i), notesOf(s, k.deltas, head).Tiled(p.queries).Load(i)
@@ -168,8 +171,10 @@ func (k keyGradients[T, P, W]) Run(b tile.Block) {
 	if k.blocks.joined {
 		sums, last = tile.Join(b, 0, sums, keySums[W].add)
 	}
-	if last {
+	if last && !p.noValues { // what is not stored is not computed
 		dValues.Store(tile.As[T](sums.dValue), j, at.column)
+	}
+	if last && !p.noKeys {
 		dKeys.Store(tile.As[T](sums.dKey.Scale(k.scale)), j, at.column)
 	}
 }
@@ -201,7 +206,7 @@ func (k queryGradients[T, P, W]) Run(b tile.Block) {
 	dQuery := tile.Zeros[W](p.queries, p.depth)
 	first, end := tilesSeen(s.keysSeen, i, p.queries, p.keys)
 	nth := func(t uint32) patch { return patch{s, at.head, i, end - 1 - int(t), p.queries, p.keys, false} }
-	s.sweep(uint32(max(end-first, 0)), nth, func(here patch, all bool) {
+	s.sweep(end-first, nth, func(here patch, all bool) {
 		j, key := here.j, keys.Load(here.j, 0)
 		_, factors := k.weigh(here, all, rowProducts[T, W](query, key, queries, keys, i, j, k.blocks.wide), logSum)
 		dScores := factors.Mul(rowProducts[T, W](dOut, values.Load(j, 0), dOuts, values, i, j, k.blocks.wide).Sub(tile.As[W](delta)))

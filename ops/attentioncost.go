@@ -13,6 +13,7 @@ type attentionWork struct {
 	keyHeads             int
 	sequences            int  // in each head; queries and keys are those of one
 	window               int  // the most keys that a query sees
+	keySize, valueSize   int  // of an element
 	rowBytes             int  // of a key and its value
 	straddles            bool // rows lie across the 32-byte sectors of memory
 	causal               bool // or likely to be much like that
@@ -23,6 +24,7 @@ func attentionWorkOf[T, V any](c card, p pattern, query tile.Array[T], value til
 	n := p.sequences()
 	w := attentionWork{
 		card: c, heads: query.Dim(0) * query.Dim(1), keyHeads: value.Dim(0) * value.Dim(1), sequences: n, queries: tile.CeilDiv(query.Dim(2), n), keys: tile.CeilDiv(value.Dim(2), n),
+		keySize: sizeOf[T](), valueSize: sizeOf[V](),
 		rowBytes: query.Dim(3)*sizeOf[T]() + value.Dim(3)*sizeOf[V](), straddles: sizeOf[V]() > 1 && value.Stride(2)*sizeOf[V]()%32 != 0, causal: p.bounded || p.mask != nil,
 	}
 	if w.window = w.keys; p.windowed {
@@ -42,8 +44,9 @@ func (w attentionWork) cycles(p attentionPlan, parts int) float64 {
 	warpgroups, keys := resident*float64(p.queries)/64, float64(p.keys)
 
 	// A trip of the loop waits for the tensor cores, for the softmax, for loads, or for a warpgroup's own last step.
-	products, softmax := keys*float64(p.depth+p.valueDepth)/32+135, 5.5*keys
-	loads := keys * float64(piecesOfRow(p.depth)+piecesOfRow(p.valueDepth)) * 1.85
+	depth, valueDepth := p.depth*min(w.keySize, 2)/2, p.valueDepth*min(w.valueSize, 2)/2 // fp8 is twice as quick
+	products, softmax := keys*float64(depth+valueDepth)/32+135, 5.5*keys
+	loads := keys * float64(piecesOfRow(depth)+piecesOfRow(valueDepth)) * 1.85
 	if w.straddles {
 		loads *= 2.4
 	}

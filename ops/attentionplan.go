@@ -13,7 +13,7 @@ type attentionPlan struct {
 	resident                         int  // blocks on a multiprocessor; 0 leaves that to the compiler
 	joined                           int  // the rows of a tile that blocks join, where they share a query's keys; else 0
 	turned                           bool // valueTurner has made the values
-	negate, logSum, overlap          bool
+	negate, logSum                   bool
 }
 
 // planAttention returns the plan that should be quickest, and into how many parts it cuts the keys.
@@ -34,13 +34,13 @@ func planAttention[P, T, V tile.Float](w attentionWork, query tile.Array[T], val
 		smallest = largestTiles(c, query, value)
 		try(smallest, 1)
 	} else {
-		smallest = warpgroupTiles(1, roundedDepth(query, 64), roundedDepth(value, 64))
+		smallest = warpgroupTiles(1, roundedDepth(query, 64), roundedDepth(value, 64), sizeOf[P]())
 		most := 4
 		if negate { // more warpgroups have no registers to spare for it
 			most = 2
 		}
 		for warpgroups := most; warpgroups > 0; warpgroups-- {
-			if p := warpgroupTiles(warpgroups, roundedDepth(query, 32/sizeOf[T]()), roundedDepth(value, 16)); p.keys >= 64 {
+			if p := warpgroupTiles(warpgroups, roundedDepth(query, 32/sizeOf[T]()), roundedDepth(value, 16), sizeOf[P]()); p.keys >= 64 {
 				try(p, 1)
 			}
 		}
@@ -66,7 +66,7 @@ func roundedDepth[T any](a tile.Array[T], step int) int {
 }
 
 // warpgroupTiles gives 64 queries to each warpgroup of a Hopper, and takes as many keys at a time as then fit.
-func warpgroupTiles(warpgroups, depth, valueDepth int) attentionPlan {
+func warpgroupTiles(warpgroups, depth, valueDepth, weightBytes int) attentionPlan {
 	p := attentionPlan{queries: 64 * warpgroups, keys: 64, depth: depth, valueDepth: valueDepth, resident: 1}
 	if warpgroups == 1 { // it waits much, so others share its multiprocessor
 		if widest := max(depth, valueDepth); widest <= 64 {
@@ -78,6 +78,10 @@ func warpgroupTiles(warpgroups, depth, valueDepth int) attentionPlan {
 	}
 	// A thread holds its sums, a tile's scores, and the last tile's weights.
 	registers := [...]int{2: 192, 3: 128, 4: 80}[warpgroups] - valueDepth/2
+	if weightBytes == 1 {
+		p.keys = min(192, registers*8/5&^31)
+		return p
+	}
 	// Shared memory holds the queries, a buffer for each warp's stores, and two stages of keys and values.
 	depth = 64 * piecesOfRow(max(depth, valueDepth)) // shallow keys would leave it more room than registers have
 	bytes := 225<<10 - p.queries*(2*depth+128)

@@ -17,7 +17,7 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-//go:embed backward_test.go
+//go:embed backward_test.go example_score_test.go
 var backwardSource embed.FS
 
 func init() { gotile.Register(backwardSource) }
@@ -188,7 +188,8 @@ func TestAttentionBackward(t *testing.T) {
 		bf16(f, plain(attentionCase{1, 2, 1, 140, 200, 128, 128, options{}, dense}))
 		bf16(f, plain(attentionCase{2, 2, 2, 200, 140, 64, 64, options{Causal: true}, dense})) // rows that see no key
 		bf16(f, plain(attentionCase{1, 4, 1, 1100, 20, 32, 16, options{}, dense}))             // the queries in parts
-		bf16(f, plain(attentionCase{1, 1, 1, 40, 70, 136, 200, options{Causal: true}, dense})) // d in several tiles
+		bf16(f, plain(attentionCase{1, 1, 1, 40, 70, 136, 200, options{Causal: true}, dense})) // a launch for each gradient
+		bf16(f, plain(attentionCase{1, 1, 1, 40, 70, 264, 24, options{Causal: true}, dense}))  // d in several tiles
 		bf16(f, plain(attentionCase{1, 1, 1, 390, 400, 32, 32, options{Window: 140, Score: ops.SoftCap(2)}, dense}))
 		bf16(f, training{attentionCase{1, 2, 1, 301, 301, 64, 64, options{Causal: true}, dense}, []int{131, 0, 1, 169}, nil, false})
 		bf16(f, training{attentionCase{1, 2, 1, 150, 310, 32, 32, options{Mask: stripes{128}}, dense}, []int{140, 7, 3}, []int{300, 10, 0}, true})
@@ -218,6 +219,22 @@ func TestAttentionBackwardOfRandomShapes(t *testing.T) {
 	}
 	train[float64](f, training{attentionCase: attentionCase{1, 2, 1, 70, 70, 8, 8, ops.AttentionOptions{Causal: true}, dense}})
 	train[tile.E4M3](f, training{attentionCase: attentionCase{1, 2, 1, 70, 70, 8, 8, ops.AttentionOptions{Causal: true}, dense}})
+}
+
+// A cap's weights span the most where every score is at one of its ends.
+func TestSoftCapAtItsEnds(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		const keys, d = 40, 32
+		query, _ := filled[tile.BF16](f, dense, func(i int) float64 { return float64(1-i/d*2) * 1e3 }, 1, 1, 2, d)
+		key, _ := filled[tile.BF16](f, dense, func(int) float64 { return 1e3 }, 1, 1, keys, d)
+		value, _ := filled[tile.BF16](f, dense, func(i int) float64 { return math.Ldexp(1, 30-i%2*60) }, 1, 1, keys, 2)
+		for _, limit := range []float64{54, 1e4} {
+			out, logSum := blank[tile.BF16](f, dense, 1, 1, 2, 2), blank[float32](f, dense, 1, 1, 2)
+			f.finish(ops.AttentionWithLogSum(f.dev, out, logSum, query, key, value, ops.AttentionOptions{Score: ops.SoftCap(limit)}))
+			gotiletest.Near(f, out, []float64{0x1p30, 0x1p-30, 0x1p30, 0x1p-30}, gotiletest.Tolerance{Rel: 2 * roundoff[tile.BF16]()})
+			gotiletest.Near(f, logSum, []float64{math.Log(keys) + limit, math.Log(keys) - limit}, gotiletest.Tolerance{Rel: 1e-6})
+		}
+	})
 }
 
 func TestBadAttentionOptionsAreRefused(t *testing.T) {

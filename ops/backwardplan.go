@@ -9,7 +9,8 @@ import (
 
 // backwardPlan holds the constants of one pass of AttentionBackward.
 type backwardPlan struct {
-	queries, keys, depth, valueDepth int // tile extents
+	queries, keys, depth, valueDepth int  // tile extents
+	noKeys, noValues                 bool // it leaves those gradients to another launch
 	hints                            tile.Hints
 }
 
@@ -24,13 +25,18 @@ func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys, scored b
 		return 64, 128, backwardPlan{depth: evenExtent(d, 256, 8), valueDepth: evenExtent(e, 256, 8)}
 	case !hasTensorCores[T]():
 		return 16, 16, depths(64)
-	case sizeOf[T]() != 2 || c.compact:
+	case sizeOf[T]() != 2:
 		return 64, 32, depths(64)
-	case max(d, e) > 128:
+	case !suitsWarpgroups(c, a.query, a.value):
 		return 64, 32, depths(128)
 	}
 	p = backwardPlan{depth: roundedDepth(a.query, 16), valueDepth: roundedDepth(a.value, 16), hints: tile.Hints{Warps: 8, Occupancy: 1}}
 	switch shallow := p.depth+p.valueDepth <= 128; {
+	case max(d, e) > 128: // registers hold one sum, and shared memory two short stages
+		if p.noValues = ownsKeys; piecesOfRow(d)+piecesOfRow(e) > 6 {
+			return 128, 32, p
+		}
+		return 128, 64, p
 	case ownsKeys && (!shallow || scored): // its two sums leave registers for no more
 		return 128, 64, p
 	case ownsKeys:
@@ -51,6 +57,9 @@ func planKeyGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]
 	const fewestTrips = 16
 	trips := w.heads / w.keyHeads * w.queries / step
 	parts := max(1, min(3*c.multiprocessors/2/max(1, w.keyHeads*slots*columns), trips/fewestTrips))
+	if p.noValues { // it would join the sums that it leaves out, too
+		parts = 1
+	}
 	w.keys, w.rowBytes, w.heads = w.queries, w.rowBytes*(w.heads/w.keyHeads), w.keyHeads // what should stay in L2 is the queries
 	return p, newHeadBlocks(a.key, slots, columns, parts, w.abreast())
 }

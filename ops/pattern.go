@@ -197,10 +197,10 @@ func (p patch) covered() (some, all bool) {
 	return some, all && every
 }
 
-// sweep visits those of n patches that the mask leaves, and says whether all of their scores count.
+// sweep visits those of some patches that the mask leaves, and says whether all of their scores count.
 // Each run of them gets a loop with no branch in it, which can be pipelined.
-func (s sequence) sweep(n uint32, nth func(uint32) patch, visit func(here patch, all bool)) {
-	t := uint32(0)
+func (s sequence) sweep(count int, nth func(uint32) patch, visit func(here patch, all bool)) {
+	t, n := uint32(0), uint32(max(0, min(count, math.MaxInt32))) // so bounded, its loops need not watch for others' faults
 	run := func() {
 		for ; t < n; t++ {
 			here := nth(t)
