@@ -36,7 +36,36 @@ func atomicSuite() (s suite) {
 		r.run(k)
 		wantEach(r, k.Rows, func(i int) int32 { return int32(i / 256 * (i % 256)) })
 	})
+	for _, n := range []int{1, 8} {
+		s.add(fmt.Sprintf("clock/%d_warps", n), func(r *rig) {
+			k := pause{warps(n), zeros[int64](r, 256), zeros[bool](r, 40)}
+			r.run(k)
+			wantAll(r, k.Spread, 0)
+			wantAll(r, k.Waited, true)
+		})
+	}
 	return s
+}
+
+type pause struct {
+	one
+	Spread tile.Array[int64]
+	Waited tile.Array[bool]
+}
+
+// Run has the block, and then each thread, wait for the clock. A tile of one reading has one value.
+func (k pause) Run(b tile.Block) {
+	const long = 20_000
+	start := tile.Now()
+	for tile.Now()-start < long {
+	}
+	readings := tile.Full(tile.Now(), 256).Add(k.Spread.Tiled(256).Load(0))
+	put1(k.Spread, readings.Sub(readings.Min(0)))
+	b.Threads(k.Waited.Len(), func(t tile.Thread) {
+		for own := tile.Now(); tile.Now()-own < long; {
+		}
+		k.Waited.Set(tile.Now()-start >= 2*long, t.ID())
+	})
 }
 
 type once struct {

@@ -70,6 +70,7 @@ const (
 	// old = Atomic(ptr, operands...) {Atomicity}. AtomicLoad has no operand,
 	// AtomicCAS has the old and the new value, and AtomicStore has no result.
 	Atomic
+	Now // nanoseconds i64 = Now()
 
 	// Thread code.
 	Threads  // Threads(n i64) region(id i64); n is not negative

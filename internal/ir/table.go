@@ -95,6 +95,7 @@ func init() { // the rules refer to the table
 		Load:   {"load", atBlock, Reads, nil, fitsLoad},
 		Store:  {"store", atBlock, Writes, nil, fitsStore},
 		Atomic: {"atomic", atBlock, Writes, Atomicity{}, startsWith(Ptr)},
+		Now:    {"now", atBlock, Writes, nil, scalars(nil, kindsOf(I64))},
 
 		Threads:  {"threads", atBlock | scope, Reads, nil, fitsThreads},
 		Sync:     {"sync", atBlock | meets, Writes, 0, scalars(nil, nil)},

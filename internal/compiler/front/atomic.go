@@ -14,6 +14,10 @@ func init() {
 	} {
 		intrinsics["tile.Atomic"+name] = func(c *compiler, in *invocation) value { return c.atomic(in, op) }
 	}
+	intrinsics["tile.Now"] = func(c *compiler, in *invocation) value {
+		c.mustAllowEffects(in.name)
+		return c.Value(ir.Now, nil, ir.Scalar(ir.I64))
+	}
 }
 
 func (c *compiler) mustSuitAtomics(in *invocation, t types.Type, op ir.AtomicOp) {

@@ -178,6 +178,8 @@ func (l *lowerer) op(op *ir.Op) {
 		l.store(op)
 	case ir.Atomic:
 		l.atomic(op)
+	case ir.Now:
+		l.define(op, values{l.once(ir.I64, l.Now)})
 	case ir.Shared:
 		l.sharedArray(op)
 	case ir.Table:

@@ -19,6 +19,11 @@ func (b Builder) CTACount() *ir.Value    { return b.special("%nctaid.x") }
 func (b Builder) ClusterRank() *ir.Value { return b.special("%cluster_ctarank") }
 func (b Builder) SharedBase() *ir.Value  { return b.special("smem") }
 
+// Now reads the GPU's clock, in nanoseconds.
+func (b Builder) Now() *ir.Value {
+	return b.eval(ir.Writes, ir.I64, "mov.u64", ptx.Name("%globaltimer"))
+}
+
 // Header reads a field of the abi.Header.
 func (b Builder) Header(k ir.Kind, offset uintptr) *ir.Value {
 	return b.eval(ir.Pure, k, "ld.param"+memoryType(k, 1), ptx.Address{Base: "header", Offset: int64(offset)})

@@ -99,7 +99,7 @@ func UsesScratch(op *ir.Op) bool {
 	switch op.Code {
 	case ir.Stash:
 		return BufferOf(op) == nil
-	case ir.Atomic, ir.Arrive, ir.Print, ir.Threads:
+	case ir.Atomic, ir.Now, ir.Arrive, ir.Print, ir.Threads:
 		return true
 	}
 	return Exchanges(op) || ir.Attr[ir.AccessAttr](op).Mirrored

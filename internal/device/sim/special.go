@@ -3,6 +3,7 @@ package sim
 import (
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/gotile/gotile/internal/device/sim/alu"
 )
@@ -43,8 +44,8 @@ var specials = func() map[string]specialRegister {
 	return table
 }()
 
-// clocks holds the special registers that tell the time. Here it passes only as they
-// are read: enough that a loop which waits for it ends, and no measure of anything.
+// clocks holds the special registers that tell the time. Cycles pass only as they are read: enough that a loop which
+// waits for them ends, and no measure of anything. Nanoseconds are the host's, since they bound waits for other launches.
 var clocks = func() map[string]specialRegister {
 	const ticksPerRead = 1000
 	low := func(w *warp, _ int) int {
@@ -52,9 +53,11 @@ var clocks = func() map[string]specialRegister {
 		return w.cta.launch.ticks
 	}
 	high := func(w *warp, lane int) int { return low(w, lane) >> 32 }
+	start := time.Now()
+	timer := func(*warp, int) int { return int(time.Since(start)) }
 	return map[string]specialRegister{
 		"%clock": low, "%clock64": low, "%clock_hi": high,
-		"%globaltimer": low, "%globaltimer_lo": low, "%globaltimer_hi": high,
+		"%globaltimer": timer, "%globaltimer_lo": timer, "%globaltimer_hi": func(w *warp, lane int) int { return timer(w, lane) >> 32 },
 	}
 }()
 

@@ -24,7 +24,13 @@ func (g *generator) atomic() string {
 		}},
 		form{when(block, 2), func() string { return g.ownAtomic(g.output(pick(g, "int32", "int", f16, bf16), anyValues, usualArray)) }},
 		form{when(block && g.threadWeight > 0, 4), g.tally},
+		form{1, g.pause},
 	)
+}
+
+// pause waits for the clock, whose value reaches no result.
+func (g *generator) pause() string {
+	return f("for start := tile.Now(); tile.Now()-start < %d; {\n}\n", pick(g, 0, 300, 2000))
 }
 
 func (g *generator) update(op string, t typ, array string) string {
