@@ -8,6 +8,7 @@ package device
 
 import (
 	"errors"
+	"os"
 	"time"
 	"unsafe"
 
@@ -40,6 +41,8 @@ type Device interface {
 	Pin(bytes int) (Memory, error)
 	// AllocShared returns zeroed memory that peers can reach.
 	AllocShared(bytes int) (Memory, error)
+	// MapFile returns the start of a file in the host's memory, which kernels can load from and store to.
+	MapFile(f *os.File, bytes int) (Memory, error)
 	// Reach lets this device's kernels use the shared memory of another.
 	Reach(peer Device) error
 	// Release gives up memory that is not Pooled, and that no command uses any more. It may do so later.
@@ -107,6 +110,7 @@ const (
 	Imported               // another process's Shared
 	Foreign                // Device.Wrap
 	Pinned                 // Device.Pin
+	File                   // Device.MapFile
 )
 
 // Slice returns a part of m.

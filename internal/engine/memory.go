@@ -24,7 +24,8 @@ type allocation struct {
 	peers  []*Device // the other devices that can reach it
 
 	holds     atomic.Int64
-	freed     atomic.Bool // it takes no new holds
+	freed     atomic.Bool           // it takes no new holds
+	excuse    atomic.Pointer[error] // for that, if it is not the user who has freed it
 	releasing sync.Mutex
 	released  atomic.Bool // its memory has gone back
 
@@ -114,18 +115,25 @@ func (a *allocation) usableOn(d *Device) error {
 	case a.device != d && !slices.Contains(a.peers, d):
 		return fmt.Errorf("the array belongs to another device (%s), not to this one (%s): copy it over with gotile.ToSlice and gotile.FromSlice", a.device.name, d.name)
 	case a.freed.Load():
-		return errFreed
+		return a.errFreed()
 	case a.overrun.Load():
 		return errOverrun
 	}
 	return nil
 }
 
+func (a *allocation) errFreed() error {
+	if excuse := a.excuse.Load(); excuse != nil {
+		return *excuse
+	}
+	return errFreed
+}
+
 // hold keeps the memory until drop, for work on user, if that is not nil.
 func (a *allocation) hold(user *Stream) error {
 	if a.holds.Add(1); a.freed.Load() {
 		a.drop()
-		return errFreed
+		return a.errFreed()
 	} else if user != nil {
 		a.addUser(user)
 	}

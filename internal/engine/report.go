@@ -135,7 +135,11 @@ func (s *Stream) collect(wait func() error) error {
 	return nil
 }
 
+// collectIfAlarmed takes no lock in the usual case: s may be stuck in a launch, behind a kernel that waits for the caller's next.
 func (s *Stream) collectIfAlarmed() error {
+	if !s.alarmed() && !s.reporting.Load() {
+		return nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.alarmed() {
@@ -172,6 +176,8 @@ func (s *Stream) harvest(wait func() error) error {
 	} else if err := wait(); err != nil {
 		return s.device.failed(err)
 	}
+	s.reporting.Store(true)
+	defer s.reporting.Store(false)
 	cancelled := s.cancelled.Load()
 	s.queue.Signals().Alarm.Store(0)
 	s.queue.Signals().Cancelled.Store(0)
@@ -321,6 +327,8 @@ func (s *Stream) Poll() error {
 func (s *Stream) peek() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.reporting.Store(true)
+	defer s.reporting.Store(false)
 	if s.closed || s.queue.Signals().Alarm.Swap(0) == 0 {
 		return nil
 	}

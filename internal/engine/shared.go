@@ -8,6 +8,7 @@ import (
 	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/device/cuda"
 	"github.com/gotile/gotile/internal/view"
+	"github.com/gotile/gotile/tile"
 )
 
 // Reach lets d's kernels use what peer allocates with NewShared.
@@ -66,6 +67,11 @@ func (d *Device) Import(f *os.File, bytes int) (*view.Buffer, error) {
 	return d.newBuffer(0, nil, func() (device.Memory, error) { return d.GPU().Import(f, bytes) })
 }
 
+// MapFile gives d's kernels a file in the host's memory, where other devices and processes may map it too.
+func (d *Device) MapFile(f *os.File, bytes int) (*view.Buffer, error) {
+	return d.newBuffer(0, nil, func() (device.Memory, error) { return d.backend.MapFile(f, bytes) })
+}
+
 // Reclaim gives up d's freed and unreachable arrays, which may keep another process's memory taken.
 func (d *Device) Reclaim() error {
 	if err := d.enter(); err != nil {
@@ -82,8 +88,21 @@ func Discard(b *view.Buffer) {
 	a.unreachable()
 }
 
+// Excuse gives the error for uses of b once it is freed.
+func Excuse(b *view.Buffer, why error) { allocationOf(b).excuse.Store(&why) }
+
 // Check returns the error that a launch on d would give for an array in b.
 func (d *Device) Check(b *view.Buffer) error { return allocationOf(b).usableOn(d) }
+
+// Load compiles and loads k, as its first launch would.
+func (d *Device) Load(k tile.Kernel) error {
+	l, err := d.enterWith(k)
+	if err != nil {
+		return err
+	}
+	defer d.leaveWith(&l)
+	return d.prepare(&l, func() {})
+}
 
 // Lend lets another library use buffers, on streams of its own, from d's next Sync until takeBack.
 // Their memory outlasts Free; if it is still lent when d closes, it outlasts that too.

@@ -38,6 +38,7 @@ type Stream struct {
 	queued, settled atomic.Uint64             // the last command, and the last whose failure would be among failures
 	failures        atomic.Pointer[[]failure] // not yet returned by a Sync; replaced, never changed
 	load            atomic.Int64              // what the log keeps alive, in launches
+	reporting       atomic.Bool               // the alarm may be off, and its failure not yet among failures
 
 	delivered lineage // of what has been copied to the host since the last Sync
 	parked    parking

@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // errSystem says why this system cannot join processes.
@@ -51,4 +53,18 @@ func withDescriptor(c syscall.Conn, f func(fd int) error) error {
 	}
 	errClosed := raw.Control(func(fd uintptr) { err = f(int(fd)) })
 	return cmp.Or(errClosed, err)
+}
+
+// NewFile returns a file of zeros in memory. It has no name, and so ends with the last process that has it open or mapped.
+func NewFile(bytes int) (*os.File, error) {
+	fd, err := unix.MemfdCreate("gotile", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("memfd_create", err)
+	}
+	f := os.NewFile(uintptr(fd), "shared memory")
+	if err := f.Truncate(int64(bytes)); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
 }

@@ -1,37 +1,12 @@
 package cuda
 
 import (
-	"errors"
 	"math"
 	"runtime"
 	"unsafe"
 
 	"github.com/gotile/gotile/internal/device"
 )
-
-// onSpareStream calls queue in g's context with a stream that nothing else uses, and waits for what it queued.
-func (g *gpu) onSpareStream(queue func(stream uintptr) error) error {
-	return g.OutsideCapture(func() error { return g.withSpareStream(queue) })
-}
-
-func (g *gpu) withSpareStream(queue func(stream uintptr) error) error {
-	var stream uintptr
-	g.mu.Lock()
-	if n := len(g.spareStreams); n > 0 {
-		stream, g.spareStreams = g.spareStreams[n-1], g.spareStreams[:n-1]
-	}
-	g.mu.Unlock()
-	if stream == 0 {
-		if err := cuStreamCreate.call(uintptr(unsafe.Pointer(&stream)), nonBlocking); err != nil {
-			return err
-		}
-	}
-	err := errors.Join(queue(stream), cuStreamSynchronize.call(stream))
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.spareStreams = append(g.spareStreams, stream)
-	return err
-}
 
 func (g *gpu) Copy(c *device.Copy) error {
 	defer runtime.KeepAlive(c)

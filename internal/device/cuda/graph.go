@@ -44,15 +44,15 @@ func (g *gpu) NewGraph(commands []device.Command) (device.Graph, error) {
 	}
 	v := g.enter()
 	defer v.leave()
-	var stream, captured uintptr
-	if err := cuStreamCreate.call(uintptr(unsafe.Pointer(&stream)), nonBlocking); err != nil {
-		return nil, err
-	}
-	defer cuStreamDestroy.call(stream)
-	err := cuStreamBeginCapture.call(stream, relaxed)
+	stream, err := g.takeStream()
 	if err != nil {
 		return nil, err
 	}
+	defer g.putStream(stream)
+	if err = cuStreamBeginCapture.call(stream, relaxed); err != nil {
+		return nil, err
+	}
+	var captured uintptr
 	for i := 0; i < len(commands) && err == nil; i++ {
 		err = v.do(commands[i], stream)
 	}

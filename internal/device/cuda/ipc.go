@@ -129,3 +129,27 @@ func (g *gpu) mapHandle(handle, length uintptr) (address uint64, err error) {
 func (g *gpu) unmap(address uint64, length uintptr) error {
 	return errors.Join(g.call(cuMemUnmap, uintptr(address), length), g.call(cuMemAddressFree, uintptr(address), length))
 }
+
+// MapFile serves ranks whose GPUs cannot reach each other.
+func (g *gpu) MapFile(f *os.File, bytes int) (device.Memory, error) {
+	const portable, mapped, devicePointer = 1, 2, 3 // flags of cuMemHostRegister, and a CUpointer_attribute
+	m, err := device.MapFile(f, bytes)
+	if err != nil {
+		return m, err
+	}
+	onHost := uintptr(m.Address)
+	if err := g.call(cuMemHostRegister, onHost, uintptr(bytes), portable|mapped); err != nil {
+		device.UnmapFile(m)
+		return m, err
+	}
+	if err = g.call(cuPointerGetAttribute, uintptr(unsafe.Pointer(&m.Address)), devicePointer, onHost); err != nil {
+		g.Release(m)
+	}
+	return m, err
+}
+
+// unmapFile needs a quiet GPU.
+func unmapFile(m device.Memory) {
+	cuMemHostUnregister.call(uintptr(device.AddressOf(m.Host)))
+	device.UnmapFile(m)
+}

@@ -86,6 +86,8 @@ func (g *gpu) Release(m device.Memory) error {
 		g.later(func() { g.releaseShared(m) })
 	case device.Pinned:
 		g.later(func() { cuMemHostUnregister.call(uintptr(unsafe.Pointer(unsafe.SliceData(m.Host)))) })
+	case device.File:
+		g.later(func() { unmapFile(m) })
 	}
 	return nil
 }

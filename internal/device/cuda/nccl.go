@@ -43,6 +43,7 @@ var nccl struct {
 	abort, destroy       func(comm uintptr) int32
 	allReduce            func(from, to uint64, count int, t SumType, op int32, comm, stream uintptr) int32
 	allGather            func(from, to uint64, count int, t SumType, comm, stream uintptr) int32
+	broadcast            func(from, to uint64, count int, t SumType, root int32, comm, stream uintptr) int32
 	send, receive        func(address uint64, count int, t SumType, peer int32, comm, stream uintptr) int32
 	groupStart, groupEnd func() int32
 }
@@ -62,7 +63,7 @@ var LoadNCCL = sync.OnceValue(func() error {
 		err = lib.bind(map[string]any{
 			"ncclGetErrorString": &nccl.errorString, "ncclGetUniqueId": &nccl.uniqueID, "ncclCommInitRankConfig": &nccl.initRank,
 			"ncclCommGetAsyncError": &nccl.state, "ncclCommDestroy": &nccl.destroy,
-			"ncclCommAbort": &nccl.abort, "ncclAllReduce": &nccl.allReduce, "ncclAllGather": &nccl.allGather,
+			"ncclCommAbort": &nccl.abort, "ncclAllReduce": &nccl.allReduce, "ncclAllGather": &nccl.allGather, "ncclBroadcast": &nccl.broadcast,
 			"ncclSend": &nccl.send, "ncclRecv": &nccl.receive, "ncclGroupStart": &nccl.groupStart, "ncclGroupEnd": &nccl.groupEnd,
 		})
 	}
@@ -182,6 +183,12 @@ func (c *Comm) AllReduce(to, from uint64, count int, t SumType) error {
 func (c *Comm) AllGather(to, from uint64, bytes int) error {
 	defer c.enter().leave()
 	return ncclError("all-gather", nccl.allGather(from, to, bytes, Uint8, c.handle, c.stream))
+}
+
+// Broadcast takes the given number of bytes from the root.
+func (c *Comm) Broadcast(to, from uint64, bytes, root int) error {
+	defer c.enter().leave()
+	return ncclError("broadcast", nccl.broadcast(from, to, bytes, Uint8, int32(root), c.handle, c.stream))
 }
 
 // AllToAll gives the given number of bytes to each rank, and takes as many from it.

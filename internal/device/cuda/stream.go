@@ -37,11 +37,11 @@ func (d *Device) NewStream() (device.Stream, error) { return d.newStream(d) }
 func (g *gpu) NewStream() (device.Stream, error) { return g.newStream(nil) }
 
 func (g *gpu) newStream(owner *Device) (device.Stream, error) {
-	s := &stream{gpu: g, owner: owner}
-	if err := g.call(cuStreamCreate, uintptr(unsafe.Pointer(&s.handle)), nonBlocking); err != nil {
+	handle, err := g.takeStream()
+	if err != nil {
 		return nil, err
 	}
-	return s.finishOpening()
+	return (&stream{gpu: g, owner: owner, handle: handle}).finishOpening()
 }
 
 func (d *Device) WrapStream(handle uintptr) (device.Stream, error) {

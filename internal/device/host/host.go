@@ -4,6 +4,7 @@ package host
 
 import (
 	"errors"
+	"os"
 	"runtime"
 	"sync/atomic"
 	"unsafe"
@@ -100,7 +101,21 @@ func (d *Device) Wrap(p unsafe.Pointer, bytes int) (device.Memory, error) {
 	return device.Memory{Address: device.AddressOf(data), Bytes: bytes, Host: data, Origin: device.Foreign}, nil
 }
 
+func (d *Device) MapFile(f *os.File, bytes int) (device.Memory, error) {
+	m, err := device.MapFile(f, bytes)
+	if err == nil && d.Loader != nil {
+		device.Map(m.Host)
+	}
+	return m, err
+}
+
 func (d *Device) Release(m device.Memory) error {
+	if m.Origin == device.File {
+		if device.Unmap(m.Host); !native.HasRunaways() {
+			device.UnmapFile(m)
+		}
+		return nil
+	}
 	if m.Origin == device.Foreign {
 		if d.Loader != nil && m.Host != nil {
 			device.UnmapForeign(m.Host)
