@@ -1,103 +1,64 @@
 package peer
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-
-	"github.com/gotile/gotile/internal/view"
+	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
 )
 
 // AllReduce replaces each rank's a, which may be any view, by the sum of all of them.
 // Within a machine it adds in the order of the ranks, and narrow floats as float32.
-func AllReduce[T tile.Number](g *Group, a tile.Array[T]) error {
-	o := operandOf(a)
-	return g.collective("AllReduce", o, o, o.shape(), func(t transport) error { return t.allReduce(o) })
+func AllReduce[T tile.Number](g *Group, a tile.Array[T]) error { return g.run(callOf(allReduce, a, a)) }
+
+// ReduceScatter sets the dst of rank r to the sum of src[r] over all ranks. src has the shape [Size, dst's shape...].
+// It adds in the order of the ranks, and narrow floats as float32. They may be any views, and may overlap.
+func ReduceScatter[T tile.Number](g *Group, dst, src tile.Array[T]) error {
+	return g.run(callOf(reduceScatter, dst, src))
 }
 
 // AllGather sets dst[r], on every rank, to the src of rank r. dst has the shape
 // [Size, src's shape...]. They may be any views, and may overlap.
 func AllGather[T any](g *Group, dst, src tile.Array[T]) error {
-	to, from := operandOf(dst), operandOf(src)
-	return g.collective("AllGather", to, from, append([]int{sizeOf(g)}, from.shape()...), func(t transport) error { return t.allGather(to, from) })
+	return g.run(callOf(allGather, dst, src))
 }
 
 // AllToAll cuts dst and src, which have one shape, into Size equal parts along axis 0,
 // and sets part r of rank q's dst to part q of rank r's src. They may be any views, and may overlap.
 func AllToAll[T any](g *Group, dst, src tile.Array[T]) error {
-	to, from := operandOf(dst), operandOf(src)
-	if size := sizeOf(g); from.Buffer != nil && (from.Axes == 0 || from.Dims[0]%size != 0) {
-		return g.together("AllToAll", "", fmt.Errorf("shape %v cannot be cut into %d equal parts along axis 0", from.shape(), size), nil)
-	}
-	return g.collective("AllToAll", to, from, from.shape(), func(t transport) error { return t.allToAll(to, from) })
+	return g.run(callOf(allToAll, dst, src))
 }
 
-// sizeOf leaves the refusal of a zero Group for later.
-func sizeOf(g *Group) int {
-	if g == nil {
-		return 1
-	}
-	return max(g.size, 1)
+// Broadcast sets each rank's a, which may be any view, to that of the rank root.
+func Broadcast[T any](g *Group, a tile.Array[T], root int) error {
+	return g.run(callOf(broadcast, a, a).from(root))
 }
 
-// A transport carries out collectives on arrays that are checked and not empty.
-type transport interface {
-	allReduce(a operand) error
-	allGather(dst, src operand) error
-	allToAll(dst, src operand) error
-	// close gives up what the calls have kept. It waits for nothing.
-	close()
+// Barrier returns when the work that every rank has queued on its device is done and visible.
+func (g *Group) Barrier() error { return g.run(call{kind: meeting}) }
+
+// AllReduceAsync queues an [AllReduce].
+func AllReduceAsync[T tile.Number](q gotile.Queue, g *Group, a tile.Array[T]) error {
+	return g.queue(q, callOf(allReduce, a, a))
 }
 
-func (g *Group) collective(call string, dst, src operand, dstShape []int, run func(transport) error) error {
-	return g.together(call, fmt.Sprintf("[%v] with shape %v", src.elem, src.shape()), g.check(dst, src, dstShape), func() error {
-		if src.bytes() == 0 {
-			return nil
-		}
-		return g.abandon(run(g.transport))
-	})
+// ReduceScatterAsync queues a [ReduceScatter].
+func ReduceScatterAsync[T tile.Number](q gotile.Queue, g *Group, dst, src tile.Array[T]) error {
+	return g.queue(q, callOf(reduceScatter, dst, src))
 }
 
-func (g *Group) check(dst, src operand, dstShape []int) error {
-	if g == nil || g.member == nil {
-		return nil // together says so
-	}
-	_, errDst := dst.words()
-	_, errSrc := src.words()
-	if err := cmp.Or(g.engine().Check(dst.Buffer), g.engine().Check(src.Buffer), errDst, errSrc); err != nil {
-		return err
-	} else if !slices.Equal(dst.shape(), dstShape) {
-		return fmt.Errorf("dst has shape %v, and must have %v for a src of shape %v", dst.shape(), dstShape, src.shape())
-	}
-	for axis, extent := range dst.shape() {
-		if extent > 1 && dst.Strides[axis] == 0 {
-			return fmt.Errorf("the array to write is broadcast along axis %d", axis)
-		}
-	}
-	return nil
+// AllGatherAsync queues an [AllGather].
+func AllGatherAsync[T any](q gotile.Queue, g *Group, dst, src tile.Array[T]) error {
+	return g.queue(q, callOf(allGather, dst, src))
 }
 
-// stretchOf is how many bytes of a each rank sums. The last stretches may lie past its end.
-func stretchOf(a operand, ranks int) int {
-	const alignment = 16
-	return (a.bytes()/ranks/alignment + 1) * alignment
+// AllToAllAsync queues an [AllToAll].
+func AllToAllAsync[T any](q gotile.Queue, g *Group, dst, src tile.Array[T]) error {
+	return g.queue(q, callOf(allToAll, dst, src))
 }
 
-// pack queues a copy of src to the start of b, in row-major order.
-func (g *Group) pack(b *view.Buffer, src operand) error {
-	from, _ := src.words()
-	return g.device.Launch(movers[src.word()]([]view.View{flat(b, 0, src.bytes(), src.word())}, []view.View{from}))
+// BroadcastAsync queues a [Broadcast].
+func BroadcastAsync[T any](q gotile.Queue, g *Group, a tile.Array[T], root int) error {
+	return g.queue(q, callOf(broadcast, a, a).from(root))
 }
 
-// unpack queues the filling of dst, which is cut along axis 0 into as many parts
-// as there are buffers, each from the given offset of its buffer.
-func (g *Group) unpack(dst operand, offset int, buffers ...*view.Buffer) error {
-	var to, from []view.View
-	for i, b := range buffers {
-		part := dst.part(i, len(buffers))
-		words, _ := part.words()
-		to, from = append(to, words), append(from, flat(b, offset, part.bytes(), dst.word()))
-	}
-	return g.device.Launch(movers[dst.word()](to, from))
-}
+// BarrierAsync holds back the later work of q until the work that every rank has queued ahead of its own call is done and visible.
+func BarrierAsync(q gotile.Queue, g *Group) error { return g.queue(q, call{kind: meeting}) }

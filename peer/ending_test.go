@@ -111,7 +111,7 @@ func TestAGraphWaitsForARank(t *testing.T) {
 	}
 }
 
-// nothingIsKept makes arrays and collectives' buffers that add up to far more than it ever holds at once.
+// nothingIsKept makes arrays that add up to far more than it ever holds at once.
 func nothingIsKept(g *peer.Group) error {
 	const bytes = 1 << 17
 	dev := g.Device()
@@ -128,8 +128,8 @@ func nothingIsKept(g *peer.Group) error {
 			return err
 		}
 	}
-	const staging = 10*bytes + 1024
-	if !soon(func() bool { return dev.Stats().BytesInUse <= before+staging }) {
+	const slack = 1024
+	if !soon(func() bool { return dev.Stats().BytesInUse <= before+slack }) {
 		return errors.New("arrays that are freed or unreachable stay")
 	}
 	return g.Barrier()

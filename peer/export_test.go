@@ -40,5 +40,12 @@ type Exporter = exporter
 // JoinWith is Join with such a stand-in.
 func JoinWith(d *gotile.Device, e Exporter) (*Group, error) { return join(d, e) }
 
-// BoardBytes is the most that goes through the host in one round.
-const BoardBytes = boardBytes
+// SetChannels gives the groups on cpu and sim several, as GPUs have.
+func SetChannels(t *testing.T, n int) {
+	old := hostChannels
+	hostChannels = n
+	t.Cleanup(func() { hostChannels = old })
+}
+
+// CheckQueues is what Local asks of the ranks on one GPU.
+var CheckQueues = checkQueues

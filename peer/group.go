@@ -1,13 +1,18 @@
 // Package peer joins devices into a group of ranks, whose kernels can read and
 // write each other's arrays.
 //
-// [Symmetric], [Group.Barrier] and the collectives must be called by every rank, in
+// [Symmetric], [NewSignals], [Group.Barrier] and the collectives must be called by every rank, in
 // the same order and with the same shapes and element type. Each first waits for the
 // work queued on the rank's device, and returns when it is done itself. If ranks
 // disagree, or one has bad arguments or a Fault, all get an error, and the group stays
 // usable. If a rank dies, closes its group, or keeps another waiting for a minute
 // (or $GOTILE_PEER_TIMEOUT, such as "10m"), the others get an error and the group is over.
 // A call that is waiting for the rank's kernels then ends them.
+//
+// The functions whose names end in Async only queue their collective, as one launch, and can be captured.
+// A rank's collectives must run one after another, in the same order as the other ranks'. If ranks
+// disagree or one is late, the queue's Sync returns a Fault, and so it does for every later collective.
+// Between machines these functions wait, as the others do, and cannot be captured.
 package peer
 
 import (
@@ -15,10 +20,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/internal/diag"
 	"github.com/gotile/gotile/internal/engine"
 )
 
@@ -48,14 +55,6 @@ type member interface {
 	Over() context.Context
 }
 
-// useMemory makes the collectives go through memory that all ranks map.
-func (g *Group) useMemory(m memory) { g.memory, g.transport = m, &mapped{Group: g} }
-
-// useHost makes the collectives go through the host, for the given reason.
-func (g *Group) useHost(b board, why error) {
-	g.whyNot, g.transport = why, packed{g, &relay{Group: g, board: b}}
-}
-
 // Rank returns this rank's number, from 0.
 func (g *Group) Rank() int { return g.rank }
 
@@ -66,11 +65,6 @@ func (g *Group) Size() int { return g.size }
 func (g *Group) Device() *gotile.Device { return g.device }
 
 func (g *Group) engine() *engine.Device { return (*engine.Device)(g.device) }
-
-// Barrier returns when the work that every rank has queued on its device is done and visible.
-func (g *Group) Barrier() error {
-	return g.together("Barrier", "", nil, func() error { return nil })
-}
 
 // Close ends the group. Between machines, call it before the process exits: it gives NCCL
 // a few seconds to finish sending. Otherwise it waits for no other rank, and for no kernel.
@@ -90,8 +84,8 @@ func (g *Group) Close() error {
 	return nil
 }
 
-// together runs body, if every rank is here for the same call and none has found a mistake.
-func (g *Group) together(call, details string, mistake error, body func() error) (err error) {
+// together runs body, if every rank is here for the same call and no check has found a mistake.
+func (g *Group) together(call, details string, check, body func() error) (err error) {
 	if g == nil || g.member == nil {
 		return fmt.Errorf("peer: %s needs a group from Join or Local", call)
 	}
@@ -101,7 +95,8 @@ func (g *Group) together(call, details string, mistake error, body func() error)
 		return fmt.Errorf("peer: %s: the group is closed", call)
 	}
 	g.tidy()
-	calls, err := share(g, call+details, errors.Join(mistake, g.awaitQueue()))
+	errQueued := g.awaitQueue()
+	calls, err := share(g, call+details, errors.Join(check(), errQueued))
 	if other := slices.IndexFunc(calls, func(c string) bool { return c != calls[0] }); other >= 0 {
 		err = fmt.Errorf("the ranks disagree: rank 0 calls %s, and rank %d calls %s", calls[0], other, calls[other])
 	} else if err == nil {
@@ -125,9 +120,22 @@ func (g *Group) awaitQueue() error {
 		})
 		defer limit.Stop()
 	}
-	err := g.device.SyncContext(g.member.Over())
+	err := g.endIfGivenUp(g.device.SyncContext(g.member.Over()))
 	if why := g.ended(); why != nil && !errors.Is(err, why) {
 		return errors.Join(why, err)
+	}
+	return err
+}
+
+// endIfGivenUp ends the group if err is the fault of a kernel that has raised an alarm, and adds what the host knows.
+func (g *Group) endIfGivenUp(err error) error {
+	if f, ok := errors.AsType[*gotile.Fault](err); ok {
+		switch strings.TrimPrefix(f.Message, diag.Panic) {
+		case lateText:
+			return g.abandon(fmt.Errorf("rank %d did not arrive within %v: %w", f.Thread, g.timeout, err))
+		case unsignalledText, mismatchedText, interruptedText:
+			return g.abandon(err)
+		}
 	}
 	return err
 }

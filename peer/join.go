@@ -93,15 +93,35 @@ func (g *Group) connectWithinMachine(e exporter, card string) error {
 	obstacles, err := share(g, obstacle, nil)
 	if err != nil {
 		return err
-	} else if obstacle = cmp.Or(obstacles...); obstacle == "" {
-		g.useMemory(&exportedMemory{Group: g, exporter: e})
-		return nil
 	}
-	board, err := g.fileBoard()
-	if err == nil {
-		g.useHost(board, errors.New(obstacle))
+	channels, err := share(g, g.channelsAmong(cards), nil)
+	if err != nil {
+		return err
 	}
-	return err
+	size := geometry{g.size, slices.Min(channels)}
+	if obstacle = cmp.Or(obstacles...); obstacle != "" {
+		return g.connectByFile(size.overPCIe(), errors.New(obstacle))
+	}
+	memory := &exportedMemory{Group: g, exporter: e}
+	boxes, err := memory.allocate(size.bytes())
+	if err != nil {
+		return err
+	}
+	return g.confirm(g.useMemory(memory, size, boxes))
+}
+
+// connectByFile puts the mailboxes in a file of rank 0's.
+// NCCL would serve too, but it listens on the machine's network, and refuses ranks that share a GPU.
+func (g *Group) connectByFile(size geometry, why error) (err error) {
+	var file *os.File
+	defer func() { file.Close() }()
+	if g.rank == 0 {
+		file, err = rendezvous.NewFile(g.size * size.bytes())
+	}
+	if err := g.swapFiles(file, err, func(_ int, f *os.File) error { file = f; return nil }); err != nil {
+		return err
+	}
+	return g.confirm(g.useHost(file, size, why))
 }
 
 // connectByNCCL hangs up and starts NCCL. Its own bootstrap, by NCCL_COMM_ID, cannot replace the first meeting:

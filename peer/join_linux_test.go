@@ -83,7 +83,7 @@ var roles = map[string]struct {
 	play func(*peer.Group) error
 }{
 	"mapped": {joinMapped, func(g *peer.Group) error {
-		return errors.Join(mistakes(g), symmetric(g), collectives(g), freeUnmapsAll(g), nothingIsKept(g), outlives(g))
+		return errors.Join(mistakes(g), symmetric(g), collectives(g), replays(g), rings(g), freeUnmapsAll(g), nothingIsKept(g), outlives(g))
 	}},
 	"relayed": {joinRelayed, func(g *peer.Group) error {
 		why, long := string(noAtomics), manyRounds
@@ -93,7 +93,7 @@ var roles = map[string]struct {
 		if strings.HasPrefix(os.Getenv("GOTILE_DEVICE"), "sim") {
 			long = (*peer.Group).Barrier
 		}
-		return errors.Join(unmapped(g, why), mistakes(g), collectives(g), long(g), dies(g))
+		return errors.Join(unmapped(g, why), mistakes(g), collectives(g), replays(g), long(g), dies(g))
 	}},
 	"network": {peer.Join, func(g *peer.Group) error {
 		return errors.Join(unmapped(g, "several machines"), mistakes(g), collectives(g), dies(g))
@@ -113,6 +113,16 @@ var roles = map[string]struct {
 			return nil
 		}
 		return errors.Join(refused(g.Barrier(), "did not arrive within 500ms"), usable(g.Device()))
+	}},
+	// The last rank ends while the others have collectives queued.
+	"killed": {joinMapped, func(g *peer.Group) error {
+		a := must(gotile.New[int](g.Device(), 1))
+		if err := peer.AllReduce(g, a); err != nil || isLast(g) {
+			time.Sleep(300 * time.Millisecond)
+			return err
+		}
+		peer.AllReduceAsync(g.Device(), g, a) // which is refused if this rank is the slower
+		return errors.Join(refused(g.Barrier(), "has died"), refused(peer.BarrierAsync(g.Device(), g), "has died"), usable(g.Device()))
 	}},
 	"sum": {peer.Join, func(g *peer.Group) error {
 		a := must(gotile.FromSlice(g.Device(), []int{g.Rank() + 1}))
@@ -178,7 +188,7 @@ func TestProcesses(t *testing.T) {
 		if strings.HasPrefix(name, "sim") {
 			sizes = []int{2}
 		}
-		for _, role := range []string{"mapped", "relayed"} {
+		for _, role := range []string{"mapped", "relayed", "killed"} {
 			for _, size := range sizes {
 				t.Run(fmt.Sprint(name, "/", role, "/", size), func(t *testing.T) { ranktest.Job{Role: role, Device: name, Size: size}.Spawn(t) })
 			}

@@ -15,6 +15,7 @@ import (
 type communicator interface {
 	AllGather(to, from uint64, bytes int) error
 	AllToAll(to, from uint64, bytes int) error
+	Broadcast(to, from uint64, bytes, root int) error
 	AllReduce(to, from uint64, count int, t cuda.SumType) error
 	Busy() (bool, error)
 	Wait() error

@@ -31,13 +31,14 @@ func memory(address uint64, bytes int) []byte {
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&address)), bytes)
 }
 
-func (w *wire) start(to, from uint64, bytes, step int) error {
+// start sends each rank its part, and has each rank's put where arrival says.
+func (w *wire) start(from uint64, bytes, step int, arrival func(rank int) []byte) error {
 	w.inCall.Store(true)
 	defer w.inCall.Store(false)
 	for rank, box := range w.mail[w.rank] {
 		box <- slices.Clone(memory(from+uint64(rank*step), bytes))
 	}
-	w.arrivals, w.next = slices.Collect(slices.Chunk(memory(to, len(w.mail)*bytes), bytes)), 0
+	w.arrivals, w.next = series(len(w.mail), arrival), 0
 	for w.blocking {
 		if busy, err := w.Busy(); !busy {
 			return err
@@ -47,15 +48,33 @@ func (w *wire) start(to, from uint64, bytes, step int) error {
 	return nil
 }
 
-func (w *wire) AllGather(to, from uint64, bytes int) error { return w.start(to, from, bytes, 0) }
-func (w *wire) AllToAll(to, from uint64, bytes int) error  { return w.start(to, from, bytes, bytes) }
-func (w *wire) Wait() error                                { return nil }
-func (w *wire) Close()                                     { w.Abort() }
+func parts(to uint64, bytes int) func(int) []byte {
+	return func(rank int) []byte { return memory(to+uint64(rank*bytes), bytes) }
+}
+
+func (w *wire) AllGather(to, from uint64, bytes int) error {
+	return w.start(from, bytes, 0, parts(to, bytes))
+}
+func (w *wire) AllToAll(to, from uint64, bytes int) error {
+	return w.start(from, bytes, bytes, parts(to, bytes))
+}
+
+func (w *wire) Wait() error { return nil }
+func (w *wire) Close()      { w.Abort() }
 
 func (w *wire) Abort() {
 	if w.cut.Store(true); w.inCall.Load() {
 		panic("NCCL would free what the call still uses")
 	}
+}
+
+func (w *wire) Broadcast(to, from uint64, bytes, root int) error {
+	return w.start(from, bytes, 0, func(rank int) []byte {
+		if rank != root {
+			return make([]byte, bytes)
+		}
+		return memory(to, bytes)
+	})
 }
 
 func (w *wire) AllReduce(to, from uint64, count int, t cuda.SumType) error {
@@ -107,6 +126,13 @@ func TestRanksAgreeThroughTheLink(t *testing.T) {
 	})
 }
 
+func TestQueuedCallsWaitForTheLink(t *testing.T) {
+	onEach(t, wired(t, 3, false), func(g *peer.Group) error {
+		_, captured := g.Device().Capture(func(q gotile.Queue) error { return peer.BarrierAsync(q, g) })
+		return errors.Join(refused(captured, "between machines", "captured"), drawn[int16](g, 1, 30, 300, blocking, queued))
+	})
+}
+
 func TestTheLinkGivesUp(t *testing.T) {
 	groups := wired(t, 3, false)
 	groups[0].SetTimeout(50 * time.Millisecond)
@@ -129,16 +155,17 @@ func TestABlockingLinkGivesUp(t *testing.T) {
 	groups := wired(t, 2, true)
 	first, dev := groups[0], groups[0].Device()
 	first.SetTimeout(50 * time.Millisecond)
-	before := dev.Stats().BytesInUse
+	idle := func() bool { return dev.Stats().BytesInUse == 0 }
+	eventually(t, "the mailbox that the wire replaces is collected", idle)
 	if err := errors.Join(refused(first.Barrier(), "did not arrive within 50ms"), first.Close(), dev.Sync()); err != nil {
 		t.Error(err)
 	}
 	// The call is still in NCCL, which writes to its arrays when the late rank comes.
-	if dev.Stats().BytesInUse == before {
+	if idle() {
 		t.Error("the arrays of a call in progress were freed")
 	}
 	groups[1].Barrier()
-	eventually(t, "the arrays are freed", func() bool { return dev.Stats().BytesInUse == before })
+	eventually(t, "the arrays are freed", idle)
 }
 
 func TestAStartThatBlocksIsGivenUp(t *testing.T) {

@@ -43,16 +43,50 @@ func local(devices []*gotile.Device, reach func(from, to *engine.Device) error) 
 			}
 		}
 	}
-	groups, offers, board := make([]*Group, len(devices)), make([]*view.Buffer, len(devices)), new(heapBoard)
+	groups := make([]*Group, len(devices))
 	for rank, member := range rendezvous.Local(len(devices), timeout) {
-		g := &Group{device: devices[rank], rank: rank, size: len(devices), timeout: timeout, member: member}
-		if groups[rank] = g; whyNot != nil {
-			g.useHost(board, whyNot)
-		} else {
-			g.useMemory(localMemory{g, engines, offers})
-		}
+		groups[rank] = &Group{device: devices[rank], rank: rank, size: len(devices), timeout: timeout, member: member}
+	}
+	if err := connectLocal(groups, engines, whyNot); err != nil {
+		return nil, fmt.Errorf("peer: %w", err)
 	}
 	return groups, nil
+}
+
+// connectLocal gives each rank its mailbox: in its own memory, unless there is a reason why not.
+func connectLocal(groups []*Group, engines []*engine.Device, whyNot error) (err error) {
+	cards, size := make([]string, len(groups)), geometry{len(groups), mostChannels}
+	for rank, e := range engines {
+		if cards[rank], err = e.Card(); err != nil {
+			return err
+		}
+	}
+	for _, g := range groups {
+		if err := checkQueues(g.sharers(cards)); err != nil && cards[g.rank] != "" {
+			return err
+		}
+		size.channels = min(size.channels, g.channelsAmong(cards))
+	}
+	if whyNot != nil {
+		f, err := rendezvous.NewFile(len(groups) * size.overPCIe().bytes())
+		defer f.Close()
+		for _, g := range groups {
+			if err == nil {
+				err = g.useHost(f, size.overPCIe(), whyNot)
+			}
+		}
+		return err
+	}
+	boxes, offers := make([]*view.Buffer, len(groups)), make([]*view.Buffer, len(groups))
+	for rank, e := range engines {
+		if boxes[rank], err = e.NewShared(size.bytes(), engines); err != nil {
+			return err
+		}
+	}
+	for _, g := range groups {
+		err = cmp.Or(err, g.useMemory(localMemory{g, engines, offers}, size, boxes))
+	}
+	return err
 }
 
 func between(rank, other int, err error) error {

@@ -6,12 +6,11 @@ import (
 	"slices"
 
 	"github.com/gotile/gotile"
-	"github.com/gotile/gotile/internal/engine"
 	"github.com/gotile/gotile/tile"
 )
 
 // network is all that joins ranks on several machines. It is the group's
-// member as well as its carrier, so agreement travels the same way as arrays.
+// member as well as its transport, so agreement travels the same way as arrays.
 type network struct {
 	*Group
 	*link
@@ -20,39 +19,24 @@ type network struct {
 // linkBy makes NCCL the way to the other ranks. It returns when all of them have started their communicators.
 func (g *Group) linkBy(start func() (communicator, error)) error {
 	n := network{g, newLink(start)}
-	g.member, g.transport = n, summedByNCCL{packed{g, n}, n}
+	g.member, g.transport = n, n
 	g.memory, g.whyNot = nil, errors.New("they are on several machines")
 	return n.do(g.timeout, func(communicator) error { return nil }, func() {})
 }
 
-// summedByNCCL leaves the sums of the types that it has to NCCL.
-type summedByNCCL struct {
-	packed
-	network network
-}
-
-func (g summedByNCCL) allReduce(a operand) error {
-	t := adderOf(a.elem).nccl
-	if t == 0 {
-		return g.packed.allReduce(a)
-	}
-	return g.exchange(a, a, a.bytes(), a.bytes(), func(in, out tile.Array[byte]) error {
-		return g.network.run(in, out, func(c communicator, to, from uint64) error { return c.AllReduce(to, from, a.Len(), t) })
-	})
-}
-
+// gather gives all of out to each rank, and scatter gives each its own part. Both fill in with one part from each.
 func (n network) gather(in, out tile.Array[byte]) error {
-	return n.run(in, out, func(c communicator, to, from uint64) error { return c.AllGather(to, from, out.Len()) })
+	return n.carry(in, out, func(c communicator, to, from uint64) error { return c.AllGather(to, from, out.Len()) })
 }
 
 func (n network) scatter(in, out tile.Array[byte]) error {
-	return n.run(in, out, func(c communicator, to, from uint64) error { return c.AllToAll(to, from, out.Len()/n.size) })
+	return n.carry(in, out, func(c communicator, to, from uint64) error { return c.AllToAll(to, from, out.Len()/n.size) })
 }
 
 func (network) close() {}
 
-// run makes one call of NCCL, after the device's queued work.
-func (n network) run(in, out tile.Array[byte], call func(c communicator, to, from uint64) error) error {
+// carry makes one call of NCCL, after the device's queued work.
+func (n network) carry(in, out tile.Array[byte], call func(c communicator, to, from uint64) error) error {
 	takeBack, err := n.engine().Lend(bufferOf(in), bufferOf(out))
 	if err != nil {
 		return err
@@ -60,12 +44,7 @@ func (n network) run(in, out tile.Array[byte], call func(c communicator, to, fro
 		takeBack()
 		return err
 	}
-	return n.do(n.timeout, func(c communicator) error { return call(c, addressOf(in), addressOf(out)) }, takeBack)
-}
-
-func addressOf(a tile.Array[byte]) uint64 {
-	v := engine.ViewOf(a)
-	return v.Buffer.Address + uint64(v.Offset)
+	return n.do(n.timeout, func(c communicator) error { return call(c, operandOf(in).address(), operandOf(out).address()) }, takeBack)
 }
 
 // Exchange gathers parts of any lengths. NCCL needs the same size from every rank, whatever

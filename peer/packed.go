@@ -1,66 +1,72 @@
 package peer
 
 import (
+	"fmt"
+
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/internal/engine"
-	"github.com/gotile/gotile/internal/view"
 	"github.com/gotile/gotile/tile"
 )
 
-// packed is the transport between ranks that cannot map each other's memory. It hands packed copies of the arrays to a carrier.
-type packed struct {
-	*Group
-	carrier
+// queue waits for q, and then for the call: NCCL's calls are made and watched by the host.
+func (n network) queue(q gotile.Queue, c call) error {
+	if err := q.Sync(); err != nil {
+		return fmt.Errorf("between machines a collective waits for its queue: %w", err)
+	}
+	return n.run(c)
 }
 
-// A carrier moves bytes between the ranks' devices, after their queued work.
-// Each call fills in with one equal part from each rank.
-type carrier interface {
-	// gather gives all of out to each rank. out may be this rank's part of in.
-	gather(in, out tile.Array[byte]) error
-	// scatter gives each rank its own part of out.
-	scatter(in, out tile.Array[byte]) error
-	close()
+func (n network) prepare(c call) (func() error, error) {
+	return func() error { return n.relay(c) }, nil
 }
 
-func (g packed) allGather(dst, src operand) error {
-	return g.exchange(dst, src, dst.bytes(), src.bytes(), g.gather)
-}
-
-func (g packed) allToAll(dst, src operand) error {
-	return g.exchange(dst, src, dst.bytes(), src.bytes(), g.scatter)
-}
-
-// allReduce has each rank sum one stretch for all, so that every rank gets the same bits.
-func (g packed) allReduce(a operand) error {
-	stretch := stretchOf(a, g.size)
-	return g.exchange(a, a, g.size*stretch, g.size*stretch, func(in, out tile.Array[byte]) error {
-		if err := g.scatter(in, out); err != nil {
+// relay hands NCCL a packed copy of src, and unpacks what it gets back into dst.
+func (n network) relay(c call) error {
+	outBytes := c.src.bytes()
+	if c.kind == allReduce {
+		outBytes = n.size * stretchOf(c.src, n.size)
+	}
+	return n.withScratch(max(c.dst.bytes(), outBytes), outBytes, func(in, out tile.Array[byte]) error {
+		if err := n.device.Launch(mover(c.src.packedIn(bufferOf(out)), c.src)); err != nil {
+			return err
+		} else if err := n.fill(in, out, &c); err != nil {
+			return err
+		} else if err := n.device.Launch(mover(c.dst, c.dst.packedIn(bufferOf(in)))); err != nil {
 			return err
 		}
-		terms := make([]view.View, g.size)
-		for rank := range terms {
-			terms[rank] = flat(bufferOf(in), rank*stretch, stretch, int(a.elem.Size()))
-		}
-		if err := g.device.Launch(adderOf(a.elem).kernel(terms)); err != nil {
-			return err
-		}
-		return g.gather(in, in.Slice(0, g.rank*stretch, (g.rank+1)*stretch))
+		return n.device.Sync()
 	})
 }
 
-// exchange packs src into the start of out, has fill fill in, and unpacks the start of that into dst.
-func (g packed) exchange(dst, src operand, inBytes, outBytes int, fill func(in, out tile.Array[byte]) error) error {
-	return g.withScratch(inBytes, outBytes, func(in, out tile.Array[byte]) error {
-		if err := g.pack(bufferOf(out), src); err != nil {
-			return err
-		} else if err := fill(in, out); err != nil {
-			return err
-		} else if err := g.unpack(dst, 0, bufferOf(in)); err != nil {
-			return err
-		}
-		return g.device.Sync()
-	})
+// fill puts the result of a call at the start of in.
+func (n network) fill(in, out tile.Array[byte], c *call) error {
+	switch c.kind {
+	case allGather:
+		return n.gather(in, out)
+	case allToAll:
+		return n.scatter(in, out)
+	case broadcast:
+		return n.carry(in, out, func(comm communicator, to, from uint64) error { return comm.Broadcast(to, from, out.Len(), c.root) })
+	case reduceScatter:
+		return n.sumParts(in, out, numberOf(c.src.elem))
+	}
+	number := numberOf(c.src.elem)
+	if number.nccl != 0 {
+		return n.carry(in, out, func(comm communicator, to, from uint64) error {
+			return comm.AllReduce(to, from, c.src.Len(), number.nccl)
+		})
+	} else if err := n.sumParts(in, out, number); err != nil {
+		return err
+	}
+	return n.gather(in, in.Chunk(0, n.rank, in.Len()/n.size))
+}
+
+// sumParts leaves, in each part of in, the sum of this rank's part of every rank's out.
+func (n network) sumParts(in, out tile.Array[byte], of number) error {
+	if err := n.scatter(in, out); err != nil {
+		return err
+	}
+	return n.device.Launch(of.sum(engine.ViewOf(in.Reshape(n.size, in.Len()/n.size)).Reinterpret(1, of.size)))
 }
 
 // withScratch calls f with two arrays of the given lengths.
@@ -76,5 +82,3 @@ func (g *Group) withScratch(inBytes, outBytes int, f func(in, out tile.Array[byt
 	}
 	return f(arrays[0], arrays[1])
 }
-
-func bufferOf[T any](a tile.Array[T]) *view.Buffer { return engine.ViewOf(a).Buffer }

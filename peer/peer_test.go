@@ -17,7 +17,7 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-//go:embed peer_test.go
+//go:embed peer_test.go signals_test.go
 var source embed.FS
 
 func init() { gotile.Register(source) }
@@ -154,7 +154,16 @@ func collectives(g *peer.Group) error {
 	const part = 2 * 1100
 	both := must(gotile.FromSlice(dev, series(size*part, func(i int) int { return rank<<20 + i }), 2*size, part/2))
 	errs = append(errs, expect("AllToAll in place", peer.AllToAll(g, both, both), both, func(i int) int { return i/part<<20 + rank*part + i%part }))
-	return errors.Join(errs...)
+	return errors.Join(append(errs, scatterAndBroadcast(g))...)
+}
+
+func scatterAndBroadcast(g *peer.Group) error {
+	rank, size := g.Rank(), g.Size()
+	a := must(gotile.FromSlice(g.Device(), series(size*6, func(i int) int { return rank + i }), size, 6))
+	own := a.Index(0, rank)
+	return errors.Join(
+		expect("ReduceScatter", peer.ReduceScatter(g, own, a), own, func(i int) int { return size*(size-1)/2 + size*(rank*6+i) }),
+		expect("Broadcast", peer.Broadcast(g, own, size-1), own, func(i int) int { return size*(size-1)/2 + size*((size-1)*6+i) }))
 }
 
 // mistakes has the last rank go wrong. The group must survive.
@@ -173,6 +182,10 @@ func mistakes(g *peer.Group) error {
 		refused(peer.AllReduce(g, either(a, a.Index(0, 0).Broadcast(g.Size(), 2))), "broadcast"),
 		refused(peer.AllGather(g, a, either(a.Index(0, 0), a)), "must have"),
 		refused(peer.AllToAll(g, a, either(a, a.Slice(0, 0, 1))), "equal parts"),
+		refused(peer.ReduceScatter(g, a.Index(0, 0), either(a, a.Slice(0, 0, 1))), "a part for each rank"),
+		refused(peer.ReduceScatter(g, either(a.Index(0, 0), a), a), "must have [2]"),
+		refused(peer.Broadcast(g, a, g.Rank()), "disagree", "from rank 0", "from rank 1"),
+		refused(peer.Broadcast(g, a, g.Rank()+1), "the root is"),
 	}
 	if last {
 		_, err := peer.Symmetric[int](g, 1)

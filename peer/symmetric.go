@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 
@@ -15,12 +16,28 @@ import (
 //
 // Each array lasts for as long as any rank can reach it, also after the group is closed. To give
 // them up sooner, each rank calls gotile.Free on its own, after a Barrier, and uses none of them again.
-func Symmetric[T any](g *Group, shape ...int) (arrays []tile.Array[T], err error) {
-	elem := reflect.TypeFor[T]()
-	v, bytes, mistake := engine.RowMajor(elem, shape)
-	err = g.together("Symmetric", fmt.Sprintf("[%v] with shape %v", elem, shape), mistake, func() error {
+func Symmetric[T any](g *Group, shape ...int) ([]tile.Array[T], error) {
+	return symmetric[T](g, "Symmetric", fmt.Sprintf("[%v] with shape %v", reflect.TypeFor[T](), shape), nil, shape...)
+}
+
+// NewSignals gives every rank n counters, at 0. It needs what [Symmetric] does.
+func NewSignals(g *Group, n int) (Signals, error) {
+	var mistake error
+	if n < 0 {
+		mistake = fmt.Errorf("there cannot be %d counters", n)
+	}
+	words, err := symmetric[int](g, "NewSignals", fmt.Sprintf(" with %d counters", n), mistake, 1+n)
+	if err != nil {
+		return Signals{}, err
+	}
+	return Signals{words, g.rank, int64(g.timeout)}, nil
+}
+
+func symmetric[T any](g *Group, call, details string, mistake error, shape ...int) (arrays []tile.Array[T], err error) {
+	v, bytes, errShape := engine.RowMajor(reflect.TypeFor[T](), shape)
+	err = g.together(call, details, func() error { return cmp.Or(mistake, errShape) }, func() error {
 		if g.memory == nil {
-			return fmt.Errorf("the ranks cannot map each other's memory: %w; AllToAll, AllGather and AllReduce work without", g.whyNot)
+			return fmt.Errorf("the ranks cannot map each other's memory: %w; the collectives work without", g.whyNot)
 		}
 		buffers, err := g.memory.allocate(bytes)
 		if err != nil {

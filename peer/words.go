@@ -24,14 +24,21 @@ func operandOf[T any](a tile.Array[T]) operand {
 	return operand{engine.ViewOf(a), reflect.TypeFor[T]()}
 }
 
-func (o operand) shape() []int { return slices.Clone(o.Dims[:o.Axes]) }
-func (o operand) bytes() int   { return o.Len() * int(o.elem.Size()) }
-func (o operand) word() int    { return o.elem.Align() }
+func (o operand) bytes() int      { return o.Len() * int(o.elem.Size()) }
+func (o operand) word() int       { return o.elem.Align() }
+func (o operand) address() uint64 { return o.Buffer.Address + uint64(o.Offset) }
 
-// part is the i-th of n equal parts along axis 0.
-func (o operand) part(i, n int) operand {
-	o.Dims[0] /= n
-	o.Offset += i * o.Dims[0] * o.Strides[0] * int(o.elem.Size())
+func (o operand) contiguous() bool {
+	v, _ := o.words()
+	return v.Axes == 1 && v.Strides[0] == 1
+}
+
+// flat views a contiguous o as words of the given size.
+func (o operand) flat(word int) view.View { return flat(o.Buffer, o.Offset, o.bytes(), word) }
+
+// packedIn is an array like o, in row-major order at the start of b.
+func (o operand) packedIn(b *view.Buffer) operand {
+	o.View = view.View{Buffer: b}.RowMajor(o.Shape())
 	return o
 }
 
@@ -66,53 +73,66 @@ func flat(b *view.Buffer, offset, bytes, word int) view.View {
 	return view.View{Buffer: b, Offset: offset}.RowMajor([]int{bytes / word})
 }
 
-func arraysOf[T any](views []view.View) []tile.Array[T] {
-	arrays := make([]tile.Array[T], len(views))
-	for i, v := range views {
-		arrays[i] = engine.ArrayOf[T](v)
+func bufferOf[T any](a tile.Array[T]) *view.Buffer { return engine.ViewOf(a).Buffer }
+
+// A number has the kernels for one type.
+type number struct {
+	size     int
+	move     func(to, from view.View) tile.Kernel
+	sum      func(terms view.View) tile.Kernel
+	exchange func(m mailbox, p plan, dst, src view.View, onCPU bool) tile.Kernel
+	nccl     cuda.SumType // 0 if NCCL has no such type
+}
+
+// summedAs returns the kernels of T, which is added as Acc.
+func summedAs[T tile.Number, Acc summable](nccl cuda.SumType) number {
+	array := engine.ArrayOf[T]
+	return number{
+		engine.SizeOf[T](),
+		func(to, from view.View) tile.Kernel { return move[T]{array(to), array(from)} },
+		func(terms view.View) tile.Kernel { return sum[T, Acc]{array(terms)} },
+		func(m mailbox, p plan, dst, src view.View, onCPU bool) tile.Kernel {
+			var c crew[T] = byTiles[T, Acc]{}
+			if !onCPU {
+				c = byWarps[T, Acc]{p.vector}
+			}
+			return exchange[T]{m, p, array(dst), array(src), c}
+		},
+		nccl,
 	}
-	return arrays
 }
 
-// movers has the move kernel for each size of word.
-var movers = map[int]func(to, from []view.View) tile.Kernel{1: moveOf[uint8], 2: moveOf[uint16], 4: moveOf[uint32], 8: moveOf[uint64]}
-
-func moveOf[T any](to, from []view.View) tile.Kernel {
-	return move[T]{arraysOf[T](to), arraysOf[T](from)}
+var narrowFloats = map[reflect.Type]number{
+	reflect.TypeFor[tile.F16]():  summedAs[tile.F16, float32](cuda.Float16),
+	reflect.TypeFor[tile.BF16](): summedAs[tile.BF16, float32](cuda.BFloat16),
+	reflect.TypeFor[tile.TF32](): summedAs[tile.TF32, float32](0),
+	reflect.TypeFor[tile.E4M3](): summedAs[tile.E4M3, float32](0),
+	reflect.TypeFor[tile.E5M2](): summedAs[tile.E5M2, float32](0),
 }
 
-// adder is how numbers of one type are summed.
-type adder struct {
-	kernel func(terms []view.View) tile.Kernel
-	nccl   cuda.SumType // 0 if NCCL has no such type
+var floats = map[int]number{4: summedAs[float32, float32](cuda.Float32), 8: summedAs[float64, float64](cuda.Float64)}
+
+// words serve all integers too: sums wrap around alike, whatever the sign.
+var words = map[int]number{
+	1: summedAs[uint8, uint8](cuda.Uint8),
+	2: summedAs[uint16, uint16](0),
+	4: summedAs[uint32, uint32](cuda.Uint32),
+	8: summedAs[uint64, uint64](cuda.Uint64),
 }
 
-func sumOf[T, Acc tile.Number](terms []view.View) tile.Kernel { return sum[T, Acc]{arraysOf[T](terms)} }
-
-var narrowAdders = map[reflect.Type]adder{
-	reflect.TypeFor[tile.F16]():  {sumOf[tile.F16, float32], cuda.Float16},
-	reflect.TypeFor[tile.BF16](): {sumOf[tile.BF16, float32], cuda.BFloat16},
-	reflect.TypeFor[tile.TF32](): {kernel: sumOf[tile.TF32, float32]},
-	reflect.TypeFor[tile.E4M3](): {kernel: sumOf[tile.E4M3, float32]},
-	reflect.TypeFor[tile.E5M2](): {kernel: sumOf[tile.E5M2, float32]},
-}
-
-// integerAdders is by size: sums wrap around alike, whatever the sign.
-var integerAdders = map[uintptr]adder{
-	1: {sumOf[uint8, uint8], cuda.Uint8},
-	2: {kernel: sumOf[uint16, uint16]},
-	4: {sumOf[uint32, uint32], cuda.Uint32},
-	8: {sumOf[uint64, uint64], cuda.Uint64},
-}
-
-func adderOf(t reflect.Type) adder {
+func numberOf(t reflect.Type) number {
 	switch t.Kind() {
 	case reflect.Struct:
-		return narrowAdders[t]
-	case reflect.Float32:
-		return adder{sumOf[float32, float32], cuda.Float32}
-	case reflect.Float64:
-		return adder{sumOf[float64, float64], cuda.Float64}
+		return narrowFloats[t]
+	case reflect.Float32, reflect.Float64:
+		return floats[int(t.Size())]
 	}
-	return integerAdders[t.Size()]
+	return words[int(t.Size())]
+}
+
+// mover returns the kernel that copies between arrays of one shape.
+func mover(dst, src operand) tile.Kernel {
+	to, _ := dst.words()
+	from, _ := src.words()
+	return words[dst.word()].move(to, from)
 }

@@ -27,16 +27,9 @@ func TestCollectivesGoThroughTheHost(t *testing.T) {
 	}
 }
 
-// manyRounds moves more than fits on the host's board at once, and no whole multiple of it.
+// manyRounds moves more than fits in a mailbox at once.
 func manyRounds(g *peer.Group) error {
-	dev, rank, size := g.Device(), g.Rank(), g.Size()
-	part := peer.BoardBytes/8/size/size + 7
-	a := must(gotile.FromSlice(dev, series(size*part, func(i int) int { return rank<<32 + i })))
-	all := must(gotile.New[int](dev, size, size*part))
-	return errors.Join(
-		expect("AllGather", peer.AllGather(g, all, a), all, func(i int) int { return i/a.Len()<<32 + i%a.Len() }),
-		expect("AllToAll", peer.AllToAll(g, all.Index(0, 0), a), all.Index(0, 0), func(i int) int { return i/part<<32 + rank*part + i%part }),
-		expect("AllReduce", peer.AllReduce(g, a), a, func(i int) int { return size*(size-1)/2<<32 + size*i }))
+	return drawn[int32](g, 1, 4, 150_000, blocking, replayed)
 }
 
 func TestLongArraysGoThroughTheHost(t *testing.T) { onEach(t, relayed(t, "cpu", 3), manyRounds) }
