@@ -14,9 +14,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"strings"
-	"sync"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/peer"
@@ -35,30 +33,13 @@ const m, n, k = 150, 72, 136
 
 func main() {
 	flag.Parse()
-	if os.Getenv("RANK") != "" {
-		fmt.Println(run(must(peer.Join(must(gotile.Default())))))
-		return
+	if err := peer.Run(run, strings.Split(*devices, ",")...); err != nil {
+		log.Fatal(err)
 	}
-	fmt.Println(strings.Join(inGoroutines(strings.Split(*devices, ",")), "\n"))
-}
-
-func inGoroutines(names []string) []string {
-	devices, reports := make([]*gotile.Device, len(names)), make([]string, len(names))
-	for rank, name := range names {
-		devices[rank] = must(gotile.Open(name))
-		defer devices[rank].Close()
-	}
-	var all sync.WaitGroup
-	for rank, g := range must(peer.Local(devices...)) {
-		all.Go(func() { reports[rank] = run(g) })
-	}
-	all.Wait()
-	return reports
 }
 
 // run is one rank.
-func run(g *peer.Group) string {
-	defer g.Close()
+func run(g *peer.Group) error {
 	dev, rank := g.Device(), g.Rank()
 	shards := must(peer.Symmetric[tile.BF16](g, m, k))
 	w := must(gotile.FromSlice(dev, rows(rank*n, n), n, k))
@@ -69,19 +50,19 @@ func run(g *peer.Group) string {
 		dev.Launch(GatherGemm{Shards: shards, W: w, Out: out, Rank: rank, TM: 128, TN: 128, TK: 64}),
 		g.Barrier(), // no rank still reads this one's
 	); err != nil {
-		log.Fatal(err)
+		return err
 	}
-	wrong := 0
 	for i, got := range must(gotile.ToSlice(out)) {
 		want := 0
 		for column := range k {
 			want += entry(i/n, column) * entry(rank*n+i%n, column)
 		}
 		if got != float32(want) {
-			wrong++
+			return fmt.Errorf("element %d is %v, not %d", i, got, want)
 		}
 	}
-	return fmt.Sprintf("rank %d: %d of %d×%d elements are wrong", rank, wrong, g.Size()*m, n)
+	fmt.Printf("rank %d has all %d×%d products\n", rank, g.Size()*m, n)
+	return nil
 }
 
 // entry is small, so that products are exact.

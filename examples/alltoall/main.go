@@ -15,8 +15,7 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"strings"
-	"sync"
+	"slices"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/peer"
@@ -31,11 +30,13 @@ var ranks = flag.Int("ranks", 4, "the number of goroutines, if RANK is not set")
 
 func main() {
 	flag.Parse()
-	if os.Getenv("RANK") != "" {
-		fmt.Println(run(must(peer.Join(must(gotile.Default())))))
-		return
+	report := func(g *peer.Group) error {
+		_, err := fmt.Println(run(g))
+		return err
 	}
-	fmt.Println(strings.Join(inGoroutines(defaultDevice(), max(*ranks, 0)), "\n"))
+	if err := peer.Run(report, slices.Repeat([]string{defaultDevice()}, max(*ranks, 0))...); err != nil {
+		log.Fatal(err)
+	}
 }
 
 // defaultDevice names the device that gotile.Default opens. Each rank opens it for itself.
@@ -46,23 +47,8 @@ func defaultDevice() string {
 	return cmp.Or(os.Getenv("GOTILE_DEVICE"), "cuda")
 }
 
-func inGoroutines(device string, size int) []string {
-	devices, reports := make([]*gotile.Device, size), make([]string, size)
-	for rank := range devices {
-		devices[rank] = must(gotile.Open(device))
-		defer devices[rank].Close()
-	}
-	var all sync.WaitGroup
-	for rank, g := range must(peer.Local(devices...)) {
-		all.Go(func() { reports[rank] = run(g) })
-	}
-	all.Wait()
-	return reports
-}
-
 // run is one rank.
 func run(g *peer.Group) string {
-	defer g.Close()
 	values := make([]float32, g.Size())
 	for to := range values {
 		values[to] = float32(10*g.Rank() + to)

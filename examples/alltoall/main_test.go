@@ -11,25 +11,20 @@ import (
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
 	"github.com/gotile/gotile/internal/ranktest"
+	"github.com/gotile/gotile/peer"
 	"github.com/gotile/gotile/tile"
 )
 
 func Example() {
 	main()
-	// Output:
+	// Unordered output:
 	// rank 0 received [0 10 20 30]
 	// rank 1 received [1 11 21 31]
 	// rank 2 received [2 12 22 32]
 	// rank 3 received [3 13 23 33]
 }
 
-func TestMain(m *testing.M) {
-	if ranktest.Role() != "" {
-		main()
-		return
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { ranktest.Main(m, main) }
 
 // report is what a rank must receive.
 func report(rank, size int) string {
@@ -43,10 +38,14 @@ func report(rank, size int) string {
 func TestGoroutines(t *testing.T) {
 	for _, name := range gotiletest.Devices() {
 		for _, size := range []int{2, 4, 8} {
-			for rank, got := range inGoroutines(name, size) {
-				if want := report(rank, size); got != want {
-					t.Errorf("%s: got %q, want %q", name, got, want)
+			err := peer.Run(func(g *peer.Group) error {
+				if got, want := run(g), report(g.Rank(), size); got != want {
+					return fmt.Errorf("got %q, want %q", got, want)
 				}
+				return nil
+			}, slices.Repeat([]string{name}, size)...)
+			if err != nil {
+				t.Errorf("%s: %v", name, err)
 			}
 		}
 	}

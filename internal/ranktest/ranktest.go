@@ -15,6 +15,7 @@ import (
 
 	"github.com/gotile/gotile/gotiletest"
 	"github.com/gotile/gotile/internal/toolstest"
+	"github.com/gotile/gotile/peer"
 )
 
 const roleVariable = "GOTILE_TEST_ROLE"
@@ -31,6 +32,27 @@ func GPU(t *testing.T) string {
 		t.Skip("needs a GPU")
 	}
 	return devices[gpu]
+}
+
+// Main is the TestMain of an example: it runs the program itself in a process that a Job has started.
+func Main(m *testing.M, main func()) {
+	if Role() != "" {
+		main()
+		return
+	}
+	m.Run()
+}
+
+// Example runs a rank that checks its own results: as goroutines on each device, and with a GPU as the processes of Main.
+func Example(t *testing.T, rank func(g *peer.Group) error) {
+	for _, name := range gotiletest.Devices() {
+		t.Run(name, func(t *testing.T) {
+			if err := peer.Run(rank, name, name, name); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	t.Run("processes", func(t *testing.T) { Job{Role: "main", Device: GPU(t), Size: 2}.Spawn(t) })
 }
 
 // A Job is Size processes that each open Device.
