@@ -3,6 +3,7 @@ package lower
 import (
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/linear"
+	"github.com/gotile/gotile/internal/target"
 )
 
 // The hardware barriers.
@@ -27,7 +28,13 @@ func (l *lowerer) barrier() {
 
 // awaitPhase waits until the mbarrier's phase of the given parity has ended.
 func (l *lowerer) awaitPhase(barrier, parity *ir.Value) {
-	l.until(func() *ir.Value { return l.PhaseEnded(barrier, parity) })
+	l.until(func() *ir.Value {
+		ended := l.PhaseEnded(barrier, parity)
+		if l.role.Producer && !l.Target.Has(target.SuspendingWait) { // it waits most of the time, and would take turns from the consumer
+			l.When(l.Not(ended), l.Nap)
+		}
+		return ended
+	})
 }
 
 func (l *lowerer) takeTurn() { l.SyncAt(l.turnOf(0), 8*linear.Lanes) }

@@ -21,8 +21,21 @@ func (l *lowerer) copyIn(load *ir.Op, to *ir.Value) {
 		return
 	}
 	w, n := l.windowOf(load), piece(load, s)/s.Size
-	plain := l.And(l.isInterior(w), l.Or(l.Bool(n == 1), l.takesVectors(w, s.Inner, n, s.Size)))
-	l.branch(plain, func() { l.copyInterior(load, s, w, n, to) }, func() { l.copyPadded(load, s, to) })
+	byVectors := l.Or(l.Bool(n == 1), l.takesVectors(w, s.Inner, n, s.Size))
+	l.branch(l.And(l.isInterior(w), byVectors), func() { l.copyInterior(load, s, w, n, to) }, func() {
+		clips := l.And(l.Bool(n*s.Size == 16 && isVerbatim(load, s)), l.isZero(l.scalar(load.Args[0])))
+		l.branch(l.And(clips, byVectors), func() { l.copyClipped(s, w, n, to) }, func() { l.copyPadded(load, s, to) })
+	})
+}
+
+// copyClipped copies a tile whose aligned runs of 16 bytes are each in the view, or else zeros.
+func (l *lowerer) copyClipped(s linear.Slabs, w window, n int, to *ir.Value) {
+	l.forRuns(s, to, w, s.Shape.Identity(), dealing{l.thread, l.roleThreads(), n, 4}, func(runs []run) {
+		for _, r := range runs {
+			from, inside := l.reach(r.window, r.first)
+			l.CopyInPadded(r.shared, from, l.Select(inside, l.u32(16), l.u32(0)))
+		}
+	})
 }
 
 // isVerbatim reports whether a tile's rows are the same bytes in memory as in s.

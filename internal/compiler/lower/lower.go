@@ -32,6 +32,7 @@ type lowerer struct {
 	packed  map[*ir.Value]func() values // loaded tiles, unpacked and converted only at their use: loads then overlap, in fewer registers
 	held    []heldLoad                  // those that have yet to be made
 	targets map[*ir.Op]*ir.Op
+	kept    map[keptKey]*ir.Value
 	sums    accumulators
 	tensor  *tensorMemory // nil if the kernel has none
 	sites   map[*ir.Op]int
@@ -69,6 +70,7 @@ func Run(k plan.Kernel) *ir.Func {
 		values:      map[*ir.Value]values{},
 		packed:      map[*ir.Value]func() values{},
 		targets:     map[*ir.Op]*ir.Op{},
+		kept:        map[keptKey]*ir.Value{},
 		usesScratch: map[*ir.Op]bool{},
 		sites:       map[*ir.Op]int{},
 	}

@@ -49,7 +49,7 @@ func (l *lowerer) product(op *ir.Op) {
 	case ir.Threadwise:
 		l.define(op, l.scalarProduct(p, acc))
 	case ir.Warpwise:
-		l.define(op, l.warpProduct(p, acc))
+		l.define(op, l.warpProduct(p, acc, nestOf(op)))
 	case ir.CTAwise:
 		l.tensorProduct(op, acc)
 	case ir.Warpgroupwise:
@@ -68,8 +68,16 @@ func eighthRow(shape linear.Shape) linear.Map {
 	return linear.Map{shape.Axis(0).Apply(8)}
 }
 
+// nestOf returns the outermost of the loops that lie around op with no branch between, or nil.
+func nestOf(op *ir.Op) (loop *ir.Op) {
+	for op = op.Owner(); op.Code == ir.Loop; op = op.Owner() {
+		loop = op
+	}
+	return loop
+}
+
 // warpProduct multiplies by mma.sync, one step along K at a time.
-func (l *lowerer) warpProduct(p product, acc values) values {
+func (l *lowerer) warpProduct(p product, acc values, loop *ir.Op) values {
 	a, b := p.a, p.b
 	sums := fragment{p.sums, slices.Clone(acc)}
 	piece := slices.Concat(linear.Map{p.shape.Axis(1).Apply(1)}, eighthRow(p.shape))
@@ -80,7 +88,7 @@ func (l *lowerer) warpProduct(p product, acc values) values {
 				return fragment{layout, f.along(layout.Register, first)}
 			}
 			from := slabsAt(f.base, f.slabs)
-			from.first = first
+			from.first, from.loop = first, loop
 			return l.readShared(layout, f.kind, from, true)
 		}
 		x, y := step(a), step(b)

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/gotile/gotile/internal/compiler/nvptx"
@@ -19,6 +20,7 @@ type buffer struct {
 	first   uint32
 	flip    *ir.Value // or nil
 	flips   uint32    // the bits that flip may have
+	loop    *ir.Op    // if set, one that reads it so often that threads keep their offsets
 }
 
 func slabsAt(base *ir.Value, s linear.Slabs) buffer {
@@ -75,11 +77,34 @@ func routeOf(layout linear.Layout, b buffer, size int, matrices bool) route {
 // addresses returns the address for each instruction of a route.
 func (l *lowerer) addresses(r route, b buffer) values {
 	own, mask := l.threadPart(r.places, b.offsets), slices.Concat(r.places.Threads(), linear.Bits(b.flips)).Then(b.offsets).Mask()
+	if b.loop != nil {
+		own = l.keptPart(r.places.Threads().Then(b.offsets), b.loop)
+	}
 	if b.flip != nil {
 		own = l.Xor(own, l.apply(linear.Identity(b.offsets.Size()).Keep(b.flips).Then(b.offsets), b.flip))
 	}
 	firsts := images(r.rest)
 	return each(len(firsts), func(i int) *ir.Value { return l.displaced(b, own, mask, b.offsets.Apply(firsts[i]^b.first)) })
+}
+
+// keptPart is m(thread), worked out before a loop. A shuffle hides how, or ptxas would save
+// a register by doing so again in each trip, while the tensor cores wait for their factors.
+func (l *lowerer) keptPart(m linear.Map, loop *ir.Op) *ir.Value {
+	key := keptKey{loop, fmt.Sprint(m)}
+	if l.kept[key] == nil {
+		here := l.Builder.Builder
+		l.Before(l.targets[loop], func(b *ir.Builder) {
+			l.Builder.Builder = b
+			l.kept[key] = l.shuffle(nvptx.AtLane, l.apply(m, l.thread), l.lane, l.u32(nvptx.AllLanes))
+		})
+		l.Builder.Builder = here
+	}
+	return l.kept[key]
+}
+
+type keptKey struct {
+	loop *ir.Op
+	m    string
 }
 
 // displaced returns the address of the offset own ^ offset, where own has no bits outside mask.

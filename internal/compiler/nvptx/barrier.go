@@ -93,3 +93,6 @@ func (b Builder) PhaseEnded(barrier, parity *ir.Value) *ir.Value {
 	}
 	return b.eval(ir.Writes, ir.Bool, test+".parity.shared.b64", memoryAt(barrier), parity)
 }
+
+// Nap suspends the thread for some tens of cycles.
+func (b Builder) Nap() { b.do("nanosleep.u32", 40) }

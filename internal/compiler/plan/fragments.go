@@ -130,6 +130,9 @@ func FactorLayout(mma *ir.Op, i int) linear.Layout {
 	return Fragments(t.Shape(), t.Kind.Size(), i, mma.Result().Type.Layout())
 }
 
+// IsWarpwise reports whether op is a product by mma.sync.
+func IsWarpwise(op *ir.Op) bool { return ir.Attr[ir.MMAAttr](op).Unit == ir.Warpwise }
+
 // IsAsync reports whether op is a product that goes on while its warps do other things.
 func IsAsync(op *ir.Op) bool {
 	return ir.Attr[ir.MMAAttr](op).Unit == ir.Warpgroupwise || InTensorMemory(op)

@@ -35,7 +35,7 @@ func Run(f *ir.Func, t *target.Target) *ptx.Module {
 	}
 	e.region(f.Body)
 	e.module.Vars = []ptx.Var{{Extern: true, Space: "shared", Align: 1024, Type: "b8", Name: "smem"}}
-	body := ptx.Block{Regs: e.declarations(), Stmts: tidy(e.stmts)}
+	body := ptx.Block{Regs: e.declarations(), Stmts: raiseMoves(tidy(e.stmts))}
 	e.module.Entries = []*ptx.Entry{{Name: f.Recipe.Entry, Params: params(&f.Recipe), Directives: directives(&f.Recipe), Body: body}}
 	return e.module
 }

@@ -21,7 +21,7 @@ func Shared(k plan.Kernel) {
 	offset := abi.AlignUp(layOut(k, staging), ir.TileAlign)
 	bytes := min(max(scratch, plan.ReserveBytes), k.SharedLimit(1)-offset)
 	if len(k.Producers()) > 0 {
-		bytes = max(scratch, min(bytes, scratch+room))
+		bytes = min(bytes, scratch+max(room, 0))
 	}
 	k.Declare(ir.Buffer, ir.BufferAttr{Use: ir.Scratch, Bytes: bytes, Offset: offset})
 }

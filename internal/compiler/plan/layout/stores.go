@@ -1,6 +1,8 @@
 package layout
 
 import (
+	"slices"
+
 	"github.com/gotile/gotile/internal/compiler/memory"
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
@@ -75,9 +77,18 @@ func (g *graph) mayStage() bool {
 }
 
 // costsStage reports whether loads would lose their second stage to the chunks of a store. That costs more than short runs do.
+// So does the third where mma.sync reads them, since it holds a stage for long.
 func (g *graph) costsStage() bool {
-	spare := g.sharedRoom - g.ChannelBytes(2) - g.scratchNeeds - g.ProducerScratch()
-	return g.ChannelBytes(2) > g.ChannelBytes(1) && 0 <= spare && spare < g.warps*plan.ChunkBytes
+	enough := 2
+	if products := g.code.Collect(ir.MMA); slices.ContainsFunc(products, plan.IsWarpwise) && !slices.ContainsFunc(products, plan.IsAsync) {
+		enough = plan.EnoughStages
+	}
+	for stages := 1; stages <= enough && len(g.Channels()) > 0; stages++ {
+		if spare := g.sharedRoom - g.ChannelBytes(stages) - g.scratchNeeds - g.ProducerScratch(); spare < g.warps*plan.ChunkBytes {
+			return spare >= 0
+		}
+	}
+	return false
 }
 
 // addsByTMA reports whether TMA could add a tile's chunks to memory. Threads would gain nothing by staging them.

@@ -140,7 +140,7 @@ func (p *partition) asTile(load *ir.Op) (tileLoad *ir.Op) {
 // keepWhatFits drops the loads for which there is no room. A large one that no product reads must leave two stages to all.
 func (p *partition) keepWhatFits() {
 	p.users = usersOfLoads(p.Code(), p.sent)
-	wanted, room := p.sent, p.SharedRoom(1)-plan.ReserveBytes
+	wanted, room, factorsFit := p.sent, p.SharedRoom(1)-plan.ReserveBytes, p.factorsNeedNoReserve()
 	p.sent = nil
 	for _, load := range wanted {
 		stages, maps := 1, p.Recipe.TensorMaps
@@ -150,7 +150,7 @@ func (p *partition) keepWhatFits() {
 		if !p.isAside(load) || p.startsAligned(load) {
 			p.tma[load] = p.PlanTMA(load, plan.SlabsOf(load))
 		}
-		if channels, bytes := measure(p.batches(append(slices.Clip(p.sent), load)), stages); bytes <= room && channels <= plan.MaxChannels-mostItems {
+		if channels, bytes := measure(p.batches(append(slices.Clip(p.sent), load)), stages); (bytes <= room || factorsFit && p.factors[load]) && channels <= plan.MaxChannels-mostItems {
 			p.sent = append(p.sent, load)
 		} else {
 			p.Recipe.TensorMaps = maps
