@@ -30,7 +30,16 @@ func planAttention[P, T, V tile.Float](w attentionWork, query tile.Array[T], val
 		}
 	}
 	var smallest attentionPlan
-	if !suitsWarpgroups(c, query, value) || sizeOf[T]() > 2 || sizeOf[V]() != sizeOf[P]() { // some tiles pass through threads
+	if c.compact && sizeOf[T]() == 2 && sizeOf[V]() == 2 && max(query.Dim(3), value.Dim(3)) <= 256 {
+		smallest = warpTiles(c, 4, roundedDepth(query, 32), roundedDepth(value, 32))
+		try(smallest, 1)
+		if p := warpTiles(c, 8, roundedDepth(query, 16), roundedDepth(value, 16)); p.keys >= 48 {
+			try(p, 1)
+		} else if p = smallest; max(p.depth, p.valueDepth) <= 128 {
+			p.keys = 128
+			try(p, 1)
+		}
+	} else if !suitsWarpgroups(c, query, value) || sizeOf[T]() > 2 || sizeOf[V]() != sizeOf[P]() { // some tiles pass through threads
 		smallest = largestTiles(c, query, value)
 		try(smallest, 1)
 	} else {
@@ -89,6 +98,19 @@ func warpgroupTiles(warpgroups, depth, valueDepth, weightBytes int) attentionPla
 	return p
 }
 
+// warpTiles gives 16 queries to each warp of a compact card, and takes as many keys at a time as then fit.
+func warpTiles(c card, warps, depth, valueDepth int) attentionPlan {
+	p := attentionPlan{queries: 16 * warps, depth: depth, valueDepth: valueDepth, resident: 1}
+	// One stage of keys and one of values are loaded in turn, which is better than two stages of half as many.
+	keyBytes, valueBytes := 128*piecesOfRow(depth), 128*piecesOfRow(valueDepth)
+	p.keys = min(p.queries, (96<<10-p.queries*keyBytes)/(keyBytes+valueBytes))
+	if warps == 8 && c.cramped() { // a thread holds its queries, its sums and a tile's scores
+		p.keys = min(p.keys, 2*(96-depth/4-valueDepth/2))
+	}
+	p.keys &^= 15
+	return p
+}
+
 // largestTiles takes the powers of two that fit in a card's registers and shared memory, where warpgroupTiles does not apply.
 func largestTiles[T, V tile.Float](c card, query tile.Array[T], value tile.Array[V]) attentionPlan {
 	// Tensor cores read 16-bit floats where they land. Others pass through threads, to be converted or transposed.
@@ -112,9 +134,7 @@ func largestTiles[T, V tile.Float](c card, query tile.Array[T], value tile.Array
 		if p.keys = 32; widest > 64 {
 			queries = 64
 		}
-		if direct && widest == 128 {
-			p.keys = 64
-		} else if p.valueDepth == 256 {
+		if p.valueDepth == 256 {
 			p.keys = 16
 		}
 	case !direct:

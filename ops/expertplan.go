@@ -30,6 +30,8 @@ func planExperts[T tile.Float](c card, w Experts[T], routes Routes) expertPlan {
 		m, n, k = tileExtent(2*mean, 1, 64), 128, 256
 	case sizeOf[T]() == 4:
 		m, n, k = 32, 64, 16
+	case c.cramped():
+		m, n, k = tileExtent(2*mean, 16, 64), 128, 32
 	case c.compact:
 		m, n, k = tileExtent(2*mean, 16, 128), 128, 32
 	case mean <= 40:

@@ -89,12 +89,15 @@ func suitsTMA[T any](a tile.Array[T]) bool {
 // fitTensorCores takes the most sums, and the longest step, for which there are registers.
 func (f *factors) fitTensorCores(c card, integers bool, outSize int) {
 	f.unit, f.mostSums, f.step, f.slowness = warps, 128*256, 128/f.size, 1
-	if c.compact {
-		f.mostSums, f.step = f.mostSums/2, f.step/2
-	}
 	// Bytes pass through threads, at a register each, if they must be transposed or, for want of fp8 tensor cores, converted.
-	if f.size == 1 && (f.aAlongM || f.bAlongN || c.compact && !c.fp8 && !integers) {
+	byThreads := f.size == 1 && (f.aAlongM || f.bAlongN || c.compact && !c.fp8 && !integers)
+	if byThreads {
 		f.step /= 2
+	}
+	if c.compact {
+		if f.step /= 2; byThreads || outSize == 8 {
+			f.mostSums /= 2
+		}
 	}
 	if outSize == 8 || f.size == 1 && f.aAlongM && f.bAlongN && !c.compact {
 		f.mostSums /= 2
