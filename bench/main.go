@@ -26,6 +26,7 @@ import (
 
 type options struct {
 	rows, skip, python, json, chart, from, sweep, only string
+	targets                                            string
 	rounds, shrink, shapes                             int
 	seed                                               uint64
 	timeout                                            time.Duration
@@ -40,6 +41,7 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 1, "the sweep's seed")
 	flag.IntVar(&o.shapes, "shapes", 40, "the shapes to draw for each part")
 	flag.StringVar(&o.only, "only", "", "run these `shapes` of the sweep's parts, written as it prints them, and draw none")
+	flag.StringVar(&o.targets, "targets", "", "run the sweep's shapes as the code of these `targets`, such as sm_80,sm_120a, beside Triton held to mma.sync")
 	flag.BoolVar(&o.serial, "serial", false, "let no launch overlap the one before it, on any side")
 	flag.BoolVar(&o.list, "list", false, "print the rows' names, and run nothing")
 	flag.StringVar(&o.skip, "skip", "", "leave out these `peers`, such as triton,compile,flex")
@@ -64,8 +66,8 @@ func chooseRows(o *options) ([]row, error) {
 	switch {
 	case o.rounds < 0 || o.shrink < 1 || o.shrink&(o.shrink-1) != 0:
 		return nil, errors.New("-rounds must be at least 1, and -shrink a power of two")
-	case o.sweep == "" && o.only != "":
-		return nil, errors.New("-only needs a part, as in -sweep matmul")
+	case o.sweep == "" && o.only+o.targets != "":
+		return nil, errors.New("-only or -targets needs a part, as in -sweep matmul")
 	case o.sweep == "":
 		o.rounds = cmp.Or(o.rounds, 11)
 		return table(sizer(o.shrink)), nil

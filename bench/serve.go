@@ -84,7 +84,7 @@ func (s *server) compile(names []string) []problem {
 				defer set.release()
 				must(findRow(s.shrink, name)).setUp(set)
 				for _, launch := range set.launches {
-					check(must(s.dev.Capture(launch)).Close())
+					check(must(set.dev.Capture(launch)).Close())
 				}
 			})
 			problems[i] = set.problem

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
 )
 
@@ -135,11 +136,18 @@ func sweep(o options) (rows []row, err error) {
 			rows = append(rows, r)
 		}
 	}
+	if o.targets != "" {
+		return forTargets(rows, o.targets)
+	}
 	return rows, nil
 }
 
 // findRow returns a row of the table or of a sweep.
 func findRow(z sizer, name string) (row, error) {
+	if target, rest, _ := strings.Cut(name, " "); slices.Contains(gotile.Targets(), target) {
+		r, err := findRow(z, rest)
+		return r.forTarget(target), err
+	}
 	if partName, shape, swept := strings.Cut(name, " "); swept {
 		p, err := findPart(partName)
 		if err != nil {

@@ -119,3 +119,20 @@ func TestTally(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestASweepRunsOtherTargets(t *testing.T) {
+	t.Setenv("GOTILE_DEVICE", "sim")
+	o := small("")
+	o.sweep, o.only, o.targets = "matmul", "16x16x16", "sm_89,sm_120a"
+	var out bytes.Buffer
+	if err := run(o, &out, io.Discard); err != nil || !strings.Contains(out.String(), "sm_120a matmul 16x16x16") {
+		t.Errorf("%v\n%s", err, &out)
+	}
+	r, s := must(findRow(512, "sm_89 matmul 16x16x16")), newSetup(must(gotile.Default()), false)
+	if r.setUp(s); s.dev.Info().Target != "sm_89" {
+		t.Errorf("the row runs on %s", s.dev.Info().Name)
+	}
+	if o.targets = "sm_70"; run(o, io.Discard, io.Discard) == nil {
+		t.Error("sm_70 is taken")
+	}
+}

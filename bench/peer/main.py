@@ -25,6 +25,7 @@ import mixture
 import patterns
 import quantized
 import serving
+import targets
 import timing
 
 Json = dict[str, Any]
@@ -98,7 +99,7 @@ class Server:
 
     def pose(self, problem: Json) -> cases.Case:
         tensors = [inputs.draw(seed, spec, self.device) for seed, spec in enumerate(problem["inputs"] or [])]
-        modules = algorithms, gradients, mixture, patterns, quantized, serving, cases
+        modules = algorithms, gradients, mixture, patterns, quantized, serving, targets, cases
         module = next(m for m in modules if hasattr(m, problem["kind"]))
         case: cases.Case = getattr(module, problem["kind"])(*tensors, **(problem["args"] or {}))
         return case
@@ -139,7 +140,7 @@ class Server:
         """Chooses the fastest of a peer's variants that are right. Some do not fit every problem."""
         peer = copies[0]
         side: Json = {"name": peer.name, "work": peer.work, "untimed": not timed}
-        if peer.name == "triton" and len(peer.variants) > 1:
+        if peer.name in ("triton", "mma-sync") and len(peer.variants) > 1:
             compile_all(list(peer.variants.values()))
         entrants, failure = [], "it has no variant for this problem"
         for name, run in peer.variants.items():

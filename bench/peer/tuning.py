@@ -48,3 +48,19 @@ def linear(depth: int, width: int) -> list[Config]:
         and n * n + (n + depth) * columns <= 192 * 32 * warps  # a thread's sums
         and (columns >= 16 * warps if turned else n >= 64 and (warps == 4 or n * columns >= 64 * 64))
     ]
+
+
+def warp_products(rows: int, tma: bool) -> list[Config]:
+    """For mma.sync: tile rows, columns and depth, warps, stages, and whether TMA loads. Others were never near the best."""
+    tiles = [(128, 128, 32, 4, 4), (128, 128, 64, 4, 3), (128, 256, 64, 8, 3), (64, 128, 64, 4, 4), (64, 64, 64, 4, 4)]
+    if rows <= 64:
+        tiles = [(16, 32, 256, 4, 4), (16, 64, 128, 4, 4), (32, 64, 128, 4, 4), (64, 64, 64, 4, 4), (64, 128, 64, 4, 4)]
+    return [(*tile, by) for tile in tiles for by in range(1 + tma)]
+
+
+def warp_attention(depth: int, tma: bool) -> list[Config]:
+    """For mma.sync: queries and keys of a tile, warps, stages, and whether TMA loads."""
+    tiles = [(128, 64, 4, 3), (128, 32, 4, 3), (128, 64, 8, 3), (64, 64, 4, 2)]
+    if depth > 128:
+        tiles = [(128, 64, 8, 2), (128, 32, 8, 3), (64, 32, 4, 2)]
+    return [(*tile, by) for tile in tiles for by in range(1 + tma)]
