@@ -13,6 +13,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/internal/toolstest"
 	"github.com/gotile/gotile/tile"
 )
 
@@ -46,7 +47,7 @@ func (s suite) test(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			want := c.on(t, "cpu", exactInputs)
-			for _, name := range gotiletest.Devices() {
+			for _, name := range append(gotiletest.Devices(), toolstest.Share(t.Name(), 4)...) {
 				if name != "cpu" {
 					t.Run(name, func(t *testing.T) { c.on(t, name, exactInputs).compare(want) })
 				}

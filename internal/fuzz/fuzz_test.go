@@ -20,12 +20,12 @@ func TestBatch(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	device := "sim"
+	flags := []string{"-targets", "sm_90a,sm_80,sm_100a,sm_120a"}
 	if os.Getenv("GOTILE_DEVICE") == "cuda" {
-		device = "cuda"
+		flags = []string{"-device", "cuda"}
 	}
 	const count = 40
-	verdicts, err := b.try(seeded(0, count), "-device", device)
+	verdicts, err := b.try(seeded(0, count), flags...)
 	if err != nil {
 		t.Fatal(err)
 	}
