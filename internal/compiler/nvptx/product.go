@@ -2,6 +2,7 @@ package nvptx
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
 	"github.com/gotile/gotile/internal/ptx"
@@ -26,6 +27,12 @@ func (p Product) types() (sums, factors string) {
 
 // WarpProduct returns x·y + sums, for one warp's 16×8 sums.
 func (b Builder) WarpProduct(p Product, x, y, sums values) values {
+	if p.A == ir.F64 { // before CUDA 13.1 the assembler may crash if x comes straight from loads. Adding -0 changes no number.
+		x = slices.Clone(x)
+		for i := range x {
+			x[i] = b.Value(ir.Asm, ir.ParseAssembly("add.rn.f64 $0, $1, 0d8000000000000000;", ir.Pure), ir.Scalar(ir.F64), x[i])
+		}
+	}
 	a := assemble(sums[0].Kind(), len(sums))
 	sum, factors := p.types()
 	a.add(fmt.Sprintf("mma.sync.aligned.m16n8k%d.row.col%s%s%s", p.Depth, sum, factors, sum), a.outputs(), x, y, sums)
