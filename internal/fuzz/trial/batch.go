@@ -25,6 +25,7 @@ func Main(cases []kit.Case) {
 	var (
 		device   = flag.String("device", "sim", "sim or cuda")
 		targets  = flag.String("targets", "own,sm_80", "each kernel runs for all of these; own is the device's default")
+		plain    = flag.Bool("plain", false, "run each target only as users get it, which is quicker")
 		workers  = flag.Int("j", runtime.NumCPU(), "worker processes")
 		patience = flag.Duration("hang", 2*time.Minute, "after which a kernel counts as hung")
 		opcodes  = flag.Bool("opcodes", false, "list the instructions that were emitted")
@@ -32,13 +33,13 @@ func Main(cases []kit.Case) {
 	)
 	flag.Parse()
 	if *isWorker {
-		serve(cases, *device, *targets)
+		serve(cases, *device, *targets, *plain)
 		return
 	}
 	var wg sync.WaitGroup
 	for range max(*workers, 1) {
 		wg.Go(func() {
-			w := &worker{device: *device, targets: *targets, patience: *patience}
+			w := &worker{device: *device, patience: *patience}
 			defer w.stop()
 			for i, ok := b.take(); ok; i, ok = b.take() {
 				b.report(w.try(i, Name(cases[i])))

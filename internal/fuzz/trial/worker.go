@@ -19,7 +19,7 @@ import (
 )
 
 // serve is the life of a worker process.
-func serve(cases []kit.Case, device, targets string) {
+func serve(cases []kit.Case, device, targets string, plain bool) {
 	debug.SetGCPercent(400)
 	open := func(name string) *gotile.Device {
 		dev, err := gotile.Open(name)
@@ -39,6 +39,12 @@ func serve(cases []kit.Case, device, targets string) {
 		}
 		// Assertions make code slow for the driver to assemble, and hold or fail alike on sim.
 		variants := variantsOf(Name(cases[i]), devices, device == "sim")
+		if plain {
+			variants = nil
+			for _, dev := range devices {
+				variants = append(variants, Variant{Device: dev})
+			}
+		}
 		start := time.Now()
 		v := Try(cases[i], oracle, variants)
 		v.Took = time.Since(start)
@@ -49,7 +55,6 @@ func serve(cases []kit.Case, device, targets string) {
 // A worker is a process that starts when it is needed.
 type worker struct {
 	device   string
-	targets  string
 	patience time.Duration
 	process  *exec.Cmd
 	in       io.WriteCloser
@@ -60,7 +65,7 @@ type worker struct {
 func (w *worker) start() {
 	self, err := os.Executable()
 	must(err)
-	w.process = exec.Command(self, "-worker", "-device", w.device, "-targets", w.targets)
+	w.process = exec.Command(self, append([]string{"-worker"}, os.Args[1:]...)...)
 	w.process.Env = append(os.Environ(), "GOMAXPROCS=2", "CUDA_CACHE_DISABLE=1")
 	w.stderr.Reset()
 	w.process.Stderr = &w.stderr
