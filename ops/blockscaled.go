@@ -19,9 +19,8 @@ func BlockScaledMatMul[T tile.E4M3 | tile.E5M2, Out tile.Float](q gotile.Queue, 
 		return err
 	}
 	on := cardOf(q)
-	t := blockScaledTiling(on, c.Dim(0), c.Dim(1))
-	parts, steps := t.split(c.Dim(0), c.Dim(1), a.Dim(1), on.multiprocessors)
-	return q.Launch(blockScaledMatMul[T, Out]{blockScaled[T, Out]{c, a, b, aScales, bScales, t, 0, tile.Hints{}}, parts, steps})
+	p, split := quickest(on, c.Dim(0), c.Dim(1), a.Dim(1), 0, blockScaledPlans(on, c.Dim(0), true))
+	return q.Launch(blockScaledMatMul[T, Out]{blockScaled[T, Out]{c, a, b, aScales, bScales, p.tiling, p.hints}, split})
 }
 
 // GroupedBlockScaledMatMul is [BlockScaledMatMul] with a weight for each group of rows, as a mixture of experts has: b is [G,K,N],
@@ -38,9 +37,9 @@ func GroupedBlockScaledMatMul[T tile.E4M3 | tile.E5M2, Out tile.Float](q gotile.
 	if err := cmp.Or(checkBlockScaled(op, c, a, aScales, b, bScales, groups), checkOutput(op, []string{"c", "ends"}, c, ends)); err != nil || c.Len() == 0 || groups == 0 {
 		return err
 	}
-	t := blockScaledTiling(cardOf(q), tile.CeilDiv(2*c.Dim(0), groups), c.Dim(1)*groups) // groups are uneven
-	s := &steps{q: q}
-	s.launch(groupedBlockScaled[T, Out]{blockScaled[T, Out]{c, a, b, aScales, bScales, t, 0, tile.Hints{}}, bandsOf(s, ends, c.Dim(0), t.m)})
+	on, s := cardOf(q), &steps{q: q}
+	p, _ := quickest(on, c.Dim(0), c.Dim(1), a.Dim(1), groups, blockScaledPlans(on, tile.CeilDiv(2*c.Dim(0), groups), false)) // groups are uneven
+	s.launch(groupedBlockScaled[T, Out]{blockScaled[T, Out]{c, a, b, aScales, bScales, p.tiling, p.hints}, bandsOf(s, ends, c.Dim(0), p.m)})
 	return s.finish(op)
 }
 
@@ -56,86 +55,71 @@ func checkBlockScaled[T, Out any](op string, c tile.Array[Out], a tile.Array[T],
 	return cmp.Or(checkOutput(op, []string{"c", "a", "b"}, c, a, b), checkOutput(op, []string{"c", "aScales", "bScales"}, c, aScales, bScales))
 }
 
-func blockScaledTiling(on card, m, n int) tiling {
-	if m <= 64 {
-		return tiling{m: tileExtent(m, 16, 64), n: scaleBlock, k: scaleBlock, transposed: true, splits: true}
-	}
-	return tiling{m: 128, n: scaleBlock, k: scaleBlock}
-}
-
-// blockScaled is one product.
+// blockScaled is one product. A tile of it is one or two blocks of b wide, and each of those has sums of its own.
 type blockScaled[T, Out tile.Float] struct {
 	c                tile.Array[Out]
 	a, b             tile.Array[T]
 	aScales, bScales tile.Array[float32]
 	tiles            tiling     `tile:"const"`
-	halves           int        `tile:"const"`
 	hints            tile.Hints `tile:"const"`
 }
 
 func (p blockScaled[T, Out]) Hints() tile.Hints { return p.hints }
 
-// sum adds up the tile that starts at a row and a column, over the steps from first up to end.
-func (p blockScaled[T, Out]) sum(row, column, first, steps int) [2]tile.Tile[float32] {
+// sums adds up the tile that starts at a row and a column, over so many steps.
+func (p blockScaled[T, Out]) sums(row, column, first, steps int) [2]tile.Tile[float32] {
 	t := p.tiles
-	zeros := tile.Zeros[float32](t.m, t.n)
-	if t.transposed {
-		zeros = tile.Zeros[float32](t.n, t.m)
-	}
-	acc := [2]tile.Tile[float32]{zeros, zeros}
-	for s := range min(steps, p.aScales.Dim(1)) {
-		s += first
-		as := p.aScales.Tiled(t.m, 1).LoadAt(row, s)
-		bs := p.bScales.Tiled(1, 1).Load(s, column/scaleBlock)
-		a, b := p.a.Tiled(t.m, t.k).LoadAt(row, s*t.k), p.b.Tiled(t.k, t.n).LoadAt(s*t.k, column)
-		scales := as.Mul(bs)
+	turned := func(x tile.Tile[float32]) tile.Tile[float32] {
 		if t.transposed {
-			a, b, scales = b.T(), a.T(), scales.T()
+			return x.T()
 		}
-		acc[0] = acc[0].Add(tile.MMA(a, b, zeros).Mul(scales))
-		if p.halves == 1 {
-			scales = p.aScales.Tiled(t.m, 1).LoadAt(row+t.m, s).Mul(bs)
-			acc[1] = acc[1].Add(tile.MMA(p.a.Tiled(t.m, t.k).LoadAt(row+t.m, s*t.k), b, zeros).Mul(scales))
-		} else if p.halves == 2 {
-			scales = as.Mul(p.bScales.Tiled(1, 1).Load(s, column/scaleBlock+1))
-			acc[1] = acc[1].Add(tile.MMA(a, p.b.Tiled(t.k, t.n).LoadAt(s*t.k, column+t.n), zeros).Mul(scales))
+		return x
+	}
+	zeros := turned(tile.Zeros[float32](t.m, scaleBlock))
+	acc := [2]tile.Tile[float32]{zeros, zeros}
+	for s := range steps {
+		s += first
+		// Scales that are loaded together share one barrier.
+		aScales, bScales := turned(p.aScales.Tiled(t.m, 1).LoadAt(row, s)), [2]tile.Tile[float32]{}
+		for i := range t.n / scaleBlock {
+			bScales[i] = p.bScales.Tiled(1, 1).Load(s, column/scaleBlock+i)
+		}
+		a := p.a.Tiled(t.m, t.k).LoadAt(row, s*t.k)
+		for i := range t.n / scaleBlock {
+			x, y := a, p.b.Tiled(t.k, scaleBlock).LoadAt(s*t.k, column+i*scaleBlock)
+			if t.transposed {
+				x, y = y.T(), x.T()
+			}
+			acc[i] = acc[i].Add(tile.MMA(x, y, zeros).Mul(aScales.Mul(bScales[i])))
 		}
 	}
-	return acc
+	return [2]tile.Tile[float32]{turned(acc[0]), turned(acc[1])}
 }
 
-func (p blockScaled[T, Out]) store(sum tile.Tile[float32], row, column int) {
-	if p.tiles.transposed {
-		sum = sum.T()
+func (p blockScaled[T, Out]) store(sums [2]tile.Tile[float32], row, column int) {
+	for i := range p.tiles.n / scaleBlock {
+		p.c.Tiled(p.tiles.m, scaleBlock).StoreAt(tile.As[Out](sums[i]), row, column+i*scaleBlock)
 	}
-	p.c.Tiled(p.tiles.m, p.tiles.n).StoreAt(tile.As[Out](sum), row, column)
-}
-
-func (p blockScaled[T, Out]) size() (m, n int) {
-	return p.tiles.m << (p.halves & 1), p.tiles.n << (p.halves >> 1)
 }
 
 type blockScaledMatMul[T, Out tile.Float] struct {
 	blockScaled[T, Out]
-	parts, steps int // of K, and of each part
+	parts parts
 }
 
 func (k blockScaledMatMul[T, Out]) Grid() tile.Grid {
-	m, n := k.size()
-	return tile.Blocks(tile.CeilDiv(k.c.Dim(0), m), tile.CeilDiv(k.c.Dim(1), n), k.parts)
+	return tile.Blocks(tile.CeilDiv(k.c.Dim(0), k.tiles.m), tile.CeilDiv(k.c.Dim(1), k.tiles.n), k.parts.count)
 }
 
 func (k blockScaledMatMul[T, Out]) Run(b tile.Block) {
-	m, n := k.size()
-	row, column := b.ID(0)*m, b.ID(1)*n
-	if !k.tiles.splits {
-		sums := k.sum(row, column, 0, k.aScales.Dim(1))
-		k.store(sums[0], row, column)
-		if k.halves > 0 {
-			k.store(sums[1], row+m-k.tiles.m, column+n-k.tiles.n)
-		}
-	} else if sum, last := tile.Join(b, 2, k.sum(row, column, b.ID(2)*k.steps, k.steps)[0], tile.Tile[float32].Add); last {
-		k.store(sum, row, column)
+	row, column := b.ID(0)*k.tiles.m, b.ID(1)*k.tiles.n
+	first, steps := k.parts.of(b.ID(2), k.aScales.Dim(1))
+	sums, last := k.sums(row, column, first, steps), true
+	if k.tiles.splits { // such a tile is one block wide
+		sums[0], last = tile.Join(b, 2, sums[0], tile.Tile[float32].Add)
+	}
+	if last {
+		k.store(sums, row, column)
 	}
 }
 
@@ -145,24 +129,18 @@ type groupedBlockScaled[T, Out tile.Float] struct {
 }
 
 func (k groupedBlockScaled[T, Out]) Grid() tile.Grid {
-	_, n := k.size()
-	return tile.Blocks(tile.CeilDiv(k.c.Dim(1), n), k.bands.Len())
+	return tile.Blocks(tile.CeilDiv(k.c.Dim(1), k.tiles.n), k.bands.Len())
 }
 
 func (k groupedBlockScaled[T, Out]) Run(b tile.Block) {
-	m, n := k.size()
-	g, row, end, j := findInBands(k.bands, b, m)
+	g, row, end, j := findInBands(k.bands, b, k.tiles.m)
 	if row >= end {
 		return
 	}
 	// A group's last tile takes in rows of the next, since TMA clips only at an array's edge. Their sums are not stored.
-	p, column := k.blockScaled, j*n
+	p, column := k.blockScaled, j*k.tiles.n
 	p.c, p.b, p.bScales = p.c.Slice(0, 0, end), p.b.Index(0, g), p.bScales.Index(0, g)
-	sums := p.sum(row, column, 0, p.aScales.Dim(1))
-	p.store(sums[0], row, column)
-	if k.halves > 0 {
-		p.store(sums[1], row+m-k.tiles.m, column+n-k.tiles.n)
-	}
+	p.store(p.sums(row, column, 0, p.aScales.Dim(1)), row, column)
 }
 
 // banding cuts groups of rows into tiles. It has a band for the most tiles that any ends can give.

@@ -66,7 +66,7 @@ type int4Weight[T tile.Float] struct {
 func (w int4Weight[T]) tile(j, s, n, depth int) tile.Tile[T] {
 	run := min(w.run, depth)
 	groups, at := depth/run, s*depth/w.run
-	if w.run == deepestStep {
+	if w.run == deepestStep { // the group is a step or more
 		at = s * depth / w.group
 	}
 	zeros := tile.Full[int8](8, n, groups)
@@ -93,45 +93,18 @@ func (w mxWeight) tile(j, s, n, depth int) tile.Tile[tile.BF16] {
 	return values.Reshape(n, blocks, mxBlock).Mul(scales.Reshape(n, blocks, 1)).Reshape(n, depth)
 }
 
-// dequantizing computes cᵀ = w·aᵀ: tensor cores take only their first factor from registers, and few columns more readily than few rows.
-type dequantizing[T tile.Float, W packedWeight[T]] struct {
-	c, a         tile.Array[T]
-	w            W
-	parts, steps int        // of K, and of each part
-	tiles        tiling     `tile:"const"`
-	hints        tile.Hints `tile:"const"`
+func dequantize[T tile.Float, W packedWeight[T]](q gotile.Queue, op string, c, a tile.Array[T], w W) error {
+	on, s := cardOf(q), &steps{q: q}
+	p, split := quickest(on, c.Dim(0), c.Dim(1), a.Dim(1), 0, dequantizingPlans(on, c.Dim(0)))
+	// Whole tiles spare TMA the edges, where it is slow.
+	interleaved := temporary[T](s, tile.CeilDiv(a.Dim(0), p.m)*p.m, split.count*split.steps*p.k)
+	s.launch(interleaving[T]{interleaved, a})
+	s.launch(dequantizing[T, W]{c, interleaved, w, split, p.tiling, p.hints})
+	return s.finish(op)
 }
 
-func (k dequantizing[T, W]) Hints() tile.Hints { return k.hints }
-
-func (k dequantizing[T, W]) Grid() tile.Grid {
-	return tile.Blocks(tile.CeilDiv(k.c.Dim(0), k.tiles.m), tile.CeilDiv(k.c.Dim(1), k.tiles.n), k.parts)
-}
-
-func (k dequantizing[T, W]) Run(b tile.Block) {
-	t, i, j := k.tiles, b.ID(0), b.ID(1)
-	as, acc := k.a.Tiled(t.m, t.k), tile.Zeros[float32](t.n, t.m)
-	first := min(max(b.ID(2)*k.steps, 0), as.Count(1))
-	for s := range min(k.steps, as.Count(1)) {
-		w := k.w.tile(j, first+s, t.n, t.k)
-		if t.interleaved {
-			w = interleave(w)
-		}
-		acc = tile.MMA(w, as.Load(i, first+s).T(), acc)
-	}
-	last := true
-	if t.splits {
-		acc, last = tile.Join(b, 2, acc, tile.Tile[float32].Add)
-	}
-	if last {
-		k.c.Tiled(t.m, t.n).Store(tile.As[T](acc.T()), i, j)
-	}
-}
-
-const deepestStep = 256
-
-// interleave reorders each 32 columns. Where it is applied to both factors, the product stays the same, and the
-// two elements that a thread gives tensor cores in one register lie half a word apart in the weight: a shift and a mask get both.
+// interleave reorders each 32 columns. Done to both factors, it leaves their product the same. The two elements that
+// a thread gives tensor cores in one register then lie half a word apart in the weight, where a shift and a mask get both.
 func interleave[T any](x tile.Tile[T]) tile.Tile[T] {
 	rows, columns := x.Dim(0), x.Dim(1)
 	return x.Reshape(rows, columns/32, 8, 4).Permute(0, 1, 3, 2).Reshape(rows, columns)
@@ -145,37 +118,33 @@ func (k interleaving[T]) Run(b tile.Block) {
 	k.out.Tiled(8, deepestStep).Store(interleave(k.in.Tiled(8, deepestStep).Load(b.ID(0), b.ID(1))), b.ID(0), b.ID(1))
 }
 
-func dequantize[T tile.Float, W packedWeight[T]](q gotile.Queue, op string, c, a tile.Array[T], w W) error {
-	on := cardOf(q)
-	t, hints := tiling{m: tileExtent(c.Dim(0), 8, 128), n: 128, k: 128, interleaved: true}, tile.Hints{}
-	if t.m <= 32 && !on.compact {
-		t.n, t.k, hints.Warps = 256, deepestStep, 16
-	}
-	t.splits = t.m <= 64
-	parts, each := t.split(c.Dim(0), c.Dim(1), a.Dim(1), on.multiprocessors)
-	return launchDequantizing(&steps{q: q}, op, dequantizing[T, W]{c, a, w, parts, each, t, hints})
+// dequantizing computes cᵀ = w·aᵀ: tensor cores take only their first factor from registers, and few columns more readily than few rows.
+type dequantizing[T tile.Float, W packedWeight[T]] struct {
+	c, a  tile.Array[T] // a is interleaved
+	w     W
+	parts parts
+	tiles tiling     `tile:"const"`
+	hints tile.Hints `tile:"const"`
 }
 
-func launchDequantizing[T tile.Float, W packedWeight[T]](s *steps, op string, k dequantizing[T, W]) error {
-	if t := k.tiles; t.interleaved {
-		a := temporary[T](s, tile.CeilDiv(k.a.Dim(0), t.m)*t.m, k.parts*k.steps*t.k)
-		s.launch(interleaving[T]{a, k.a})
-		k.a = a
-	}
-	s.launch(k)
-	return s.finish(op)
+func (k dequantizing[T, W]) Hints() tile.Hints { return k.hints }
+
+func (k dequantizing[T, W]) Grid() tile.Grid {
+	return tile.Blocks(tile.CeilDiv(k.c.Dim(0), k.tiles.m), tile.CeilDiv(k.c.Dim(1), k.tiles.n), k.parts.count)
 }
 
-// split cuts the K of an [m,n] result into the parts, of so many steps, with which so many resident blocks end soonest.
-func (t tiling) split(m, n, k, resident int) (parts, steps int) {
-	const mostParts, joining = 16, 512 // a join takes as long as so much of K
-	blocks, all := tile.CeilDiv(m, t.m)*tile.CeilDiv(n, t.n), max(tile.CeilDiv(k, t.k), 1)
-	parts, least := 1, tile.CeilDiv(blocks, resident)*all*t.k
-	for p := 2; p <= mostParts && t.splits && blocks*p <= 4*resident; p++ {
-		if time := tile.CeilDiv(blocks*p, resident) * (tile.CeilDiv(all, p)*t.k + joining); time < least {
-			parts, least = p, time
-		}
+func (k dequantizing[T, W]) Run(b tile.Block) {
+	t, i, j := k.tiles, b.ID(0), b.ID(1)
+	as, acc := k.a.Tiled(t.m, t.k), tile.Zeros[float32](t.n, t.m)
+	first, steps := k.parts.of(b.ID(2), as.Count(1))
+	for s := range steps {
+		acc = tile.MMA(interleave(k.w.tile(j, first+s, t.n, t.k)), as.Load(i, first+s).T(), acc)
 	}
-	steps = tile.CeilDiv(all, parts)
-	return tile.CeilDiv(all, steps), steps
+	last := true
+	if t.splits {
+		acc, last = tile.Join(b, 2, acc, tile.Tile[float32].Add)
+	}
+	if last {
+		k.c.Tiled(t.m, t.n).Store(tile.As[T](acc.T()), i, j)
+	}
 }

@@ -63,7 +63,7 @@ type quantized struct {
 func each(f fixture, test func(fixture, quantized), cases ...quantized) {
 	if f.dev.Handle() != 0 {
 		for _, m := range []int{1, 9, 30, 50, 100, 300} {
-			cases = append(cases, quantized{m, 400, 2048, dense})
+			cases = append(cases, quantized{m, 400, 1024, dense})
 		}
 	}
 	for _, c := range cases {
@@ -217,5 +217,41 @@ func TestErrorsOfQuantizedProducts(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
+	}
+}
+
+// quantizedCalls has each product at batches that take different tiles.
+func quantizedCalls() (calls []call) {
+	const n = 1024
+	add := func(name string, m int, run func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error) {
+		calls = append(calls, call{fmt.Sprint(name, "/", m), func(t testing.TB, q gotile.Queue) error { return run(t, q, stored[tile.BF16](t, q, byRows, m, n)) }})
+	}
+	for _, m := range []int{16, 32, 64, 384} {
+		add("Int4MatMul", m, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
+			return ops.Int4MatMul(q, c, stored[tile.BF16](t, q, byRows, m, n), stored[tile.Uint4x2](t, q, byColumns, n/2, n),
+				stored[tile.BF16](t, q, byRows, n/128, n), stored[int8](t, q, byRows, n/128, n))
+		})
+		add("MXFP4MatMul", m, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
+			return ops.MXFP4MatMul(q, c, stored[tile.BF16](t, q, byRows, m, n), stored[tile.E2M1x2](t, q, byColumns, n/2, n), stored[tile.E8M0](t, q, byColumns, n/32, n))
+		})
+	}
+	for _, m := range []int{16, 128, 384, 2048} {
+		add("BlockScaledMatMul", m, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
+			a, aScales := stored[tile.E4M3](t, q, byRows, m, n), stored[float32](t, q, byColumns, m, n/128)
+			b, bScales := stored[tile.E4M3](t, q, byColumns, 2, n, n), stored[float32](t, q, byColumns, 2, n/128, n/128)
+			return errors.Join(ops.BlockScaledMatMul(q, c, a, aScales, b.Index(0, 0), bScales.Index(0, 0)),
+				ops.GroupedBlockScaledMatMul(q, c, a, aScales, b, bScales, stored[int32](t, q, byRows, 2)))
+		})
+	}
+	add("MXFP8", n, callScaled[tile.E4M3, tile.E8M0](n, n/32))
+	add("MXFP4", n, callScaled[tile.E2M1x2, tile.E8M0](n/2, n/32))
+	add("NVFP4", n, callScaled[tile.E2M1x2, tile.E4M3](n/2, n/16))
+	return calls
+}
+
+func callScaled[T tile.Scaled, S tile.Scale](bytes, blocks int) func(testing.TB, gotile.Queue, tile.Array[tile.BF16]) error {
+	return func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
+		x, scales := stored[T](t, q, byRows, c.Dim(0), bytes), stored[S](t, q, byRows, c.Dim(0), blocks)
+		return ops.ScaledMatMul(q, c, x, scales, x.T(), scales.T(), 1)
 	}
 }

@@ -147,7 +147,9 @@ func (p *partition) keepWhatFits() {
 		if !p.feeds[load] && !isSmall(load) && len(p.feeds) > 0 {
 			stages = 2
 		}
-		if !p.isAside(load) || p.startsAligned(load) {
+		// A scalar cannot go by TMA, and the small tiles beside it had better share its stage.
+		isScalar := func(op *ir.Op) bool { return op.Parent == load.Parent && op.Result().Type.Len() == 1 }
+		if !p.isAside(load) || p.startsAligned(load) && !slices.ContainsFunc(wanted, isScalar) {
 			p.tma[load] = p.PlanTMA(load, plan.SlabsOf(load))
 		}
 		if channels, bytes := measure(p.batches(append(slices.Clip(p.sent), load)), stages); (bytes <= room || factorsFit && p.factors[load]) && channels <= plan.MaxChannels-mostItems {

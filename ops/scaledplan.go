@@ -1,0 +1,82 @@
+package ops
+
+import (
+	"math"
+
+	"github.com/gotile/gotile/tile"
+)
+
+// A scaledPlan is a way to make a product whose factors have scales.
+type scaledPlan struct {
+	tiling
+	hints    tile.Hints
+	stepTime float64 // of a block on Hopper, in microseconds. It only ranks the plans for one job.
+}
+
+// parts is how K is split: into so many parts, of so many steps.
+type parts struct{ count, steps int }
+
+// of returns the steps of the i-th part. Bounded by all that an array has, they need few checks, and no look at whether the launch is cancelled.
+func (p parts) of(i, all int) (first, steps int) {
+	return min(max(i*p.steps, 0), all), min(p.steps, all)
+}
+
+// quickest returns the plan, and the split, with which the product [m,k]·[k,n] ends soonest. Each of so many groups of rows has its own tiles.
+func quickest(on card, m, n, k, groups int, plans []scaledPlan) (best scaledPlan, split parts) {
+	const mostParts, blockTime, joinTime, partTime = 16, 1.0, 2.0, 1e-4 // the last for each sum
+	least := math.Inf(1)
+	for _, p := range plans {
+		blocks, steps := tile.CeilDiv(m+min(groups, m)*p.m/2, p.m)*tile.CeilDiv(n, p.n), max(tile.CeilDiv(k, p.k), 1)
+		resident := on.multiprocessors * max(p.hints.Occupancy, 1)
+		for count := 1; count == 1 || p.splits && count <= mostParts && count*blocks <= 4*resident; count++ {
+			each := tile.CeilDiv(steps, count)
+			time := blockTime + float64(each)*p.stepTime
+			if count > 1 {
+				time += joinTime + float64(count*p.m*p.n)*partTime/2
+			}
+			if time *= float64(tile.CeilDiv(count*blocks, resident)); time < least {
+				best, split, least = p, parts{tile.CeilDiv(steps, each), each}, time
+			}
+		}
+	}
+	return best, split
+}
+
+// deepestStep is that of weights of 4 bits: a line of 128 bytes.
+const deepestStep = 256
+
+// dequantizingPlans are for so many rows. With few, threads have all the work, and four warpgroups hide each other's waits.
+func dequantizingPlans(on card, rows int) []scaledPlan {
+	m := tileExtent(rows, 8, 256)
+	plan := func(m, n, k int, hints tile.Hints, stepTime float64) scaledPlan {
+		return scaledPlan{tiling{m: m, n: n, k: k, splits: m <= 64}, hints, stepTime}
+	}
+	switch {
+	case on.compact || on.tall || on.host:
+		return []scaledPlan{plan(min(m, 64), 128, 128, tile.Hints{}, 1)}
+	case m <= 16:
+		return []scaledPlan{plan(m, 256, deepestStep, tile.Hints{Warps: 16}, 1.25), plan(m, 128, deepestStep, tile.Hints{Occupancy: 2}, 1.3)}
+	case m == 32:
+		return []scaledPlan{plan(m, 256, deepestStep, tile.Hints{Warps: 16}, 1.4), plan(m, 128, deepestStep, tile.Hints{Occupancy: 1}, 0.85)}
+	}
+	return []scaledPlan{plan(64, 256, 128, tile.Hints{Warps: 16}, 0.95), plan(128, 128, 128, tile.Hints{}, 0.75), plan(256, 128, 128, tile.Hints{}, 1.4)}
+}
+
+// blockScaledPlans are for groups of about so many rows. Only a dense product is split, or runs in pairs.
+func blockScaledPlans(on card, rows int, dense bool) []scaledPlan {
+	plan := func(m, n int, hints tile.Hints, stepTime float64) scaledPlan {
+		return scaledPlan{tiling{m: m, n: n, k: scaleBlock, transposed: m < 64, splits: dense && rows <= 1024 && m*n <= 128*128}, hints, stepTime}
+	}
+	plans := []scaledPlan{plan(64, 128, tile.Hints{}, 0.32), plan(128, 128, tile.Hints{}, 0.45)}
+	switch {
+	case rows <= 32:
+		return []scaledPlan{plan(tileExtent(rows, 16, 32), 128, tile.Hints{}, 0.3)}
+	case on.compact || on.tall || on.host:
+		return plans
+	}
+	wide := tile.Hints{PingPong: tile.Off}
+	if dense && rows > 1024 {
+		wide.Cluster[0] = 2
+	}
+	return append(plans, plan(192, 128, tile.Hints{}, 0.62), plan(128, 256, wide, 0.84))
+}
