@@ -65,6 +65,7 @@ func usualCalls() []call {
 		product(products{nil, 2048, 2048, 2048, true, byRows, byRows, byColumns}),
 	}
 	calls = append(calls, eachProduct[tile.BF16](byColumns), eachProduct[tile.E4M3](byColumns))
+	calls = append(calls, quantizedCalls()...)
 	for _, d := range []int{64, 96, 128, 192, 256} {
 		for _, causal := range []bool{false, true} {
 			calls = append(calls, callAttention[tile.BF16](heads{2048, 2048, d, d, ops.AttentionOptions{Causal: causal}, byRows, byRows, byRows, byRows}))

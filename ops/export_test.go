@@ -29,3 +29,11 @@ func EachMatMul[T, Out tile.Number](q gotile.Queue, c tile.Array[Out], a, b tile
 	}
 	return kernels
 }
+
+// EachBlockScaled returns BlockScaledMatMul's kernel under each plan for many rows, whether or not it would choose that.
+func EachBlockScaled(q gotile.Queue, c tile.Array[tile.BF16], a, b tile.Array[tile.E4M3], aScales, bScales tile.Array[float32]) (kernels []tile.Kernel) {
+	for _, p := range blockScaledPlans(cardOf(q), 1<<20, true) {
+		kernels = append(kernels, blockScaledMatMul[tile.E4M3, tile.BF16]{blockScaled[tile.E4M3, tile.BF16]{c, a, b, aScales, bScales, p.tiling, p.hints}, parts{1, aScales.Dim(1)}})
+	}
+	return kernels
+}

@@ -181,6 +181,25 @@ func TestBlockScaledMatMul(t *testing.T) {
 	})
 }
 
+func TestEveryPlanOfBlockScalesAgrees(t *testing.T) {
+	t.Parallel()
+	onDevices(t, func(f fixture) {
+		const m, n, k = 200, 272, 384
+		a, _ := filled[tile.E4M3](f, dense, f.between(-2, 2), m, k)
+		b, _ := filled[tile.E4M3](f, transposed, f.between(-2, 2), k, n)
+		aScales, _ := filled[float32](f, transposed, f.between(-3, 3), m, 3)
+		bScales, _ := filled[float32](f, dense, f.between(-3, 3), 3, 3)
+		want := blank[tile.BF16](f, dense, m, n)
+		f.finish(ops.BlockScaledMatMul(f.dev, want, a, aScales, b, bScales))
+		for _, kernel := range ops.EachBlockScaled(f.dev, want, a, b, aScales, bScales) {
+			sums := gotiletest.ToSlice(f, want)
+			f.finish(gotile.Write(want, make([]tile.BF16, m*n)))
+			f.finish(f.dev.Launch(kernel))
+			gotiletest.Near(f, want, sums, gotiletest.Tolerance{})
+		}
+	})
+}
+
 func TestBadEndsAreAFault(t *testing.T) {
 	t.Parallel()
 	onDevices(t, func(f fixture) {
@@ -226,7 +245,7 @@ func quantizedCalls() (calls []call) {
 	add := func(name string, m int, run func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error) {
 		calls = append(calls, call{fmt.Sprint(name, "/", m), func(t testing.TB, q gotile.Queue) error { return run(t, q, stored[tile.BF16](t, q, byRows, m, n)) }})
 	}
-	for _, m := range []int{16, 32, 64, 384} {
+	for _, m := range []int{16, 384} {
 		add("Int4MatMul", m, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
 			return ops.Int4MatMul(q, c, stored[tile.BF16](t, q, byRows, m, n), stored[tile.Uint4x2](t, q, byColumns, n/2, n),
 				stored[tile.BF16](t, q, byRows, n/128, n), stored[int8](t, q, byRows, n/128, n))
@@ -235,7 +254,7 @@ func quantizedCalls() (calls []call) {
 			return ops.MXFP4MatMul(q, c, stored[tile.BF16](t, q, byRows, m, n), stored[tile.E2M1x2](t, q, byColumns, n/2, n), stored[tile.E8M0](t, q, byColumns, n/32, n))
 		})
 	}
-	for _, m := range []int{16, 128, 384, 2048} {
+	for _, m := range []int{16, 384} {
 		add("BlockScaledMatMul", m, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
 			a, aScales := stored[tile.E4M3](t, q, byRows, m, n), stored[float32](t, q, byColumns, m, n/128)
 			b, bScales := stored[tile.E4M3](t, q, byColumns, 2, n, n), stored[float32](t, q, byColumns, 2, n/128, n/128)

@@ -24,7 +24,11 @@ func ScaledMatMul[T tile.Scaled, S tile.Scale, Out tile.Float](q gotile.Queue, c
 	if err := cmp.Or(checkOutput(op, []string{"c", "a", "b"}, c, a, b), checkOutput(op, []string{"c", "aScales", "bScales"}, c, aScales, bScales)); err != nil || c.Len() == 0 {
 		return err
 	}
-	return q.Launch(scaledMatMul[T, S, Out]{c, a, b, aScales, bScales, scale, tiling{m: 128, n: 128, k: 128}})
+	t := tiling{m: 128, n: 128, k: 128}
+	if on := cardOf(q); on.compact && !on.fp8 && perByte == 1 { // threads need the registers to widen the factors
+		t.k /= 2
+	}
+	return q.Launch(scaledMatMul[T, S, Out]{c, a, b, aScales, bScales, scale, t})
 }
 
 // formatOf returns the elements in a T, and those that share an S.

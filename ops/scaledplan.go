@@ -71,6 +71,8 @@ func blockScaledPlans(on card, rows int, dense bool) []scaledPlan {
 	switch {
 	case rows <= 32:
 		return []scaledPlan{plan(tileExtent(rows, 16, 32), 128, tile.Hints{}, 0.3)}
+	case on.compact && !on.fp8: // threads need the registers to widen the factors
+		return []scaledPlan{plan(64, 128, tile.Hints{Warps: 8, Occupancy: 1}, 1)}
 	case on.compact || on.tall || on.host:
 		return plans
 	}
