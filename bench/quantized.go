@@ -52,19 +52,21 @@ func (k addBias) Run(b tile.Block) {
 	tiles.Store(tiles.Load(b.ID(0)).Add(tile.Full[int8](127-4)), b.ID(0))
 }
 
-// ownWeights is a kernel as a user writes it, with no hints: Out = X·Wᵀ, for signed weights with a scale for each 64.
+// ownWeights is a kernel as a user writes it, on the activations as they lie: Out = X·Wᵀ, for signed weights with a scale for each 64.
 type ownWeights struct {
 	X, Scales, Out bf16s
 	W              tile.Array[tile.Int4x2]
 	Tokens         int `tile:"const"`
 }
 
-const ownGroup = 64
+const ownGroup, ownTile = 64, 256
 
-func (k ownWeights) Grid() tile.Grid { return k.Out.Tiled(k.Tokens, 128).Grid() }
+func (k ownWeights) Grid() tile.Grid { return k.Out.Tiled(k.Tokens, ownTile).Grid() }
+
+func (k ownWeights) Hints() tile.Hints { return tile.Hints{Warps: 16} }
 
 func (k ownWeights) Run(b tile.Block) {
-	const n, depth = 128, 128
+	const n, depth = ownTile, ownTile
 	i, j := b.ID(0), b.ID(1)
 	xs, acc := k.X.Tiled(k.Tokens, depth), tile.Zeros[float32](n, k.Tokens)
 	for s := range xs.Count(1) {
@@ -97,7 +99,7 @@ func fourBitRow(z sizer, format string, m, n, k int) row {
 					return ops.MXFP4MatMul(q, out, x, tile.Reinterpret[tile.E2M1x2](w).T(), scales.T())
 				}
 			default:
-				run = launcher(ownWeights{x, random[tile.BF16](s, 1.0/64, groups, n).T(), out, tile.Reinterpret[tile.Int4x2](w), roundUp(min(m, 64), 8)})
+				run = launcher(ownWeights{x, random[tile.BF16](s, 1.0/64, groups, n).T(), out, tile.Reinterpret[tile.Int4x2](w), roundUp(min(m, 32), 8)})
 			}
 			s.pose(format+"_weights", nil)
 			compete(s, "gotile", out, run)

@@ -27,6 +27,7 @@ func BlockScaledMatMul[T tile.E4M3 | tile.E5M2, Out tile.Float](q gotile.Queue, 
 // and bScales [G,K/128,N/128]. Group g is the rows from ends[g-1], or 0, up to ends[g]. G is at most 2,048, and M at most 2³⁰.
 //
 // ends stays on the device. If it falls, or passes M, that is a Fault. Rows past its last are left as they are.
+// A first launch makes a small table of the groups' tiles.
 func GroupedBlockScaledMatMul[T tile.E4M3 | tile.E5M2, Out tile.Float](q gotile.Queue, c tile.Array[Out], a tile.Array[T], aScales tile.Array[float32],
 	b tile.Array[T], bScales tile.Array[float32], ends tile.Array[int32]) error {
 	const op = "GroupedBlockScaledMatMul"

@@ -13,6 +13,8 @@ import (
 //
 // Each column of b is G groups of one size, which is a power of two or all of K. Its elements stand for (b - zero)·scale,
 // rounded to T, where scales and zeros are [G,N]. A zero Array for zeros stands for 8s.
+//
+// A first launch copies a to a temporary array, in the order that makes b quickest to unpack. So does [MXFP4MatMul].
 func Int4MatMul[T tile.F16 | tile.BF16](q gotile.Queue, c, a tile.Array[T], b tile.Array[tile.Uint4x2], scales tile.Array[T], zeros tile.Array[int8]) error {
 	const op = "Int4MatMul"
 	m, n, k, groups := fromEnd(c, 2), fromEnd(c, 1), fromEnd(a, 1), fromEnd(scales, 2)
@@ -30,7 +32,7 @@ func Int4MatMul[T tile.F16 | tile.BF16](q gotile.Queue, c, a tile.Array[T], b ti
 		checkOutput(op, []string{"c", "zeros"}, c, zeros)); err != nil || c.Len() == 0 {
 		return err
 	}
-	return dequantize(q, op, c, a, w)
+	return dequantize(q, op, c, a, w, tile.On)
 }
 
 // MXFP4MatMul computes c = a·b, for shapes [M,N] and [M,K], and a weight b of 4-bit floats in pairs along K: [K/2,N].
@@ -46,7 +48,7 @@ func MXFP4MatMul(q gotile.Queue, c, a tile.Array[tile.BF16], b tile.Array[tile.E
 		checkOutput(op, []string{"c", "scales"}, c, scales)); err != nil || c.Len() == 0 {
 		return err
 	}
-	return dequantize(q, op, c, a, mxWeight{b.T(), scales.T()})
+	return dequantize(q, op, c, a, mxWeight{b.T(), scales.T()}, tile.Off)
 }
 
 // A packedWeight has a row for each column of the result. tile returns tile (j, s) of n rows and so much of K.
@@ -93,9 +95,9 @@ func (w mxWeight) tile(j, s, n, depth int) tile.Tile[tile.BF16] {
 	return values.Reshape(n, blocks, mxBlock).Mul(scales.Reshape(n, blocks, 1)).Reshape(n, depth)
 }
 
-func dequantize[T tile.Float, W packedWeight[T]](q gotile.Queue, op string, c, a tile.Array[T], w W) error {
+func dequantize[T tile.Float, W packedWeight[T]](q gotile.Queue, op string, c, a tile.Array[T], w W, turns tile.Switch) error {
 	on, s := cardOf(q), &steps{q: q}
-	p, split := quickest(on, c.Dim(0), c.Dim(1), a.Dim(1), 0, dequantizingPlans(on, c.Dim(0)))
+	p, split := quickest(on, c.Dim(0), c.Dim(1), a.Dim(1), 0, dequantizingPlans(on, c.Dim(0), turns))
 	// Whole tiles spare TMA the edges, where it is slow.
 	interleaved := temporary[T](s, tile.CeilDiv(a.Dim(0), p.m)*p.m, split.count*split.steps*p.k)
 	s.launch(interleaving[T]{interleaved, a})

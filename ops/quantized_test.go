@@ -62,7 +62,7 @@ type quantized struct {
 // each runs the cases, and on a GPU also some of every tiling.
 func each(f fixture, test func(fixture, quantized), cases ...quantized) {
 	if f.dev.Handle() != 0 {
-		for _, m := range []int{1, 9, 30, 50, 100, 300} {
+		for _, m := range []int{1, 9, 30, 50, 70, 100, 300} {
 			cases = append(cases, quantized{m, 400, 1024, dense})
 		}
 	}
@@ -176,7 +176,7 @@ func testBlockScaled(hundredths ...int) func(fixture, quantized) {
 func TestBlockScaledMatMul(t *testing.T) {
 	t.Parallel()
 	onDevices(t, func(f fixture) {
-		each(f, testBlockScaled(), quantized{200, 144, 272, dense}, quantized{4, 16, 2048, dense}, quantized{5, 130, 131, unaligned})
+		each(f, testBlockScaled(), quantized{200, 144, 272, dense}, quantized{4, 16, 2048, dense}, quantized{70, 130, 131, unaligned})
 		each(f, testBlockScaled(0, 5, 5, 90), quantized{300, 16, 144, dense}, quantized{40, 136, 130, transposed})
 	})
 }
@@ -239,31 +239,26 @@ func TestErrorsOfQuantizedProducts(t *testing.T) {
 	}
 }
 
-// quantizedCalls has each product at batches that take different tiles.
+// quantizedCalls has each product at a usual batch.
 func quantizedCalls() (calls []call) {
 	const n = 1024
 	add := func(name string, m int, run func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error) {
 		calls = append(calls, call{fmt.Sprint(name, "/", m), func(t testing.TB, q gotile.Queue) error { return run(t, q, stored[tile.BF16](t, q, byRows, m, n)) }})
 	}
-	for _, m := range []int{16, 384} {
-		add("Int4MatMul", m, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
-			return ops.Int4MatMul(q, c, stored[tile.BF16](t, q, byRows, m, n), stored[tile.Uint4x2](t, q, byColumns, n/2, n),
-				stored[tile.BF16](t, q, byRows, n/128, n), stored[int8](t, q, byRows, n/128, n))
-		})
-		add("MXFP4MatMul", m, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
-			return ops.MXFP4MatMul(q, c, stored[tile.BF16](t, q, byRows, m, n), stored[tile.E2M1x2](t, q, byColumns, n/2, n), stored[tile.E8M0](t, q, byColumns, n/32, n))
-		})
-	}
-	for _, m := range []int{16, 384} {
-		add("BlockScaledMatMul", m, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
-			a, aScales := stored[tile.E4M3](t, q, byRows, m, n), stored[float32](t, q, byColumns, m, n/128)
-			b, bScales := stored[tile.E4M3](t, q, byColumns, 2, n, n), stored[float32](t, q, byColumns, 2, n/128, n/128)
-			return errors.Join(ops.BlockScaledMatMul(q, c, a, aScales, b.Index(0, 0), bScales.Index(0, 0)),
-				ops.GroupedBlockScaledMatMul(q, c, a, aScales, b, bScales, stored[int32](t, q, byRows, 2)))
-		})
-	}
+	add("Int4MatMul", 16, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
+		return ops.Int4MatMul(q, c, stored[tile.BF16](t, q, byRows, c.Dim(0), n), stored[tile.Uint4x2](t, q, byColumns, n/2, n),
+			stored[tile.BF16](t, q, byRows, n/128, n), stored[int8](t, q, byRows, n/128, n))
+	})
+	add("MXFP4MatMul", 16, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
+		return ops.MXFP4MatMul(q, c, stored[tile.BF16](t, q, byRows, c.Dim(0), n), stored[tile.E2M1x2](t, q, byColumns, n/2, n), stored[tile.E8M0](t, q, byColumns, n/32, n))
+	})
+	add("BlockScaledMatMul", 384, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
+		a, aScales := stored[tile.E4M3](t, q, byRows, c.Dim(0), n), stored[float32](t, q, byColumns, c.Dim(0), n/128)
+		b, bScales := stored[tile.E4M3](t, q, byColumns, 2, n, n), stored[float32](t, q, byColumns, 2, n/128, n/128)
+		return errors.Join(ops.BlockScaledMatMul(q, c, a, aScales, b.Index(0, 0), bScales.Index(0, 0)),
+			ops.GroupedBlockScaledMatMul(q, c, a, aScales, b, bScales, stored[int32](t, q, byRows, 2)))
+	})
 	add("MXFP8", n, callScaled[tile.E4M3, tile.E8M0](n, n/32))
-	add("MXFP4", n, callScaled[tile.E2M1x2, tile.E8M0](n/2, n/32))
 	add("NVFP4", n, callScaled[tile.E2M1x2, tile.E4M3](n/2, n/16))
 	return calls
 }

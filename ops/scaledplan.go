@@ -45,8 +45,9 @@ func quickest(on card, m, n, k, groups int, plans []scaledPlan) (best scaledPlan
 // deepestStep is that of weights of 4 bits: a line of 128 bytes.
 const deepestStep = 256
 
-// dequantizingPlans are for so many rows. With few, threads have all the work, and four warpgroups hide each other's waits.
-func dequantizingPlans(on card, rows int) []scaledPlan {
+// dequantizingPlans are for so many rows. With few, threads have all the work, and four warpgroups hide each other's waits,
+// with or without taking turns.
+func dequantizingPlans(on card, rows int, turns tile.Switch) []scaledPlan {
 	m := tileExtent(rows, 8, 256)
 	plan := func(m, n, k int, hints tile.Hints, stepTime float64) scaledPlan {
 		return scaledPlan{tiling{m: m, n: n, k: k, splits: m <= 64}, hints, stepTime}
@@ -55,9 +56,9 @@ func dequantizingPlans(on card, rows int) []scaledPlan {
 	case on.compact || on.tall || on.host:
 		return []scaledPlan{plan(min(m, 64), 128, 128, tile.Hints{}, 1)}
 	case m <= 16:
-		return []scaledPlan{plan(m, 256, deepestStep, tile.Hints{Warps: 16}, 1.25), plan(m, 128, deepestStep, tile.Hints{Occupancy: 2}, 1.3)}
+		return []scaledPlan{plan(m, 256, deepestStep, tile.Hints{Warps: 16, PingPong: turns}, 1.25), plan(m, 128, deepestStep, tile.Hints{Occupancy: 2}, 1.3)}
 	case m == 32:
-		return []scaledPlan{plan(m, 256, deepestStep, tile.Hints{Warps: 16}, 1.4), plan(m, 128, deepestStep, tile.Hints{Occupancy: 1}, 0.85)}
+		return []scaledPlan{plan(m, 256, deepestStep, tile.Hints{Warps: 16, PingPong: turns}, 1.4), plan(m, 128, deepestStep, tile.Hints{Occupancy: 1}, 0.85)}
 	}
 	return []scaledPlan{plan(64, 256, 128, tile.Hints{Warps: 16}, 0.95), plan(128, 128, 128, tile.Hints{}, 0.75), plan(256, 128, 128, tile.Hints{}, 1.4)}
 }
@@ -65,20 +66,22 @@ func dequantizingPlans(on card, rows int) []scaledPlan {
 // blockScaledPlans are for groups of about so many rows. Only a dense product is split, or runs in pairs.
 func blockScaledPlans(on card, rows int, dense bool) []scaledPlan {
 	plan := func(m, n int, hints tile.Hints, stepTime float64) scaledPlan {
-		return scaledPlan{tiling{m: m, n: n, k: scaleBlock, transposed: m < 64, splits: dense && rows <= 1024 && m*n <= 128*128}, hints, stepTime}
+		return scaledPlan{tiling{m: m, n: n, k: scaleBlock, transposed: m%64 != 0, splits: dense && rows <= 1024 && m*n <= 128*128}, hints, stepTime}
 	}
-	plans := []scaledPlan{plan(64, 128, tile.Hints{}, 0.32), plan(128, 128, tile.Hints{}, 0.45)}
+	plans, onHopper := []scaledPlan{plan(64, 128, tile.Hints{}, 0.3), plan(128, 128, tile.Hints{}, 0.44)}, !on.compact && !on.tall && !on.host
 	switch {
-	case rows <= 32:
+	case rows <= 32 || on.compact && !on.fp8: // threads need registers to widen fp8
 		return []scaledPlan{plan(tileExtent(rows, 16, 32), 128, tile.Hints{}, 0.3)}
-	case on.compact && !on.fp8: // threads need the registers to widen the factors
-		return []scaledPlan{plan(64, 128, tile.Hints{Warps: 8, Occupancy: 1}, 1)}
-	case on.compact || on.tall || on.host:
+	case !onHopper:
 		return plans
+	case dense && rows <= 96: // TMA is slow to fill rows past the edge
+		return []scaledPlan{plan(tile.CeilDiv(rows, 16)*16, 128, tile.Hints{}, 0.35)}
 	}
-	wide := tile.Hints{PingPong: tile.Off}
+	var large tile.Hints
 	if dense && rows > 1024 {
-		wide.Cluster[0] = 2
+		large.Cluster[0] = 2
 	}
-	return append(plans, plan(192, 128, tile.Hints{}, 0.62), plan(128, 256, wide, 0.84))
+	wide := large
+	wide.PingPong = tile.Off
+	return append(plans, plan(192, 128, large, 0.61), plan(128, 256, wide, 0.85))
 }
