@@ -59,25 +59,20 @@ func (k crossEntropy[T, L, I, W]) Run(b tile.Block) {
 		weight = tile.As[W](asColumn(k.dLoss).Tiled(k.height, 1).Load(i, 0))
 	}
 	target := asColumn(k.targets).Tiled(k.height, 1).Pad(k.ignore).Load(i, 0)
-	hits := func(j int) tile.Tile[bool] { // in the j-th tile
-		column := tile.Map(target, func(t I) int32 { return int32(max(min(int(t)-j*k.width, k.width), -1)) })
-		return tile.Map2(tile.Iota(1, 1, k.width), column, func(at int, column int32) bool { return int32(at) == column })
-	}
-
-	// The target's logit is picked from the tiles. A load of it would wait for the target, and in place hold up the stores.
-	zero, chosen, j := tile.Zeros[W](), tile.Zeros[W](k.height, 1), 0
-	top, sum, store := sumExponentials(k.rows, b, func(x tile.Tile[W]) {
-		chosen, j = chosen.Add(tile.Where(hits(j), x, zero).Sum(1)), j+1
-	})
+	top, sum, store := sumExponentials[T, W](k.rows, b) // whose loads must not wait for the target
 	counts := tile.Map(target, func(t I) bool {
 		if t != k.ignore && (t < 0 || int(t) >= k.x.Dim(1)) {
 			panic("ops.CrossEntropy: a target is neither a class nor the one to ignore")
 		}
 		return t != k.ignore
 	})
+	zero, rows := tile.Zeros[W](), tile.Iota(0, k.height, 1).Add(tile.Full(i*k.height))
+	chosen := tile.As[W](k.x.Gather(tile.Convert[T](0), rows, tile.As[int](target)))
 	slopes := func(x tile.Tile[W], j int) tile.Tile[W] {
+		column := tile.Map(target, func(t I) int32 { return int32(max(min(int(t)-j*k.width, k.width), -1)) })
+		hit := tile.Map2(tile.Iota(1, 1, k.width), column, func(at int, column int32) bool { return int32(at) == column })
 		d := tile.Map2(x, top, expBelow).Mul(weight.Div(sum))
-		return tile.Where(hits(j), d.Sub(weight), d)
+		return tile.Where(hit, d.Sub(weight), d)
 	}
 	switch {
 	case !k.gradient:

@@ -17,7 +17,8 @@ func planNormBackward[W precision[W], T tile.Float](c card, dx, dOut, x, weight 
 	const fewWarps, mostWarps = 4, 16 // the most have 128 registers a thread
 	padded, skewed := tileExtent(k.width, 8, 1<<20), x.Stride(x.Rank()-2)*sizeOf[T]()%16 != 0
 	warps, resident, processors := padded/perWarp, mostWarps, c.multiprocessors
-	full := centre && 4*k.width > 3*padded // of registers
+	full, sparse := centre && 4*k.width > 3*padded, 8*k.width <= 5*padded // of a thread's registers
+	stages := 1
 
 	switch k.height = 1; {
 	case warps < fewWarps && full:
@@ -26,6 +27,12 @@ func planNormBackward[W precision[W], T tile.Float](c card, dx, dOut, x, weight 
 		k.height, warps, resident = fewWarps*perWarp/padded, fewWarps, 12
 	case warps == fewWarps && full:
 		resident = 12
+	case warps == 2*fewWarps && full && k.narrow && !k.roomy && !skewed: // one block, with a producer
+		resident, stages = warps, 3
+	case warps < mostWarps && sparse && centre:
+		warps, resident = warps/2, 8
+	case warps < mostWarps && sparse:
+		warps, resident = warps/2, 12
 	case warps <= mostWarps && !k.long:
 	case warps == 2*mostWarps && !k.long && !centre && !skewed && c.clusters: // which leave some multiprocessors out
 		processors = processors * 10 / 11
@@ -37,7 +44,7 @@ func planNormBackward[W precision[W], T tile.Float](c card, dx, dOut, x, weight 
 		k.hints.Occupancy = 2
 	}
 	if !skewed && !k.long { // the loads of skewed rows fetch ahead by themselves
-		k.hints.Stages = 1
+		k.hints.Stages = stages
 	}
 	k.blocks = min(k.bands(), max(1, processors*resident/warps/tile.CeilDiv(weight.Len(), k.width)))
 	return k

@@ -85,6 +85,7 @@ func TestRowGradients(t *testing.T) {
 	onDevices(t, func(f fixture) {
 		rowGradients[tile.BF16](f, dense, 41, 1000)
 		rowGradients[tile.BF16](f, dense, 2, 20000)
+		rowGradients[tile.BF16](f, dense, 19, 7200)
 		rowGradients[tile.F16](f, unaligned, 11, 2501)
 		rowGradients[float32](f, transposed, 2, 3, 5, 7)
 		rowGradients[float32](f, dense, 3, 0)
@@ -96,6 +97,19 @@ func TestRowGradients(t *testing.T) {
 				n := int(math.Exp2(2 + 16*f.random.Float64()))
 				rowGradients[tile.BF16](f, form(f.random.IntN(int(forms))), 1+f.random.IntN(1<<19/n), n)
 			}
+		}
+	})
+}
+
+func TestWeightGradientsAreTheSameEachTime(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		x, _ := filled[float32](f, dense, f.normal, 4000, 7)
+		dx, first := blank[float32](f, dense, 4000, 7), blank[float32](f, dense, 7)
+		f.finish(ops.RMSNormBackward(f.dev, dx, first, x, x, x.Index(0, 0), eps))
+		for range 3 {
+			again := blank[float32](f, dense, 7)
+			f.finish(ops.RMSNormBackward(f.dev, dx, again, x, x, x.Index(0, 0), eps))
+			gotiletest.Equal(f, again, gotiletest.ToSlice(f, first))
 		}
 	})
 }

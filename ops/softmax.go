@@ -22,7 +22,7 @@ func Softmax[T tile.Float](q gotile.Queue, out, x tile.Array[T]) error {
 type softmax[T tile.Float, W precision[W]] struct{ rows[T] }
 
 func (k softmax[T, W]) Run(b tile.Block) {
-	top, sum, store := sumExponentials(k.rows, b, func(tile.Tile[W]) {})
+	top, sum, store := sumExponentials[T, W](k.rows, b)
 	store(func(x tile.Tile[W], _ int) tile.Tile[W] {
 		return tile.Map2(x, top, expBelow).Mul(tile.Map(sum, inverseOrZero))
 	})
@@ -30,15 +30,14 @@ func (k softmax[T, W]) Run(b tile.Block) {
 
 func expBelow[W precision[W]](x, top W) W { return ((x - top) * math.Log2E).exp2() }
 
-// sumExponentials is a first pass that finds each row's maximum, and Σ exp(x - top). It shows each tile to also.
-func sumExponentials[T tile.Float, W precision[W]](r rows[T], b tile.Block, also func(x tile.Tile[W])) (top, sum tile.Tile[W], store secondPass[W]) {
+// sumExponentials is a first pass that finds each row's maximum, and Σ exp(x - top).
+func sumExponentials[T tile.Float, W precision[W]](r rows[T], b tile.Block) (top, sum tile.Tile[W], store secondPass[W]) {
 	top, sum = tile.Full(W(0).lowest(), r.height, 1), tile.Zeros[W](r.height, 1)
 	pad := tile.Convert[T](math.Inf(-1))
 	store = firstPass(r, b, pad, func(x tile.Tile[W], n int) {
 		if tile.Convert[W](pad) >= W(0).lowest() { // fp8 saturates
 			x = padded(x, n, W(math.Inf(-1)))
 		}
-		also(x)
 		newTop := top.Maximum(x.Max(1))
 		top, sum = newTop, sum.Mul(tile.Map2(top, newTop, expBelow)).Add(tile.Map2(x, newTop, expBelow).Sum(1))
 	})

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch._functorch import config
 from torch.nn import functional
 
 import cases
@@ -31,7 +32,7 @@ def row_gradient(x: Tensor, d_out: Tensor, weight: Tensor, op: str, eps: float) 
 
     peers = [cases.only("eager", backward_of(forward, [x, *vectors], d_out)), cases.copy_of(x)]
     if "compile" not in cases.skipped:
-        with torch._functorch.config.patch(donated_buffer=False):  # or the graph could not be used again
+        with config.patch(donated_buffer=False):  # or the graph could not be used again
             run = backward_of(cases.tuned(forward), [x, *vectors], d_out)
             run()
         peers.append(cases.only("compile", run))
