@@ -1,8 +1,10 @@
 package peer
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/gotile/gotile/internal/abi"
@@ -53,6 +55,15 @@ func init() {
 	if os.Getenv(queuesVariable) == "" && !launched() {
 		os.Setenv(queuesVariable, strconv.Itoa(mostQueues))
 	}
+}
+
+// shareCard has the first of a process's ranks on a GPU ready it for kernels that wait for each other.
+func (g *Group) shareCard(cards []string) error {
+	own, sharers := cards[g.rank], g.sharers(cards)
+	if own == "" || sharers == 1 || slices.Index(cards, own) != g.rank {
+		return nil
+	}
+	return cmp.Or(checkQueues(sharers), g.engine().GPU().ReserveStreams())
 }
 
 // checkQueues refuses more ranks of one process than a GPU can be sure to run at once.

@@ -62,7 +62,7 @@ func connectLocal(groups []*Group, engines []*engine.Device, whyNot error) (err 
 		}
 	}
 	for _, g := range groups {
-		if err := checkQueues(g.sharers(cards)); err != nil && cards[g.rank] != "" {
+		if err := g.shareCard(cards); err != nil {
 			return err
 		}
 		size.channels = min(size.channels, g.channelsAmong(cards))

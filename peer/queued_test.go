@@ -210,6 +210,24 @@ func TestManyRanksOnOneDevice(t *testing.T) {
 	}
 }
 
+// The driver's table of streams and graphs must not have to grow while a kernel waits.
+func TestGraphsAreBuiltWhileARankWaits(t *testing.T) {
+	onDevices(t, func(t *testing.T, name string) {
+		groups, _ := warm(t, name, 2, 20*time.Second)
+		onEach(t, groups, func(g *peer.Group) (err error) {
+			dev := g.Device()
+			for i := 0; i < 50 && err == nil; i++ {
+				graph := must(dev.Capture(func(q gotile.Queue) error { return peer.BarrierAsync(q, g) }))
+				defer graph.Close()
+				time.Sleep(time.Duration(g.Rank()) * time.Millisecond)
+				stream := must(dev.NewStream())
+				err = errors.Join(graph.Launch(stream), stream.Sync())
+			}
+			return err
+		})
+	})
+}
+
 func TestHardwareQueues(t *testing.T) {
 	t.Setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32")
 	check(t, peer.CheckQueues(16), refused(peer.CheckQueues(17), "serve 16"))

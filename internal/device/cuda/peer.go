@@ -106,7 +106,7 @@ func (g *gpu) Reach(peer device.Device) error {
 	if !ok {
 		return errors.New("peers must be devices of one kind")
 	} else if other.gpu == g {
-		return g.stockStreams()
+		return nil
 	}
 	if p, err := g.pathTo(other.card.Ordinal); err != nil || p.check() != nil {
 		return cmp.Or(err, p.check())

@@ -24,16 +24,16 @@ func (g *gpu) putStream(stream uintptr) {
 	g.spareStreams = append(g.spareStreams, stream)
 }
 
-// stockStreams is for a GPU whose kernels will wait for each other. Now and then the
-// driver makes a stream only once the GPU is idle, which they would keep it from being.
-func (g *gpu) stockStreams() error {
-	const stock = 64
-	for range stock {
-		stream, err := g.takeStream()
-		if err != nil {
+// ReserveStreams is for a GPU whose kernels will wait for each other. A stream or a graph takes a place in a
+// table of the driver's, which grows only once the GPU is idle, and keeps its size. So this grows it now.
+func (g *gpu) ReserveStreams() error {
+	const places = 512
+	for range places {
+		var stream uintptr
+		if err := g.call(cuStreamCreate, uintptr(unsafe.Pointer(&stream)), nonBlocking); err != nil {
 			return err
 		}
-		defer g.putStream(stream)
+		defer g.call(cuStreamDestroy, stream)
 	}
 	return nil
 }
