@@ -37,10 +37,16 @@ func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys, scored b
 			return 128, 32, p
 		}
 		return 128, 64, p
-	case ownsKeys && (!shallow || scored): // its two sums leave registers for no more
+	case ownsKeys && scored: // its two sums leave registers for no more
+		return 128, 64, p
+	case ownsKeys && !shallow:
+		p.hints.Defer, p.hints.Registers = tile.On, 240
 		return 128, 64, p
 	case ownsKeys:
 		p.hints.Overlap = true
+	case shallow && scored: // a third warpgroup hides more of the arithmetic
+		p.hints.Warps = 12
+		return 192, 64, p
 	case !shallow:
 		p.hints.Defer, p.hints.PingPong = tile.Off, tile.On
 	}

@@ -20,7 +20,7 @@ QUERIES = 1024  # that the reference takes at once
 
 @dataclass
 class Rules:
-    """The two methods take indices that broadcast, as FlexAttention gives them."""
+    """The first two methods take indices that broadcast, as FlexAttention gives them."""
 
     causal: bool
     window: int = 0
@@ -42,21 +42,24 @@ class Rules:
             return self.cap * torch.tanh(score / self.cap)
         return score + self.alibi * (head + 1) * (j - i) if self.alibi else score
 
-    def scores(self, queries: Tensor, keys: Tensor, head: int, first: int) -> Tensor:
-        """Those of some queries of one head, from the first on."""
-        i, j = (
-            torch.arange(first, first + len(queries), device=keys.device),
-            torch.arange(len(keys), device=keys.device),
-        )
-        changed = self.change(queries @ keys.T * keys.shape[1] ** -0.5, head, i[:, None], j)
-        return changed.masked_fill(~self.sees(i[:, None], j), -torch.inf)
+    def scores(self, queries: Tensor, keys: Tensor, head: int, first: int) -> tuple[Tensor, Tensor]:
+        """Those of some queries of one head, from the first on, and the keys that they are for: all that some see."""
+        i = torch.arange(first, first + len(queries), device=keys.device)[:, None]
+        j = torch.arange(len(keys), device=keys.device)
+        j = j[self.sees(i, j[None]).any(0)]
+        changed = self.change(queries @ keys[j].T * keys.shape[1] ** -0.5, head, i, j)
+        return changed.masked_fill(~self.sees(i, j), -torch.inf), j
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, head: int, first: int) -> Tensor:
+        scores, j = self.scores(queries, keys, head, first)
+        return scores.softmax(1) @ values[j]
 
 
 def exact_rows(rules: Rules, q: Tensor, k: Tensor, v: Tensor, rows: Tensor) -> Tensor:
     def exact(row: int) -> Tensor:
         head, i = divmod(row, q.shape[2])
         keys, values = (x.flatten(0, 1)[head * k.shape[1] // q.shape[1]].double() for x in (k, v))
-        return rules.scores(q.flatten(0, 2)[row, None].double(), keys, head % q.shape[1], i).softmax(1) @ values
+        return rules.attend(q.flatten(0, 2)[row, None].double(), keys, values, head % q.shape[1], i)
 
     return torch.cat([exact(row) for row in rows.tolist()])
 
@@ -71,7 +74,7 @@ def exact_gradient(rules: Rules, q: Tensor, k: Tensor, v: Tensor, d_out: Tensor,
     with torch.enable_grad():
         for n, head in enumerate(members):
             for i in range(0, q.shape[2], QUERIES):
-                out = rules.scores(queries[n, i : i + QUERIES], keys, head % q.shape[1], i).softmax(1) @ values
+                out = rules.attend(queries[n, i : i + QUERIES], keys, values, head % q.shape[1], i)
                 torch.autograd.backward(out, d_out.flatten(0, 1)[head, i : i + QUERIES].double())
     gradient = leaves[1 + which].grad
     assert gradient is not None
@@ -139,7 +142,7 @@ def fp8_attention(q: Tensor, k: Tensor, v: Tensor, causal: bool, fp8_weights: bo
 
     def rounded(head: int) -> Tensor:
         keys, values = (x.flatten(0, 1)[head * k.shape[1] // q.shape[1]].float() for x in (k, v))
-        scores = rules.scores(q.flatten(0, 1)[head].float(), keys, 0, 0)
+        scores, _ = rules.scores(q.flatten(0, 1)[head].float(), keys, 0, 0)
         weights = (scores - scores.amax(1, keepdim=True)).exp() * 256
         return (weights.to(q.dtype).float() @ values / weights.sum(1, keepdim=True)).bfloat16()
 
