@@ -55,7 +55,7 @@ func planAttention[P, T, V tile.Float](w attentionWork, query tile.Array[T], val
 		}
 	}
 	// Few queries leave multiprocessors idle, unless blocks share their keys.
-	if smallest.joined = smallest.queries; w.queries <= 16 {
+	if smallest.joined = smallest.queries; w.queries <= 16 && w.sequences == 1 { // of several, some may be longer
 		smallest.joined = tileExtent(w.queries, 8, 16)
 	}
 	twoWaves := 2 * c.multiprocessors * max(1, smallest.resident) / w.blocks(smallest)

@@ -29,3 +29,15 @@ func TestAttentionHasFewKernelsForAllLengths(t *testing.T) {
 		t.Errorf("blocks have only %v queries, want from one to four warpgroups", sizes)
 	}
 }
+
+// The host knows only the mean length of packed sequences, so no row of a tile may be left out.
+func TestPackedSequencesJoinWholeTiles(t *testing.T) {
+	dev := gotiletest.Open(t, "cpu")
+	x := gotiletest.New[tile.BF16](t, dev, 64)
+	queries, keys := x.Broadcast(1, 1, 40, 64), x.Broadcast(1, 1, 40000, 64)
+	o := AttentionOptions{Starts: gotiletest.New[int32](t, dev, 5)}
+	k := newAttention[tile.BF16, single](card{multiprocessors: 132}, attentionArrays[tile.BF16, tile.BF16]{out: queries, query: queries, key: keys}, keys, o)
+	if k.plan.joined != k.plan.queries {
+		t.Errorf("blocks join %d rows of %d", k.plan.joined, k.plan.queries)
+	}
+}

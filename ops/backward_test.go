@@ -193,6 +193,7 @@ func TestAttentionBackward(t *testing.T) {
 		bf16(f, plain(attentionCase{1, 1, 1, 390, 400, 32, 32, options{Window: 140, Score: ops.SoftCap(2)}, dense}))
 		bf16(f, training{attentionCase{1, 2, 1, 301, 301, 64, 64, options{Causal: true}, dense}, []int{131, 0, 1, 169}, nil, false})
 		bf16(f, training{attentionCase{1, 2, 1, 150, 310, 32, 32, options{Mask: stripes{128}}, dense}, []int{140, 7, 3}, []int{300, 10, 0}, true})
+		bf16(f, training{attentionCase{1, 1, 1, 21, 2600, 32, 32, options{Causal: true}, dense}, []int{20, 1}, []int{2590, 10}, false}) // the keys in parts
 		train[tile.F16](f, plain(attentionCase{1, 1, 1, 9, 21, 5, 40, options{Causal: true, Scale: -0.5}, unaligned}))
 		train[float32](f, plain(attentionCase{1, 2, 2, 5, 20, 70, 20, options{Causal: true, Window: 3}, scattered}))
 	})

@@ -35,7 +35,7 @@ func GroupedMatMul[T, Out tile.Number](q gotile.Queue, c []tile.Array[Out], a, b
 	on := cardOf(q)
 	p := problem{on, factorsOf[Out](on, leastAlong(1, a), leastAlong(0, b), depth), nil, depth, len(groups), true}
 	p.multicasts = false // neighbours may be of different groups
-	if on.cramped() { // a thread has no registers for a group's arrays beside 128 sums
+	if on.cramped() {    // a thread has no registers for a group's arrays beside 128 sums
 		p.mostSums = min(p.mostSums, 128*128)
 	}
 	for i := 0; i < len(groups); i += tile.CeilDiv(len(groups), sampled) {
