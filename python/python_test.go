@@ -28,7 +28,7 @@ func TestExportedPackages(t *testing.T) {
 	sh.Run(t, "python3", install...)
 
 	t.Run("calls", func(t *testing.T) {
-		t.Log(sh.Run(t, "python3", "-m", "pytest", "-q", "-rP", "-p", "no:cacheprovider", "test_calls.py", "test_operators.py", "test_ops.py"))
+		t.Log(sh.Run(t, "python3", "-m", "pytest", "-q", "-rP", "--show-capture=stdout", "-p", "no:cacheprovider", "test_calls.py", "test_operators.py", "test_ops.py"))
 	})
 	t.Run("on a mock driver", func(t *testing.T) {
 		sh := toolstest.Shell{Env: append(mock.Build(t, "../internal/device/cuda"), sh.Env...)}
