@@ -17,7 +17,7 @@ func raiseMoves(stmts []ptx.Stmt) []ptx.Stmt {
 	}
 	for i, s := range stmts {
 		switch in, ok := s.(*ptx.Instr); {
-		case !ok || in.Op == "bra":
+		case !ok || in.Op == "bra" || strings.Contains(in.Op, "wait") && !strings.HasPrefix(in.Op, "mbarrier"): // it may hand over registers that it does not name
 			after = -1
 		case strings.HasPrefix(in.Op, "mma.sync"):
 			after, named = i+1, map[ptx.Name]bool{}
