@@ -73,7 +73,7 @@ func (l *lowerer) reduce(op *ir.Op) {
 		if (layout.Register.Mask()|layout.Threads().Mask())&bit == 0 {
 			continue
 		}
-		if code, ok := op.Operator(); ok && nvptx.ReducesLanes(code, op.Args[0].Kind()) && layout.Lane.Mask()&bit != 0 && !slices.Contains(layout.Lane.Keep(bits.Mask()&^shape.OddBits()), 0) {
+		if code, ok := op.Operator(); ok && nvptx.ReducesLanes(code, op.Args[0].Kind()) && layout.Lane.Mask()&bit != 0 && spansLanes(code, layout.Lane, bits.Mask()&^shape.OddBits()) {
 			tiles[0] = each(len(tiles[0]), func(r int) *ir.Value { return l.ReduceLanes(code, tiles[0][r]) })
 			layout = layout.Without(layout.Lane.Mask())
 			continue
@@ -96,6 +96,11 @@ func (l *lowerer) reduce(op *ir.Op) {
 		})
 	}
 	l.define(op, tiles...)
+}
+
+// spansLanes reports whether to combine all lanes is to combine along some bits. Copies change no minimum or maximum.
+func spansLanes(code ir.Code, lanes linear.Map, bits uint32) bool {
+	return lanes.Mask()&^bits == 0 && (lanes.Kernel() == 0 || code != ir.Add)
 }
 
 // exchangeParts passes what is left of the operands of a Reduce between the warps, with one wait for all if there is room.

@@ -23,7 +23,7 @@ func (l *lowerer) barrier() {
 	} else {
 		l.SyncWarps(l.roleBarrier(), l.warps*linear.Lanes)
 	}
-	l.busy = extent{}
+	l.busy, l.multiplied = extent{}, false
 }
 
 // awaitPhase waits until the mbarrier's phase of the given parity has ended.

@@ -67,12 +67,18 @@ func (l *lowerer) control(op *ir.Op) {
 	case ir.Loop:
 		args = l.carry(op.Args, op.Regions[0].Params)
 	}
-	lowered := l.Op(op.Code, nil, args)
-	l.targets[op] = lowered
 	usesScratch := l.inBlockCode() && l.mayUseScratch(op)
+	if l.endsWithMeeting(op) {
+		l.freeScratch()
+	}
+	lowered, busy, multiplied := l.Op(op.Code, nil, args), l.busy, l.multiplied
+	l.targets[op] = lowered
 	for _, r := range op.Regions {
 		if usesScratch {
-			l.forgetScratch()
+			l.busy, l.multiplied = busy, multiplied || op.Code == ir.Loop
+			if op.Code == ir.Loop && !l.endsWithMeeting(op) {
+				l.forgetScratch()
+			}
 		}
 		l.In(lowered.AddRegion(), func() {
 			l.declare(r.Params, func(t ir.Type) *ir.Value { return l.AddParam(l.Region, t) })
@@ -81,6 +87,7 @@ func (l *lowerer) control(op *ir.Op) {
 	}
 	if usesScratch {
 		l.forgetScratch()
+		l.multiplied = multiplied || op.Holds(ir.MMA, ir.Wait)
 	}
 	l.declare(op.Results, func(t ir.Type) *ir.Value { return l.AddResult(lowered, t) })
 }
@@ -94,10 +101,10 @@ func (l *lowerer) declare(vs []*ir.Value, add func(ir.Type) *ir.Value) {
 			l.values[v] = values{add(ir.Scalar(ir.U32))}
 		default:
 			if inWords(v.Type) {
-				bytes, order := l.unpack(k, each(v.Type.PerThread()/4, func(int) *ir.Value { return add(ir.Scalar(ir.U32)) })), byIndex(v.Type)
-				elements := make(values, len(bytes))
+				parts, order := l.unpack(k, each(v.Type.PerThread()*k.Size()/4, func(int) *ir.Value { return add(ir.Scalar(ir.U32)) })), byIndex(v.Type)
+				elements := make(values, len(parts))
 				for i, r := range order {
-					elements[r] = bytes[i]
+					elements[r] = parts[i]
 				}
 				l.values[v] = l.withPadding(v.Type, elements)
 			} else {
@@ -107,16 +114,19 @@ func (l *lowerer) declare(vs []*ir.Value, add func(ir.Type) *ir.Value) {
 	}
 }
 
-// inWords reports whether a tile crosses control flow four elements to a register. The assembler pairs halves, but not bytes.
+// inWords reports whether a tile crosses control flow packed in words, as products take it.
 func inWords(t ir.Type) bool {
-	return t.HasLayout() && t.Kind.Size() == 1 && t.Kind != ir.Bool && t.PerThread()%4 == 0
+	return t.HasLayout() && (t.Kind.Size() == 1 && t.Kind != ir.Bool || t.Kind.Size() == 2 && t.Kind.IsNarrow()) && t.PerThread()*t.Kind.Size()%4 == 0
 }
 
 // byIndex sorts a thread's elements, so that those which share a word are neighbours, as products and memory take them.
+// Halves are paired as their layout lists them, which suits a transposed factor too.
 func byIndex(t ir.Type) []int {
 	held := t.Shape().Held(t.Layout().Register)
 	order := each(len(held), func(r int) int { return r })
-	slices.SortFunc(order, func(a, b int) int { return int(held[a]) - int(held[b]) })
+	if t.Kind.Size() == 1 {
+		slices.SortFunc(order, func(a, b int) int { return int(held[a]) - int(held[b]) })
+	}
 	return order
 }
 
@@ -156,6 +166,9 @@ func (l *lowerer) jump(op *ir.Op) {
 	case op.Code == ir.Exit:
 		l.Exit(l.targets[op.Target], l.carry(op.Args, op.Target.Results)...)
 	default:
+		if l.endsWithMeeting(op.Target) {
+			l.freeScratch()
+		}
 		l.Continue(l.targets[op.Target], l.carry(op.Args, op.Target.Regions[0].Params)...)
 	}
 }

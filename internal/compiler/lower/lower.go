@@ -52,6 +52,7 @@ type lowerer struct {
 	fenced             map[*ir.Op]*ir.Value // for each load from a list: a bank with the tensor map that it last used
 	mailTurns          map[*ir.Op]*ir.Value // for each Reduce with a mailbox in a loop: a bank that counts its exchanges
 	busy, taken        extent               // of scratch: what some thread may still be reading, and what is being written
+	multiplied         bool                 // since the last barrier, so that some warp may still be reading a factor
 	usesScratch        map[*ir.Op]bool
 	awaitsAfter        *ir.Op // the load after which the block has yet to wait for the launch ahead
 	idle               bool   // the CTA has no block of its own, and only keeps its channels turning

@@ -33,10 +33,30 @@ func (l *lowerer) publishScratch() {
 }
 
 // forgetScratch assumes the worst, where control flow joins.
-func (l *lowerer) forgetScratch() { l.busy = extent{0, math.MaxInt} }
+func (l *lowerer) forgetScratch() { l.busy, l.multiplied = extent{0, math.MaxInt}, true }
+
+// freeScratch waits for those that may still be reading it.
+func (l *lowerer) freeScratch() {
+	if l.busy != (extent{}) {
+		l.barrier()
+	}
+}
+
+// endsWithMeeting reports whether op is a loop whose warps meet after their last use of scratch. Its trips then start with scratch free.
+func (l *lowerer) endsWithMeeting(op *ir.Op) bool {
+	if op.Code == ir.Loop {
+		for _, o := range slices.Backward(op.Regions[0].Ops) {
+			if l.mayUseScratch(o) {
+				return o.Code == ir.Stash && plan.BufferOf(o) != nil
+			}
+		}
+	}
+	return false
+}
 
 // endReading notes that an MMA or a Wait is done with its factors. A barrier since their Stash came too soon to free scratch.
 func (l *lowerer) endReading(op *ir.Op) {
+	l.multiplied = true
 	if l.busy == (extent{}) && slices.ContainsFunc(op.Args, l.mayLieInScratch) {
 		l.forgetScratch()
 	}

@@ -70,6 +70,9 @@ func routeOf(layout linear.Layout, b buffer, size int, matrices bool) route {
 		return matrix(vector, lanes[2:], false)
 	case matrices && size == 2 && len(layout.Register) > 0 && layout.Register[0]&odd == 0 && leads(lanes[2:]...):
 		return matrix(layout.Register[:1], slices.Concat(layout.Register[:1], lanes[:2]), true)
+	case matrices && size == 1 && len(vector) == 1 && len(layout.Register.Without(vector[0]|odd)) > 0 && leads(slices.Concat(vector, lanes[2:])...):
+		row := layout.Register.Without(vector[0] | odd)[:1] // pairs of bytes are transposed as one
+		return matrix(slices.Concat(vector, row), slices.Concat(row, lanes[:2]), true)
 	}
 	return route{false, false, vector, layout.Register.Without(vector.Mask()), layout}
 }

@@ -83,13 +83,18 @@ func (l *lowerer) copyOut(op *ir.Op, s *ir.Staged, part, from *ir.Value) {
 	}
 	copyRuns := func(n int) func() values {
 		return func() values {
-			l.forRuns(slabs, from, w, s.Bits, dealing{lane, linear.Lanes, n, 1}, func(runs []run) {
-				address, inside := l.reach(runs[0].window, 0)
-				elements := l.unpack(k, l.ld(nvptx.Shared, k, n, runs[0].shared, l.Bool(true), nil))
-				if op.Code == ir.TileStore {
-					l.st(nvptx.Global, address, inside, elements...)
-				} else {
-					l.when(inside, func() { l.update(relaxedAdd, k, nvptx.Global, address, false, elements[0]) })
+			batch := 1
+			if n > 1 && tmaOf(op) == nil && op.OutermostLoop() != nil { // each trip waits for this, so the reads had better overlap
+				batch = plan.ChunkBytes / plan.VectorBytes / linear.Lanes
+			}
+			l.forRuns(slabs, from, w, s.Bits, dealing{lane, linear.Lanes, n, batch}, func(runs []run) {
+				read := each(len(runs), func(i int) values { return l.unpack(k, l.ld(nvptx.Shared, k, n, runs[i].shared, l.Bool(true), nil)) })
+				for i, r := range runs {
+					if address, inside := l.reach(r.window, r.first); op.Code == ir.TileStore {
+						l.st(nvptx.Global, address, inside, read[i]...)
+					} else {
+						l.when(inside, func() { l.update(relaxedAdd, k, nvptx.Global, address, false, read[i][0]) })
+					}
 				}
 			})
 			return nil

@@ -50,7 +50,9 @@ func (l *lowerer) declareHalves() {
 func (l *lowerer) takeBuffer(handle *ir.Value) *ir.Value {
 	b := handle.Def.Attr.(ir.BufferAttr)
 	if !b.Double {
-		l.barrier()
+		if l.multiplied {
+			l.barrier()
+		}
 		return l.plus(l.smem, b.Offset)
 	}
 	next := l.scalar(handle)

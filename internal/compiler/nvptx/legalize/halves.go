@@ -40,6 +40,8 @@ func (h halves) rounded(v two) *ir.Value {
 	}
 	if word := h.nibbles(v); word != nil {
 		return word
+	} else if word := h.bytes(v.operand(0)); word != nil {
+		return word
 	} else if v = v.operand(0); v[0].Kind() != ir.F32 {
 		return nil
 	} else if word := h.nibbles(v); word != nil {
@@ -57,6 +59,21 @@ func (h halves) rounded(v two) *ir.Value {
 		return h.fma(y, h.constant(-1), x)
 	}
 	return h.times(x, y)
+}
+
+// bytes converts two fp8s that are not neighbours to F16, or returns nil. They are put side by
+// side first, since one word then serves this pair and that of the other bytes of their halves.
+func (h halves) bytes(v two) *ir.Value {
+	k := v[0].Kind()
+	if h.kind != ir.F16 || k != ir.E4M3 && k != ir.E5M2 || !h.convertsBytes() || !v.are(ir.Unpack) {
+		return nil
+	}
+	words, i, j := v.operand(0), v[0].Def.Attr.(int), v[1].Def.Attr.(int)
+	if i%2 != j%2 {
+		return nil
+	}
+	both := h.PickBytes(words[0], words[1], (i&^1|(4+j&^1)<<4)*0x101+0x1100)
+	return h.twoHalves(k, h.unpack(ir.U16, both, i%2))
 }
 
 // exact returns the word of two float32s, or nil unless it is known to hold them.

@@ -24,8 +24,10 @@ func (g *graph) storeLayout(op *ir.Op, l linear.Layout) linear.Layout {
 	for run < t.Dim(axis) && along[linear.Log2(run)]&l.Lane.Mask() != 0 {
 		run *= 2
 	}
-	if op.Code == ir.TileStore && (run >= t.Dim(axis) || run*size >= wideRun) || t.Bytes() < plan.ChunkBytes || g.costsStage() {
+	if op.Code == ir.TileStore && (run >= t.Dim(axis) || run*size >= wideRun) || t.Bytes() < plan.ChunkBytes {
 		return l
+	} else if g.costsStage() {
+		return inSectors(l, along, run*size)
 	}
 	if staged := stage(t, axis, l); staged != nil && g.mayStage() && (op.Code == ir.TileStore || g.addsByTMA(op, staged)) {
 		ir.Edit(op, func(a *ir.AccessAttr) { a.Staged = staged })
@@ -89,6 +91,18 @@ func (g *graph) costsStage() bool {
 		}
 	}
 	return false
+}
+
+// inSectors doubles runs of half a sector, which are slow to store, if lanes can do so by trading words.
+func inSectors(l linear.Layout, along linear.Map, bytes int) linear.Layout {
+	const sector = 32
+	first := slices.Index(along, l.Lane[0])
+	if bytes != sector/2 || first < 0 || first+2 >= len(along) || along[first+1] != l.Lane[1] || !slices.Contains(l.Register, along[first+2]) {
+		return l
+	}
+	l.Lane = slices.Concat(along[first+1:first+3], l.Lane[2:])
+	l.Register = slices.Concat(along[:first+1], l.Register.Without(along[:first+3].Mask()))
+	return l
 }
 
 // addsByTMA reports whether TMA could add a tile's chunks to memory. Threads would gain nothing by staging them.
