@@ -17,7 +17,7 @@ func linearRows(z sizer) []row {
 
 // linear draws the models' heads, and 2,048 to 32,768 tokens in all.
 func (d drawer) linear() (shape, origin string) {
-	m, length := pick(d, models), d.logUniform(512, 16384)
+	m, length := pick(d, models), roundUp(d.logUniform(512, 16384), 16)
 	depth := pick(d, [][2]int{{64, 64}, {64, 128}, {128, 64}, {128, 128}, {128, 128}, {128, 256}})
 	return fmt.Sprintf("%dx%dx%dx%dx%d", max(1, d.logUniform(2048, 32768)/length), m.heads, length, depth[0], depth[1]), m.name + " heads"
 }

@@ -27,12 +27,14 @@ func pagedRows(z sizer) (rows []row) {
 		}
 	}
 	for _, heads := range []int{16, 128} {
-		add(fmt.Sprintf("latent/132x%dx4096", heads), latentRow(z, []int{132, heads, 4096, 64, 1}, ""))
+		for _, lengths := range latentLengths {
+			add(fmt.Sprintf("latent/132x%dx4096/%s", heads, lengths), latentRow(z, []int{132, heads, 4096, 64, 1}, lengths))
+		}
 	}
 	return rows
 }
 
-var cacheTypes = []string{"bf16", "fp8"}
+var cacheTypes, latentLengths = []string{"bf16", "fp8"}, []string{"uneven", "even"}
 
 // cached draws a batch whose cache has 128 MiB to 1 GiB, so that bandwidth counts and not the launch.
 func (d drawer) cached(tokenBytes int) (batch, meanLength int) {
@@ -64,9 +66,12 @@ type paging struct {
 	slots        int
 }
 
-func newPaging(z sizer, batch, meanLength, slots int) paging {
+func newPaging(z sizer, batch, meanLength, slots int, even bool) paging {
 	p := paging{slots: slots}
-	p.lengths, p.total = uneven(min(batch, max(batch/int(z), 2)), max(z.of(meanLength), 40))
+	batch, meanLength = min(batch, max(batch/int(z), 2)), max(z.of(meanLength), 40)
+	if p.lengths, p.total = uneven(batch, meanLength); even {
+		p.lengths, p.total = slices.Repeat([]int{meanLength}, batch), batch*meanLength
+	}
 	for _, length := range p.lengths {
 		p.pages += tile.CeilDiv(length, slots)
 	}
@@ -99,7 +104,7 @@ func pagedRow(z sizer, e []int, cache string) row {
 }
 
 func pagedRowOf[C tile.Float](z sizer, w pagedWork) row {
-	p := newPaging(z, w.batch, w.meanLength, w.slots)
+	p := newPaging(z, w.batch, w.meanLength, w.slots, w.batch == 1)
 	queries := []int{len(p.lengths), w.heads, w.tokens, w.d}
 	return row{
 		unit: traffic, goals: []goal{{copies, 0.85}},
@@ -117,8 +122,8 @@ func pagedRowOf[C tile.Float](z sizer, w pagedWork) row {
 }
 
 // latentRow is held against a copy, or from 64 rows of queries on against a dense product.
-func latentRow(z sizer, e []int, _ string) row {
-	p, heads, tokens := newPaging(z, e[0], e[2], e[3]), e[1], e[4]
+func latentRow(z sizer, e []int, lengths string) row {
+	p, heads, tokens := newPaging(z, e[0], e[2], e[3], lengths == "even"), e[1], e[4]
 	r := row{unit: traffic, goals: []goal{{copies, 0.8}}, work: 2*volume(p.total, latentD) + 2*volume(len(p.lengths), heads, tokens, latentD+latentE)}
 	if heads*tokens >= 64 {
 		r = row{unit: flops, goals: []goal{{"own-product", 0}}, work: 2 * volume(p.total, heads, tokens, latentD+latentE)}

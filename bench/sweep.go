@@ -40,8 +40,8 @@ var parts = []part{
 		return denseAttentionRow(queries, keys, mask == "causal")
 	}},
 	{"paged", "BATCHxHEADSxKEYHEADSxLENGTHxDxSLOTSxTOKENS", cacheTypes, drawer.paged, copies, pagedRow},
-	{"latent16", "BATCHxHEADSxLENGTHxSLOTSxTOKENS", []string{"bf16"}, latentOf(16), copies, latentRow},
-	{"latent128", "BATCHxHEADSxLENGTHxSLOTSxTOKENS", []string{"bf16"}, latentOf(128), "own-product", latentRow},
+	{"latent16", "BATCHxHEADSxLENGTHxSLOTSxTOKENS", latentLengths, latentOf(16), copies, latentRow},
+	{"latent128", "BATCHxHEADSxLENGTHxSLOTSxTOKENS", latentLengths, latentOf(128), "own-product", latentRow},
 	{"linear", "BATCHxHEADSxLENGTHxDxE", []string{"bf16"}, drawer.linear, "triton", linearRow},
 	{"moe", "TOKENSxEXPERTSxKxDxHIDDEN", []string{"softmax"}, drawer.mixture, "grouped-mm", mixtureRow},
 	{"sample", "BATCHxVOCABULARY", cuts, drawer.sample, "eager", sampleRow},

@@ -11,8 +11,8 @@ type attender[T, C, P tile.Float, W precision[W]] struct {
 	out, query tile.Array[T] // [batch, key heads, tokens, the heads that share one, d]
 	cache      PagedCache[C]
 	softmax    weigher[P, W]
-	parts      int       // the blocks that share the keys
-	plan       pagedPlan `tile:"const"`
+	sharing
+	plan pagedPlan `tile:"const"`
 }
 
 func newAttender[P tile.Float, W precision[W], T, C tile.Float](c card, out, query tile.Array[T], cache PagedCache[C], latent bool, o AttentionOptions) attender[T, C, P, W] {
@@ -22,14 +22,17 @@ func newAttender[P tile.Float, W precision[W], T, C tile.Float](c card, out, que
 	}
 	scale := o.scaleFor(query.Dim(3))
 	k := attender[T, C, P, W]{out: byKeyHead(out), query: byKeyHead(query), cache: cache, softmax: newWeigher[P, W](math.Abs(scale), cache.Table.Dim(1)*cache.Keys.Dim(2))}
-	k.plan, k.parts = planPaged[P](c, k.query, cache, latent)
+	k.plan, k.sharing = planPaged[P](c, k.query, cache, latent)
+	if k.plan.lazy && (!k.softmax.half || sizeOf[C]() == 1) { // fp8 has no values so large that the least weights would count
+		k.softmax = k.softmax.lazily()
+	}
 	_, wider := any(*new(T)).(tile.BF16)
 	k.plan.causal, k.plan.negate, k.plan.rescaled = o.Causal, scale < 0, wider && k.softmax.half
 	return k
 }
 
 func (k attender[T, C, P, W]) Hints() tile.Hints {
-	return tile.Hints{Warps: k.plan.warps, Occupancy: k.plan.resident, Stages: k.plan.stages, Cluster: [3]int{k.plan.cluster}}
+	return tile.Hints{Warps: k.plan.warps, Occupancy: k.plan.resident, Stages: k.plan.stages}
 }
 
 // A rowTile is the i-th run of tokens and the j-th run of the heads that share a head of keys. They are the rows of one tile.
@@ -74,7 +77,7 @@ func (k attender[T, C, P, W]) attend(at rowTile, first, end int) weighted[W] {
 		rotary = tile.As[P](queries(p.rotary))
 	}
 	top, base := k.softmax.start(rows)
-	sums := tile.Zeros[W](rows, p.sums) // partial, so that threads add theirs up only at the end
+	limit, sums := top, tile.Zeros[W](rows, p.sums) // partial, so that threads add theirs up only at the end
 	acc := tile.Zeros[W](rows, p.value.depth)
 	for s := end - 1; s >= first; s-- {
 		stored := k.cache.load(k.cache.Keys, p, p.key, at, s)
@@ -93,13 +96,17 @@ func (k attender[T, C, P, W]) attend(at rowTile, first, end int) weighted[W] {
 				return score
 			})
 		}
-		weights, newTop, newBase := k.softmax.weigh(scores, top)
-		fade := tile.Map2(base, newBase, k.softmax.fade)
-		top, base, sums = newTop, newBase, sums.Mul(fade).Add(weights.Reshape(rows, p.keys/p.sums, p.sums).Sum(1).Reshape(rows, p.sums))
+		if !k.softmax.lazy || outgrows(scores, limit) {
+			newTop, newBase := k.softmax.rebase(scores, top)
+			fade := tile.Map2(base, newBase, k.softmax.fade)
+			top, base, limit, sums, acc = newTop, newBase, tile.Map(newTop, k.softmax.limit), sums.Mul(fade), acc.Mul(fade)
+		}
+		weights := k.softmax.weights(scores, top, base)
+		sums = sums.Add(weights.Reshape(rows, p.keys/p.sums, p.sums).Sum(1).Reshape(rows, p.sums))
 		if !p.latent {
 			stored = k.cache.load(k.cache.Values, p, p.value, at, s)
 		}
-		acc = k.multiply(tile.As[P](weights), tile.As[P](reorder(stored, p.value.order)), acc.Mul(fade))
+		acc = k.multiply(tile.As[P](weights), tile.As[P](reorder(stored, p.value.order)), acc)
 	}
 	return weighted[W]{acc, base, tile.Map2(sums.Sum(1), top, k.softmax.rounded)}
 }

@@ -67,6 +67,7 @@ func linear[T tile.Float](f fixture, c linearCase) {
 		want, magnitude, ofState := c.recur(states, queries, keys, values, logDecays)
 		rounding := min(roundoff[T](), roundoff[tile.BF16]())
 		tol := tolerance[T](magnitude)
+		tol.Abs += magnitude * 160 * roundoff[float64]() // decays are differences of sums, in which a fresh start counts for 160
 		if tol.Abs += magnitude * rounding * min(1, 4/math.Sqrt(float64(c.d))); c.resumesAt > 0 {
 			tol.Abs += magnitude * roundoff[float32]()
 			gotiletest.Near(f, state, states, gotiletest.Tolerance{Abs: tolerance[float32](ofState).Abs + ofState*rounding})
@@ -80,10 +81,13 @@ func TestLinearAttention(t *testing.T) {
 		linear[tile.BF16](f, linearCase{1, 3, 150, 128, 128, 0, 0, dense})
 		linear[tile.F16](f, linearCase{2, 1, 137, 64, 72, 0.5, 72, dense})
 		linear[tile.BF16](f, linearCase{1, 1, 70, 20, 9, -1, 0, unaligned})
+		linear[tile.BF16](f, linearCase{1, 1, 710, 64, 64, 0, 8, dense}) // in segments
+		linear[tile.BF16](f, linearCase{2, 2, 70, 64, 128, 0, 0, dense}) // on sim, more blocks than multiprocessors
 		linear[float32](f, linearCase{1, 2, 40, 5, 20, 0, 39, scattered})
 		if f.dev.Handle() != 0 {
 			for _, d := range []int{64, 128, 256} {
-				linear[tile.BF16](f, linearCase{2, 35, 200, d, 128, 0, 64, dense})
+				linear[tile.BF16](f, linearCase{2, 70, 100, d, 128, 0, 64, dense})
+				linear[tile.BF16](f, linearCase{2, 70, 100, d, 64, 0, 0, dense})
 				linear[tile.BF16](f, linearCase{1, 2, 3000, d, 64, 0, 1000, dense})
 			}
 		}
@@ -94,7 +98,7 @@ func TestLinearAttentionOfRandomShapes(t *testing.T) {
 	f := fixture{t, gotiletest.Open(t, "cpu"), rand.New(rand.NewPCG(9, 10))}
 	pick := func(choices ...int) int { return choices[f.random.IntN(len(choices))] }
 	for i := range 32 {
-		c := linearCase{pick(1, 2), pick(1, 3), pick(0, 1, 63, 64, 65, 300), pick(0, 1, 16, 65), pick(1, 16, 130), float32(pick(0, 0, -1, 1)) / 4, 0, form(f.random.IntN(int(forms)))}
+		c := linearCase{pick(1, 2), pick(1, 3), pick(0, 1, 63, 64, 65, 300, 700), pick(0, 1, 16, 65), pick(1, 16, 130), float32(pick(0, 0, -1, 1)) / 4, 0, form(f.random.IntN(int(forms)))}
 		c.resumesAt = pick(0, c.tokens/3, c.tokens)
 		[...]func(fixture, linearCase){linear[float32], linear[tile.BF16], linear[tile.E4M3], linear[float64]}[i%4](f, c)
 	}

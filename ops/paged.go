@@ -12,7 +12,7 @@ import (
 // The table and the lengths are read on the device, so one graph serves every step of decoding.
 // A length counts the queries' own tokens. One that is negative or too long for the table is a
 // fault, and so is a page that it needs and the cache lacks. What lies past a length, in the
-// table or in a page, may be anything.
+// table or in a page, may be anything. The work is shared out as if the longest sequence filled the table.
 func PagedAttention[T, C tile.Float](q gotile.Queue, out, query tile.Array[T], cache PagedCache[C], o AttentionOptions) error {
 	if err := checkPaged(out, query, cache, o); err != nil || out.Len() == 0 {
 		return err
@@ -41,24 +41,30 @@ func (k attender[T, C, P, W]) launch(q gotile.Queue) error {
 // paged gives each block one part of the keys of one sequence.
 type paged[T, C, P tile.Float, W precision[W]] struct{ attender[T, C, P, W] }
 
-func (k paged[T, C, P, W]) Grid() tile.Grid { return tile.Blocks(k.parts, k.tiles(), k.out.Dim(0)) }
+func (k paged[T, C, P, W]) Grid() tile.Grid { return tile.Blocks(k.tiles(), k.out.Dim(0), k.parts) }
 
 func (k paged[T, C, P, W]) Run(b tile.Block) {
-	p, at := k.plan, k.tileAt(b.Count(1)-1-b.ID(1), b.ID(2)) // the last tokens see the most keys, so start with them
-	end := k.steps(at)
-	steps, first := end, 0
-	if p.joined {
-		steps = max(p.fewestSteps, int(uint32(end+b.Count(0)-1)/uint32(b.Count(0))))
-		if first = min(b.ID(0)*steps, end); b.ID(0) > 0 && end <= steps { // one block does it all, and joins no other
-			return
-		}
+	p, at := k.plan, k.tileAt(b.Count(0)-1-b.ID(0), b.ID(1)) // the last tokens see the most keys, so start with them
+	steps := k.steps(at)
+	first, end, shared := 0, steps, p.joined && steps > p.fewestSteps
+	if shared {
+		first, end = k.boundary(b.ID(2), steps), k.boundary(b.ID(2)+1, steps)
+	} else if b.ID(2) > 0 { // one block does it all, and joins no other
+		return
 	}
-	k.cache.checkPages(p, at.sequence, min(first*p.keys, at.length), min((first+steps)*p.keys, at.length))
-	whole, last := k.attend(at, first, min(first+steps, end)), true
-	if p.joined && end > steps {
-		whole, last = tile.Join(b, 0, whole, k.softmax.join)
+	k.cache.checkPages(p, at.sequence, min(first*p.keys, at.length), min(end*p.keys, at.length))
+	whole, last := k.attend(at, first, end), true
+	if shared {
+		whole, last = tile.Join(b, 2, whole, k.softmax.join)
 	}
 	if last {
 		k.finish(at, whole)
 	}
+}
+
+// boundary returns the step at which a part starts. Later parts run later, and are shorter, so that all multiprocessors end together.
+func (k paged[T, C, P, W]) boundary(part, steps int) int {
+	const one = 1 << 12
+	x := uint32(part) * one / uint32(k.parts)
+	return (int(x+x*(one-x)/one*k.taper/100)*steps + one/2) / one
 }

@@ -95,10 +95,14 @@ func TestPagedAttention(t *testing.T) {
 		bf16(f, pagedCase{[]int32{2, 300}, 6, 2, 3, 64, 40, 64, causal, dense})            // a row that sees no key
 		fp8(f, pagedCase{[]int32{330, 17}, 4, 1, 4, 128, 128, 16, causal, dense})
 		fp8(f, pagedCase{[]int32{129, 1}, 2, 2, 1, 64, 192, 128, full, dense})
+		fp8(f, pagedCase{[]int32{150}, 8, 1, 4, 96, 96, 16, causal, dense})    // so many rows that the weights are lazy
 		bf16(f, pagedCase{[]int32{300}, 4, 1, 70, 64, 64, 128, causal, dense}) // a prompt
 		paged[tile.F16, tile.E5M2](f, pagedCase{[]int32{20, 9}, 3, 1, 2, 5, 40, 7, ops.AttentionOptions{Causal: true, Scale: -0.5}, unaligned})
 		paged[float32, tile.F16](f, pagedCase{[]int32{40}, 2, 2, 5, 70, 300, 1, causal, scattered})
 		paged[float64, float64](f, pagedCase{[]int32{40}, 1, 1, 2, 8, 8, 32, full, transposed})
+		if f.dev.Info().Target != "" { // long steps, in parts that taper
+			bf16(f, pagedCase{[]int32{4000, 300, 1}, 2, 1, 1, 64, 64, 16, causal, dense})
+		}
 	})
 }
 
@@ -182,6 +186,17 @@ func TestPagedAttentionOfHugeAndTinyQueries(t *testing.T) {
 		for _, size := range []float64{0x1p40, 0x1p-40} {
 			c := pagedCase{[]int32{70}, 4, 1, 4, 128, 128, 16, ops.AttentionOptions{Causal: true, Scale: float32(0.1 / size)}, dense}
 			pagedOn[tile.BF16, tile.E4M3](f, c, func(i int) float64 { return size * f.normal(i) * float64(min(i/128, 1)) }) // the first is 0
+		}
+	})
+}
+
+// Lazy weights must catch up with scores that grow by little or by much, wherever that happens.
+func TestPagedAttentionOfSharpScores(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		for _, scale := range []float32{0.3, 1.3} {
+			c := pagedCase{[]int32{400}, 8, 1, 4, 96, 96, 16, ops.AttentionOptions{Causal: true, Scale: scale}, dense}
+			paged[tile.BF16, tile.E4M3](f, c)
+			paged[tile.BF16, tile.BF16](f, c)
 		}
 	})
 }

@@ -13,8 +13,8 @@ import (
 
 // A cut is where a worker starts.
 type cut struct {
-	sequence, step int32
-	lastWorker     int32 // that has some of that sequence
+	sequence, step     int32
+	length, lastWorker int32 // of that sequence, and the last that has some of it
 }
 
 // shares is what the workers leave of their parts. Each array is [continued or opened, workers, key heads, tokens, the heads that share one, columns].
@@ -52,13 +52,15 @@ type divide[C tile.Float] struct {
 
 func (k divide[C]) Grid() tile.Grid { return tile.Blocks(k.cuts.Len() + k.cache.Lengths.Len()) }
 
+func (k divide[C]) Hints() tile.Hints { return tile.Hints{Warps: 1} }
+
 func (k divide[C]) Run(b tile.Block) {
 	p, w, batch := k.plan, b.ID(0), k.cache.Lengths.Len()
 	if sequence := w - k.cuts.Len(); sequence >= 0 {
 		k.cache.checkPages(p, sequence, 0, k.cache.length(p, sequence))
 		return
 	}
-	const turnover, n = 2, 512 // starting and ending a sequence takes as long as so many steps
+	const turnover, n = 2, 256 // starting and ending a sequence takes as long as so many steps
 	lengths := k.cache.Lengths.Tiled(n)
 	cost := func(length int32) int { return tile.CeilDiv(max(0, int(length)), p.keys) + turnover }
 	total := (batch - lengths.Count(0)*n) * turnover // the padding costs nothing
@@ -77,8 +79,8 @@ func (k divide[C]) Run(b tile.Block) {
 		sequence += tile.Where(passed, tile.Full(1, n), tile.Zeros[int](n)).Sum(0).Item()
 		start += tile.Where(passed, ends, tile.Zeros[int](n)).Max(0).Item()
 	}
-	end := start + cost(k.cache.Lengths.At(sequence))
-	k.cuts.Set(cut{int32(sequence), int32(max(0, w*share-start-turnover)), int32((end - 1) / share)}, w)
+	length := k.cache.Lengths.At(sequence)
+	k.cuts.Set(cut{int32(sequence), int32(max(0, w*share-start-turnover)), length, int32((start + cost(length) - 1) / share)}, w)
 }
 
 // worker attends from one cut to the next.
@@ -145,10 +147,10 @@ func (k joinShares[T, C, P, W]) Run(b tile.Block) {
 		fade := tile.Map2(bases, base, a.softmax.fade)
 		return weighted[W]{load(k.values, depth, 0).Mul(fade).Sum(0).Reshape(rows, depth), base.Reshape(rows, 1), load(k.sums, 1, 0).Mul(fade).Sum(0).Reshape(rows, 1)}
 	}
-	whole := joined(opened, w, 1)
-	for next := w + 1; next <= int(to.lastWorker); next += k.abreast {
+	whole := a.softmax.join(joined(opened, w, 1), joined(continued, w+1, k.abreast))
+	for next := w + 1 + k.abreast; next <= int(to.lastWorker); next += k.abreast {
 		whole = a.softmax.join(whole, joined(continued, next, k.abreast))
 	}
-	blind := (a.blind(int(a.cache.Lengths.At(int(to.sequence)))) - token) * rows
+	blind := (a.blind(int(to.length)) - token) * rows
 	a.out.Index(0, int(to.sequence)).Index(0, head).Index(0, token).Tiled(rows, depth).Store(tile.As[T](a.softmax.average(whole, blind)), b.ID(0), 0)
 }

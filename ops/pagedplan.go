@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gotile/gotile/tile"
@@ -18,10 +19,10 @@ type pagedPlan struct {
 	slots, piece             int // of a page, and the keys of a step that lie in one for sure
 	fewestSteps              int // of a block, where blocks share the keys
 	warps, resident, stages  int
-	cluster                  int
 	latent                   bool // the values are the keys, less their rotary part
 	unpieced                 bool // a step's keys are loaded, and not gathered
-	even, joined, transposed bool
+	even                     bool // the keys are cut among workers: see launchEvenly
+	joined, transposed, lazy bool
 	causal, negate, rescaled bool
 }
 
@@ -41,57 +42,110 @@ func (p pagedPlan) tilesOfRows(tokens, heads int) int {
 	return tile.CeilDiv(tokens, p.tokens) * tile.CeilDiv(heads, p.heads)
 }
 
-// planPaged returns the tiles for products in type P, and into how many parts the keys are cut.
-func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache[C], latent bool) (p pagedPlan, parts int) {
+// planPaged returns the tiles for products in type P, and how blocks share the keys.
+func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache[C], latent bool) (p pagedPlan, s sharing) {
 	tokens, heads := query.Dim(2), query.Dim(3)
-	p = pagedPlan{
-		heads: tileExtent(heads, 1, 64), key: columns(0, cache.Keys.Dim(3)), value: columns(0, cache.Values.Dim(3)),
-		sums: 8, slots: cache.Keys.Dim(2), warps: 4, latent: latent,
-	}
+	p = pagedPlan{key: columns(0, cache.Keys.Dim(3)), value: columns(0, cache.Values.Dim(3)), sums: 8, slots: cache.Keys.Dim(2), warps: 4, latent: latent}
+	tokenBytes := (p.key.d + p.value.d) * sizeOf[C]()
 	if latent {
-		p.key, p.rotary = p.value, columns(p.value.d, p.key.d)
+		tokenBytes, p.key, p.rotary = p.key.d*sizeOf[C](), p.value, columns(p.value.d, p.key.d)
 	}
-	rows, waves, deepest := 8, 1, max(p.key.depth, p.rotary.depth, p.value.depth)
+	// The lengths are unknown here. They are taken to be uneven, and to fill half of the table.
+	room := cache.Table.Dim(1) * p.slots
+	bytes := float64(query.Dim(0)*query.Dim(1)) * float64(room/2) * float64(tokenBytes) / float64(c.multiprocessors)
+	rows, deepest := tileExtent(tokens, 1, 128)*tileExtent(heads, 1, 128), max(p.key.depth, p.rotary.depth, p.value.depth)
 	switch wide := latent && deepest > 256 && p.rotary.depth == 64 && !c.compact; {
 	case c.host:
-		rows, p.keys = tileExtent(tokens*p.heads, 1, 64), 128
-	case wide && sizeOf[C]() == 2:
-		rows, p.keys, p.sums, p.resident, p.even = tileExtent(tokens*p.heads, 8, 64), 64, 64, 1, true
-		if p.transposed = rows < 64; rows > 16 {
+		rows, p.keys = min(rows, 64), 128
+	case wide && sizeOf[C]() == 2: // two stages and 64 queries fill shared memory
+		rows, p.keys, p.sums, p.resident = min(max(rows, 8), 64), 64, 64, 1
+		if p.transposed, p.even = rows < 64, rows == 64; rows > 16 {
 			p.warps = 8
 		}
 	case sizeOf[P]() != 2 || deepest > 256:
-		p.keys, waves = max(8, 8<<10/deepest/sizeOf[P]()), 4
-	case tokens*p.heads <= 32 || c.compact || deepest > 128:
-		rows, p.keys, p.transposed, p.resident = tileExtent(tokens*p.heads, 8, min(32, 4096/deepest)), 64, true, 2
-		waves = 8 // lengths are uneven, and unknown here
-		if sizeOf[C]() == 1 {
-			if !c.compact && deepest <= 128 && rows <= 16 { // half the bytes leave less time for what every step costs
-				p.keys, waves = 128, 12
+		rows, p.keys = 8, max(8, 8<<10/deepest/sizeOf[P]())
+	case rows <= 32 || c.compact || deepest > 128:
+		p.keys, p.transposed, p.resident = 64, true, 2
+		if rows = min(max(rows, 8), 32); c.compact || latent || bytes < longStream {
+			if rows = min(rows, 4096/deepest); c.cramped() && rows == 32 {
+				p.resident = 1
 			}
-			// The order of d does not matter to a product. In these, the bytes that a thread converts for tensor cores are neighbours.
-			p.key.order = order{[4]int{p.key.depth / 64, 4, 8, 2}, [4]int{0, 2, 1, 3}}
-			p.value.order = order{[4]int{4, 8, p.value.depth / 64, 2}, [4]int{2, 0, 3, 1}}
+		} else {
+			p.lengthenSteps(rows, deepest, sizeOf[C]())
 		}
-		p.sums = p.keys
-	default: // a prompt
-		rows, p.keys = tileExtent(tokens*p.heads, 64, 128), 128/(deepest/64)/max(1, 2/sizeOf[C]()) // converting takes registers
+		if p.sums = p.keys; sizeOf[C]() == 1 {
+			if !latent && p.key.d > 64 { // padding would be converted too
+				p.key.depth = tile.CeilDiv(p.key.d, 16) * 16
+			}
+			// The order of d does not matter to a product. In these, ldmatrix gives each thread the bytes that it converts.
+			p.key.order = order{[4]int{p.key.depth / 16, 4, 2, 2}, [4]int{0, 2, 1, 3}}
+			p.value.order = order{[4]int{1, p.value.depth / 16, 8, 2}, [4]int{0, 1, 3, 2}}
+		}
+	default: // a prompt, or many heads
+		rows, p.keys = min(rows, 128), 128/(deepest/64)/max(1, 2/sizeOf[C]()) // converting takes registers
 		p.warps = rows / 16
 	}
-	p.heads, p.piece = min(p.heads, rows), min(p.slots&-p.slots, p.keys)
-	p.tokens, p.fewestSteps, p.unpieced = rows/p.heads, max(1, 256/p.keys), p.piece == p.keys && (c.host || c.compact || p.unpieced)
+	p.lazy = p.even || p.transposed && rows == 32 && !c.compact
+	p.heads, p.piece = min(tileExtent(heads, 1, 128), max(1, rows/tileExtent(tokens, 1, 4))), min(p.slots&-p.slots, p.keys)
+	p.tokens, p.fewestSteps, p.unpieced = rows/p.heads, max(1, 256/p.keys), p.piece == p.keys && (c.host || c.compact)
 
-	const mostParts = 32
-	tiles, shares := query.Dim(1)*p.tilesOfRows(tokens, heads), tile.CeilDiv(cache.Table.Dim(1)*p.slots, p.fewestSteps*p.keys)
-	if workers := p.resident * c.multiprocessors / tiles; p.even && workers >= 4 {
-		return p, max(1, min(workers, query.Dim(0)*shares))
+	tiles, most := query.Dim(1)*p.tilesOfRows(tokens, heads), tile.CeilDiv(room, p.fewestSteps*p.keys)
+	blocks, places := query.Dim(0)*tiles, c.multiprocessors*max(1, p.resident)
+	const shortLoop = 40 // steps, which leave less idle at the end than even shares cost
+	if p.even = p.even && places/tiles >= 4 && (room > shortLoop*p.keys || 2*blocks <= places && most > 2); p.even {
+		return p, sharing{parts: min(places/tiles, query.Dim(0)*most)}
 	}
-	blocks := query.Dim(0) * tiles
-	parts, p.even = min(waves*c.multiprocessors/blocks, shares, mostParts), false
-	if p.joined = parts > 1; p.transposed && blocks*parts <= c.multiprocessors {
+	waves := math.Sqrt(bytes / waveBytes)
+	if bytes >= longStream && query.Dim(0) > 1 { // in one wave, all would wait for the longest sequence
+		waves = max(waves, 2)
+	}
+	const keysPerRow = 32 // that a part must have to be worth its Join
+	s = shareKeys(blocks, places, waves, min(most, max(places/blocks, room/rows/keysPerRow)))
+	if p.joined = s.parts > 1; p.transposed && bytes < longStream && blocks*s.parts <= c.multiprocessors {
 		p.stages = 2 // so short a launch had better leave room for the next to start in
 	}
-	return p, max(parts, 1)
+	return p, s
+}
+
+// These count the bytes that a multiprocessor reads.
+const (
+	longStream = 256 << 10 // from here on, bandwidth counts for more than latency
+	waveBytes  = 512 << 10 // n waves of blocks suit n² times as many
+)
+
+// lengthenSteps takes as many keys at a time as fit, since much of what a step costs is the same for few.
+func (p *pagedPlan) lengthenSteps(rows, deepest, size int) {
+	if p.keys = 16 << 10 / deepest; rows == 32 {
+		p.keys = min(p.keys, 128)
+	}
+	if size == 2 && p.keys*deepest == 16<<10 {
+		if p.resident = 1; rows == 32 && p.keys == 128 {
+			p.warps = 8
+		}
+	} else if rows == 32 && deepest > 64 {
+		p.keys = 64
+		p.resident = 256 / deepest
+	}
+}
+
+// sharing says how blocks share the keys of a sequence.
+type sharing struct {
+	parts int
+	taper uint32 // the percentage by which the first part is longer than the mean, and the last shorter
+}
+
+// shareKeys cuts the keys of each of some blocks into parts, to fill so many places about so many times.
+// Each part costs a start and a Join, and each long one may be left to end alone.
+func shareKeys(blocks, places int, waves float64, most int) sharing {
+	const mostParts = 32
+	parts := places / blocks
+	if waves >= 1.5 || 4*parts*blocks < 3*places {
+		parts = int(max(waves, 1.5)*float64(places)/float64(blocks) + 0.5)
+	}
+	if parts = max(1, min(parts, most, mostParts)); parts*blocks > places*3/2 {
+		return sharing{parts, 70}
+	}
+	return sharing{parts: parts}
 }
 
 func checkPaged[T, C tile.Float](out, query tile.Array[T], c PagedCache[C], o AttentionOptions) error {

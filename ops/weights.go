@@ -21,6 +21,7 @@ type weigher[P tile.Float, W precision[W]] struct {
 	fused        bool `tile:"const"`
 	half         bool `tile:"const"` // P is F16 or fp8, which have few exponents to spare
 	steady       bool `tile:"const"` // the base stays at 0
+	lazy         bool `tile:"const"` // see lazily
 }
 
 func newWeigher[P tile.Float, W precision[W]](scale float64, keys int) weigher[P, W] {
@@ -67,19 +68,52 @@ func (w weigher[P, W]) weigh(scores, top tile.Tile[W]) (weights, newTop, base ti
 	if w.steady {
 		return tile.Map(scores.Scale(w.scale), W.exp2), top, tile.Zeros[W](top.Dim(0), 1)
 	}
+	top, base = w.rebase(scores, top)
+	return w.weights(scores, top, base), top, base
+}
+
+func (w weigher[P, W]) rebase(scores, top tile.Tile[W]) (newTop, base tile.Tile[W]) {
 	greatest := scores.Max(1)
 	top = top.Maximum(greatest)
 	base = top
-	if w.half { // follow each tile down, so that a high score does not wipe out the weights of the other tiles
+	if w.half && !w.lazy { // follow each tile down, so that a high score does not wipe out the weights of the other tiles
 		const farthest = 16
 		base = tile.Map2(greatest, top, func(greatest, top W) W { return max(greatest, top-farthest/w.scale) })
 	}
-	if !w.fused {
-		return tile.Map2(scores, base, w.fade).Scale(w.lift.exp2()), top, base
+	if w.fused {
+		base = tile.Map2(base, tile.Map(top, w.scaleAt), w.fusedBase)
 	}
-	scale := tile.Map(top, w.scaleAt)
-	base = tile.Map2(base, scale, w.fusedBase)
-	return tile.Map3(scores, scale, base, fusedWeight), top, base
+	return top, base
+}
+
+func (w weigher[P, W]) weights(scores, top, base tile.Tile[W]) tile.Tile[W] {
+	if !w.fused {
+		return tile.Map2(scores, base, w.fade).Scale(w.lift.exp2())
+	}
+	return tile.Map3(scores, tile.Map(top, w.scaleAt), base, fusedWeight)
+}
+
+// slack is by how many powers of 2 the weights of a lazy weigher may grow.
+const slack = 4
+
+// lazily returns a weigher that need rebase only when a score outgrows its row's limit, for loops in which rebasing costs much.
+func (w weigher[P, W]) lazily() weigher[P, W] {
+	if w.lazy = w.fused; w.lazy {
+		w.lift -= slack
+	}
+	return w
+}
+
+func (w weigher[P, W]) limit(top W) W {
+	if top.abs() >= w.huge/256 { // the sum might round up by too much
+		return top
+	}
+	return top + w.huge*(slack/0x1p28)
+}
+
+func outgrows[W precision[W]](scores, limit tile.Tile[W]) bool {
+	over := tile.Map2(scores, limit, func(score, limit W) int32 { return int32(math.Float32bits(float32(score - limit))) })
+	return over.Reshape(over.Dim(0)*over.Dim(1)).Max(0).Item() > 0
 }
 
 // fade is the factor that takes weights from one base to another.

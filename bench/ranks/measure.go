@@ -40,7 +40,9 @@ func (b *bench) measure(r row) (m measurement, err error) {
 	m.launches, m.bytes = dev.Stats().Launches-before, r.rows(ranks)*n*2
 
 	calls := min(max(1<<28/src.Len(), 4), b.calls)
-	queue := func(q gotile.Queue) error { return times(calls, func() error { return r.queued(q, b.Group, dst, src) }) }
+	queue := func(q gotile.Queue) error {
+		return times(calls, func() error { return r.queued(q, b.Group, dst, src) })
+	}
 	graph, err := dev.Capture(queue)
 	if err != nil {
 		return m, err
