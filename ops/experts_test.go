@@ -11,6 +11,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
+	"github.com/gotile/gotile/internal/toolstest"
 	"github.com/gotile/gotile/ops"
 	"github.com/gotile/gotile/tile"
 )
@@ -175,6 +176,7 @@ func TestMixtureOfExperts(t *testing.T) {
 		testMixture[tile.BF16](f, mixture{1200, 3, 2, 16, 16, dense, func(fixture, int) int { return 1 }}) // several bands, and several sorting blocks
 		testMixture[tile.F16](f, mixture{9, 3, 2, 21, 13, unaligned, nil})
 		testMixture[float32](f, mixture{40, 2, 3, 20, 9, transposed, nil})
+		testMixture[float32](f, mixture{3, 2, 3, 20, 0, dense, nil})
 		if f.dev.Handle() != 0 {
 			for _, tokens := range []int{3, 70, 300, 2500} {
 				testMixture[tile.BF16](f, mixture{tokens, 60, 4, 328, 200, dense, nil})
@@ -195,6 +197,23 @@ func TestARouteToNoExpertIsAFault(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestExpertsAndSamplingDoNotSpill(t *testing.T) {
+	toolstest.Need(t, "ptxas")
+	for _, name := range []string{"sim", "sim:sm_80"} {
+		dev := gotiletest.Open(t, name)
+		of := func(shape ...int) tile.Array[tile.BF16] { return gotiletest.New[tile.BF16](t, dev, shape...) }
+		q, w := assembler{dev, t}, ops.Experts[tile.BF16]{GateUp: of(128, 128, 1024), Down: of(128, 1024, 64)}
+		err := ops.Sample(q, gotiletest.New[int32](t, dev, 1), of(1, 128256), ops.Sampling{})
+		for _, tokens := range []int{1, 2048} {
+			x, routes := of(tokens, 1024), ops.Routes{Experts: gotiletest.New[int32](t, dev, tokens, 8), Weights: gotiletest.New[float32](t, dev, tokens, 8)}
+			err = errors.Join(err, ops.Route(q, routes, of(tokens, 128), ops.RouteOptions{}), ops.MixtureOfExperts(q, x, x, w, routes))
+		}
+		if err != nil {
+			t.Error(err)
+		}
+	}
 }
 
 func TestErrorsOfExpertsAndSampling(t *testing.T) {

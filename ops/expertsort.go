@@ -79,12 +79,14 @@ func (k sorter) totals(b tile.Block) (all, before tile.Tile[int32]) {
 		return k.count(b), tile.Zeros[int32](k.width)
 	}
 	step := min(64, 8*sortingThreads/k.width)
-	all, before = tile.Zeros[int32](step, k.width), tile.Zeros[int32](step, k.width)
+	sums, experts := tile.Shared[int32](b, 2, k.width), tile.Iota(1, 1, k.width) // a Sum over so many warps takes longer
 	for i := range tile.CeilDiv(k.counts.Dim(0), step) {
-		all = all.Add(k.counts.Tiled(step, k.width).Load(i, 0))
-		before = before.Add(k.counts.Slice(0, 0, b.ID(0)).Tiled(step, k.width).Load(i, 0))
+		counts := k.counts.Tiled(step, k.width).Load(i, 0)
+		side := tile.Map(tile.Iota(0, step, 1), func(row int) int { return min(1, max(0, i*step+row+1-b.ID(0))) })
+		sums.ScatterAdd(counts, side, experts)
 	}
-	return all.Sum(0).Reshape(k.width), before.Sum(0).Reshape(k.width)
+	before = sums.Index(0, 0).Tiled(k.width).Load(0)
+	return before.Add(sums.Index(0, 1).Tiled(k.width).Load(0)), before
 }
 
 // An allotment is the rows of an expert, and its tiles. Both end before the given one.

@@ -166,7 +166,7 @@ func (k sampler[I, T]) draw(b tile.Block, row int) int {
 
 func (k sampler[I, T]) bins() int { return max(k.count, 256) }
 
-// nth returns the n-th greatest of the logits that each shows, or low if that is greater. It is a radix selection:
+// nth returns a floor, from low up, that keeps the n greatest of the logits that each shows, and their equals. It is a radix selection:
 // each round counts the logits between two ranks in bins, from the greatest down, and goes on with the bin of the n-th.
 func (k sampler[I, T]) nth(n int, low, top float32, bins tile.Array[int32], each func(visitor)) float32 {
 	hi := rankOf(top) >> k.spareBits
@@ -182,12 +182,14 @@ func (k sampler[I, T]) nth(n int, low, top float32, bins tile.Array[int32], each
 			}))
 		})
 		ends := bins.Tiled(k.bins()).Load(0).Scan(0, plus)
-		short := tile.Full[int32](1).Sub(reaching(ends, int32(n)))
-		passed := uint32(short.Sum(0).Item())
+		passed := uint32(k.bins()) - uint32(reaching(ends, int32(n)).Sum(0).Item())
 		if int(passed) == k.bins() {
 			return low
 		}
-		n, hi, below = n-int(ends.Mul(short).Max(0).Item()), hi-int32(passed<<shift), min(below-passed<<shift, 1<<shift-1)
+		hi, below = hi-int32(passed<<shift), min(below-passed<<shift, 1<<shift-1)
+		if n -= int(ends.Sub(ends.Mul(reaching(ends, int32(n+1)))).Max(0).Item()); n == 0 { // the n-th is the last of its bin
+			hi, below = hi-int32(below), 0
+		}
 	}
 	return max(low, floatAt(hi<<k.spareBits))
 }

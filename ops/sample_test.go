@@ -99,6 +99,7 @@ func TestSampleFollowsTheDistribution(t *testing.T) {
 			}
 			return math.Round(f.normal(i) - 1)
 		})
+		testSample[float32](f, 3, scattered, func(i int) float64 { return []float64{-math.MaxFloat32, 0.5, 1e-40}[i] })
 		testSample[tile.BF16](f, 20000, dense, func(i int) float64 { return 3 * f.normal(i) })
 		if f.dev.Handle() != 0 {
 			testSample[float32](f, 50257, scattered, f.normal)
