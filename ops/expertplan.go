@@ -33,7 +33,7 @@ func planExperts[T tile.Float](c card, w Experts[T], routes Routes) expertPlan {
 	case c.cramped():
 		m, n, k = tileExtent(2*mean, 16, 64), 128, 32
 	case c.compact:
-		m, n, k = tileExtent(2*mean, 16, 128), 128, 32
+		m, n, k = tileExtent(2*mean, 16, 64), 128, 64
 	case mean <= 40:
 		m, n = 64, 128
 	}

@@ -20,6 +20,7 @@ type Experts[T any] struct {
 // They are read on the device, and no token is dropped, however unevenly they fall. A route to expert -1 adds nothing,
 // whatever its weight, as suits padding or an expert on another GPU. Any other number that is no expert's is a fault.
 // There are at most 2,048 experts, and k is at most 256. The result of SwiGLU, and that of each expert, is rounded to T, and passes through a temporary array.
+// It takes four or five launches.
 func MixtureOfExperts[T tile.F16 | tile.BF16 | float32](q gotile.Queue, out, x tile.Array[T], w Experts[T], routes Routes) error {
 	if err := checkExperts(out, x, w, routes); err != nil || out.Len() == 0 {
 		return err

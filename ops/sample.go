@@ -14,7 +14,7 @@ const largestVocabulary = 1 << 24
 // Sample draws a token for each row of logits, which is [batch, vocabulary], from their softmax at a temperature,
 // cut by top-k and then by top-p. It does not sort, and approximates nothing: tokens with equal logits stay or go together.
 //
-// A logit of -Inf is never drawn. A row with a NaN or +Inf, or with only -Inf, gets the token -1.
+// A logit of -Inf is never drawn. A row with a NaN or +Inf, or with only -Inf, gets the token -1. It takes two launches.
 func Sample[I int32 | int64 | int, T tile.F16 | tile.BF16 | float32](q gotile.Queue, tokens tile.Array[I], logits tile.Array[T], o Sampling) error {
 	if err := checkSample(tokens, logits, o); err != nil || tokens.Len() == 0 {
 		return err
@@ -82,7 +82,8 @@ type sampler[I tile.Integer, T tile.Float] struct {
 
 func (k sampler[I, T]) Grid() tile.Grid { return tile.Blocks(k.tokens.Len()) }
 
-func (k sampler[I, T]) Hints() tile.Hints { return tile.Hints{Warps: min(16, k.count/8)} }
+// Hints keeps the assembler from spilling to fit a second block.
+func (k sampler[I, T]) Hints() tile.Hints { return tile.Hints{Warps: min(16, k.count/8), Occupancy: 1} }
 
 func (k sampler[I, T]) Run(b tile.Block) { k.tokens.Set(I(k.draw(b, b.ID(0))), b.ID(0)) }
 
