@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/gotile/gotile"
@@ -85,14 +86,24 @@ func TestKernelsNeitherSpillNorSerialise(t *testing.T) {
 	for seed := range *drawnCalls {
 		calls = append(calls, drawCall(rand.New(rand.NewPCG(uint64(seed), 2))))
 	}
-	for _, name := range []string{"sim", "sim:sm_80"} {
-		dev := gotiletest.Open(t, name)
-		for _, c := range calls {
-			t.Run(name+"/"+c.name, func(t *testing.T) {
-				if err := c.run(t, assembler{dev, t}); err != nil {
-					t.Error(err)
-				}
-			})
-		}
+	for _, c := range calls {
+		assemble(t, c, append(toolstest.Share(c.name, 8), "sim", "sim:sm_80"))
+	}
+	for _, c := range modelCalls() { // they take long
+		assemble(t, c, nil)
+	}
+}
+
+// assemble makes a call for some devices, or else for all of $GOTILE_TARGETS.
+func assemble(t *testing.T, c call, devices []string) {
+	if os.Getenv("GOTILE_TARGETS") != "" {
+		devices = slices.DeleteFunc(gotiletest.Devices(), func(name string) bool { return name == "cpu" })
+	}
+	for _, name := range devices {
+		t.Run(name+"/"+c.name, func(t *testing.T) {
+			if err := c.run(t, assembler{gotiletest.Open(t, name), t}); err != nil {
+				t.Error(err)
+			}
+		})
 	}
 }

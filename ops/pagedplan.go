@@ -66,6 +66,9 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 		rows, p.keys = 8, max(8, 8<<10/deepest/sizeOf[P]())
 	case rows <= 32 || c.compact || deepest > 128:
 		p.keys, p.transposed, p.resident = 64, true, 2
+		if c.cramped() {
+			rows = min(rows, 16)
+		}
 		if rows = min(max(rows, 8), 32); c.compact || latent || bytes < longStream {
 			if rows = min(rows, 4096/deepest); c.cramped() && rows == 32 {
 				p.resident = 1

@@ -72,6 +72,8 @@ func blockScaledPlans(on card, rows int, dense bool) []scaledPlan {
 	switch {
 	case rows <= 32 || on.compact && !on.fp8: // threads need registers to widen fp8
 		return []scaledPlan{plan(tileExtent(rows, 16, 32), 128, tile.Hints{}, 0.3)}
+	case on.cramped():
+		return plans[:1]
 	case !onHopper:
 		return plans
 	case dense && rows <= 96: // TMA is slow to fill rows past the edge

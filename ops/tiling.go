@@ -95,7 +95,7 @@ func (f *factors) fitTensorCores(c card, integers bool, outSize int) {
 		f.step /= 2
 	}
 	if c.compact {
-		if f.step /= 2; byThreads || outSize == 8 {
+		if f.step /= 2; byThreads || outSize == 8 || c.cramped() && f.size == 1 {
 			f.mostSums /= 2
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // raiseMoves puts the moves that carry sums to a loop's next trip right after their mma.sync. Before Hopper, a guarded
 // arrival at a barrier is a branch to ptxas, which then keeps the moves beyond it, and two sets of registers for the sums.
 func raiseMoves(stmts []ptx.Stmt) []ptx.Stmt {
-	after := -1 // the last product, if no label or jump has come since
+	after := -1                 // the last product, if no label or jump has come since
 	var named map[ptx.Name]bool // by what stays after it
 	isFree := func(o ptx.Operand) bool {
 		name, ok := o.(ptx.Name)
