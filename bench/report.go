@@ -84,6 +84,9 @@ func (r result) line() string {
 			notes = append(notes, fmt.Sprintf("%s left out: %.120s", s.Name, oneLine(s.Failure)))
 		}
 	}
+	for _, other := range r.Ratios[min(1, len(r.Ratios)):] {
+		text += fmt.Sprintf(", %s", other)
+	}
 	if notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" }); len(notes) > 0 {
 		text += " (" + strings.Join(notes, "; ") + ")"
 	}
