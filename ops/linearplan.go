@@ -32,6 +32,8 @@ func planLinear[P, T tile.Float](c card, a linearArrays[T]) (p linearPlan, segme
 	case p.depth <= 64 && heads*tile.CeilDiv(a.out.Dim(3), 128) > c.multiprocessors: // short chunks leave room for blocks that fill each other's waits
 		if p.chunk, p.warps, p.resident = 32, 4, 3; a.out.Dim(3) > 64 {
 			p.width, p.resident = 128, 2
+		} else if heads <= 2*c.multiprocessors {
+			p.chunk, p.resident = 64, 2
 		}
 	case a.out.Dim(3) > 64 && p.depth <= 128:
 		// Wide blocks read less. Narrow ones are quicker than two segments, where those would just fill the card.
