@@ -79,11 +79,11 @@ func blockScaledPlans(on card, rows int, dense bool) []scaledPlan {
 	case dense && rows <= 96: // TMA is slow to fill rows past the edge
 		return []scaledPlan{plan(tile.CeilDiv(rows, 16)*16, 128, tile.Hints{}, 0.35)}
 	}
-	var large tile.Hints
-	if dense && rows > 1024 {
-		large.Cluster[0] = 2
+	large := func(m, n int, hints tile.Hints, stepTime float64) scaledPlan {
+		if dense && rows > 1024 && tile.CeilDiv(rows, m)%2 == 0 { // a block with no neighbour costs more than pairs gain
+			hints.Cluster[0] = 2
+		}
+		return plan(m, n, hints, stepTime)
 	}
-	wide := large
-	wide.PingPong = tile.Off
-	return append(plans, plan(192, 128, large, 0.61), plan(128, 256, wide, 0.85))
+	return append(plans, large(192, 128, tile.Hints{}, 0.61), large(128, 256, tile.Hints{PingPong: tile.Off}, 0.85))
 }
