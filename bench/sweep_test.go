@@ -71,7 +71,7 @@ func TestEveryPartRuns(t *testing.T) {
 	if err := run(o, &reread, io.Discard); err != nil || reread.String() != measured.String() {
 		t.Errorf("%v: measured\n%s\nand read back\n%s", err, &measured, &reread)
 	}
-	if svg, _ := os.ReadFile(o.chart); strings.Count(string(svg), "<circle") != 4 { // only rows and decoding have a peer without Python
+	if svg, _ := os.ReadFile(o.chart); strings.Count(string(svg), "<circle") != 9 { // the other parts have no peer without Python
 		t.Errorf("the chart is\n%s", svg)
 	}
 }

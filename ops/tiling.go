@@ -57,6 +57,7 @@ type factors struct {
 	multicasts bool // blocks may run in pairs
 	tall       bool // as the card is
 	copied     bool // by threads, for want of TMA
+	crowded    bool // two CTAs share the registers, so only small sums have room for a second part
 }
 
 // factorsOf takes factors that lie in memory as a and b do, and are at most so deep.
@@ -95,6 +96,7 @@ func (f *factors) fitTensorCores(c card, integers bool, outSize int) {
 		f.step /= 2
 	}
 	if c.compact {
+		f.crowded = c.cramped() && f.size == 1 && !byThreads
 		if f.step /= 2; byThreads || outSize == 8 || c.cramped() && f.size == 1 {
 			f.mostSums /= 2
 		}
@@ -115,7 +117,7 @@ func (f factors) tilings() (all []tiling) {
 				t.k, t.interleaved = 2*t.k, true // a step must outlast the bookkeeping of one
 			}
 			if t.m*t.n <= f.mostSums && !(f.tall && t.m == 192) {
-				t.splits = 2*t.m*t.n <= max(f.mostSums, 2*64*64) && f.wideBits == 0 // the last block holds two parts
+				t.splits = (t.m*t.n <= 64*64 || 2*t.m*t.n <= f.mostSums && !f.crowded) && f.wideBits == 0 // the last block holds two parts
 				all = append(all, t)
 				if t.pairs = true; f.multicasts && !transposed && t.n >= t.m {
 					all = append(all, t)

@@ -69,13 +69,16 @@ func connectLocal(groups []*Group, engines []*engine.Device, whyNot error) (err 
 	}
 	if whyNot != nil {
 		f, err := rendezvous.NewFile(len(groups) * size.overPCIe().bytes())
+		if err != nil {
+			return err
+		}
 		defer f.Close()
 		for _, g := range groups {
-			if err == nil {
-				err = g.useHost(f, size.overPCIe(), whyNot)
+			if err := g.useHost(f, size.overPCIe(), whyNot); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	}
 	boxes, offers := make([]*view.Buffer, len(groups)), make([]*view.Buffer, len(groups))
 	for rank, e := range engines {

@@ -56,7 +56,7 @@ func RowMajor(elem reflect.Type, shape []int) (v view.View, bytes int, err error
 // New allocates a row-major array.
 func (d *Device) New(elem reflect.Type, shape []int, zero bool) (view.View, error) {
 	v, bytes, err := RowMajor(elem, shape)
-	if err == nil && d.allocator != nil {
+	if err == nil && d != nil && d.allocator != nil { // newPooled refuses a nil Device
 		v.Buffer, err = d.allocator(bytes, zero)
 	}
 	if err == nil && v.Buffer == nil {

@@ -157,7 +157,8 @@ func partsLanes(op *ir.Op) bool {
 func (l *lowerer) jump(op *ir.Op) {
 	// Where such a branch joins at the same place as the control flow around it, and
 	// that has a way out, ptxas may forget to bring the lanes together. A barrier then hangs.
-	if l.inBlockCode() && op.Target != nil && slices.ContainsFunc(op.Parent.Ops, partsLanes) {
+	// After a return there is none, unless the CTA stays for another block.
+	if l.inBlockCode() && (op.Target != nil || l.source.Blocks().Persistent) && slices.ContainsFunc(op.Parent.Ops, partsLanes) {
 		l.SyncWarp()
 	}
 	switch {

@@ -103,10 +103,14 @@ func (p probe) simulate() ([]byte, error) {
 // onGPU reports false where there is no GPU that can run the probe.
 func (p probe) onGPU(t *testing.T) ([]byte, bool) {
 	t.Helper()
-	gpu, err := cuda.Open(0, "")
+	card, err := cuda.Identify(0)
 	if errors.Is(err, device.ErrAbsent) {
 		return nil, false
 	} else if err != nil {
+		t.Fatal(err)
+	}
+	gpu, err := cuda.Open(card, cmp.Or(map[int]string{90: "sm_90a"}[card.Capability], "sm_80"))
+	if err != nil {
 		t.Fatal(err)
 	}
 	defer gpu.Close()
