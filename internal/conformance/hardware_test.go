@@ -17,6 +17,7 @@ func corpus() suite {
 		batchSuite(),
 		extentSuite(),
 		factorSuite(),
+		scratchSuite(),
 		faultSuite(),
 		joinSuite(),
 		mmaSuite(),

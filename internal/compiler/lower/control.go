@@ -168,7 +168,9 @@ func (l *lowerer) jump(op *ir.Op) {
 		l.Exit(l.targets[op.Target], l.carry(op.Args, op.Target.Results)...)
 	default:
 		if l.endsWithMeeting(op.Target) {
+			busy, multiplied := l.busy, l.multiplied
 			l.freeScratch()
+			l.busy, l.multiplied = busy, multiplied // the code that is lowered next has not passed that barrier
 		}
 		l.Continue(l.targets[op.Target], l.carry(op.Args, op.Target.Regions[0].Params)...)
 	}
