@@ -113,7 +113,7 @@ var passes = []pass{
 	simplify, cse, dce,
 	portable("masks", opt.Masks), cse, prove, simplify, selects, dce,
 	fuse, portable("narrow", opt.Narrow), dce, portable("divide", opt.Divide), cse,
-	portable("addresses", opt.Addresses),
+	portable("addresses", opt.Addresses), portable("distances", opt.Distances),
 	required("marks", func(k plan.Kernel) { opt.DropMarks(k.Func) }, need{"fuse", "Round keeps a product from fusing"}, need{"narrow", "it reads Assume"}),
 	simplify, cse, dce,
 	required("legalize", func(k plan.Kernel) { legalize.Run(k.Func, k.Target) }, need{"simplify", "nothing may fold its result"}),

@@ -75,9 +75,20 @@ func (p *Product) Fills(m, n int) bool {
 
 // Product returns the instruction by which a unit multiplies an a by a b, or nil.
 func (t *Target) Product(unit ir.Unit, a, b, sums ir.Kind) *Product {
-	for i, p := range t.Products {
-		if p.Unit == unit && p.Scales == ir.Invalid && slices.Contains(p.Factors, a) && slices.Contains(p.Factors, b) && slices.Contains(p.Sums, sums) {
-			return &t.Products[i]
+	return t.find(a, b, func(p *Product) bool {
+		return p.Unit == unit && p.Scales == ir.Invalid && slices.Contains(p.Sums, sums)
+	})
+}
+
+// ScaledProduct returns the instruction that multiplies an a by a b under block scales of the given kind, or nil.
+func (t *Target) ScaledProduct(a, b, scales ir.Kind) *Product {
+	return t.find(a, b, func(p *Product) bool { return p.Scales == scales })
+}
+
+func (t *Target) find(a, b ir.Kind, suits func(*Product) bool) *Product {
+	for i := range t.Products {
+		if p := &t.Products[i]; slices.Contains(p.Factors, a) && slices.Contains(p.Factors, b) && suits(p) {
+			return p
 		}
 	}
 	return nil

@@ -23,7 +23,11 @@ func (l *lowerer) poll(op *ir.Op) {
 	l.set(trips, 0, count)
 	l.define(op, l.If(l.Le(l.u32(due), count), func() values {
 		looks := l.masked(l.plus(count, 1), perPeriod-1)
-		l.When(l.is(l.Or(looks, l.lane), 0), l.relayCancel)
+		who := l.lane
+		if l.inBlockCode() { // all warps come here together
+			who = l.thread
+		}
+		l.When(l.is(l.Or(looks, who), 0), l.relayCancel)
 		stop := l.isStopped()
 		if l.inBlockCode() {
 			stop = l.agree(stop, attr.Joint)

@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/gotile/gotile/internal/ir"
@@ -12,6 +13,7 @@ import (
 //
 // The Checks and Loads that open a Map, or a loop in thread code, move too, as those of
 // "i < ends.At(row)" do. They run at least once, so that nothing runs in vain.
+// So do the Checks that open both branches of an If.
 func Hoist(f *ir.Func) bool { return hoistWithin(f.Body) }
 
 func hoistWithin(r *ir.Region) (changed bool) {
@@ -21,6 +23,8 @@ func hoistWithin(r *ir.Region) (changed bool) {
 		}
 		if op.Code == ir.Loop || op.IsScope() {
 			changed = hoistOutOf(op) || changed
+		} else if op.Code == ir.If {
+			changed = hoistOutOfBranches(op) || changed
 		}
 		r.Append(op)
 	}
@@ -43,6 +47,47 @@ func hoistOutOf(owner *ir.Op) (changed bool) {
 		}
 	}
 	return changed
+}
+
+// hoistOutOfBranches appends the Checks that open both, with the scalars that they have in common.
+func hoistOutOfBranches(choice *ir.Op) (changed bool) {
+	x, y := choice.Regions[0], choice.Regions[1]
+	for {
+		xs, ys := untilCheck(x), untilCheck(y)
+		if xs == nil || ys == nil || xs[len(xs)-1].Pos != ys[len(ys)-1].Pos {
+			return changed
+		}
+		for _, op := range xs {
+			twin := slices.IndexFunc(ys, func(other *ir.Op) bool {
+				return op.Code == other.Code && slices.Equal(op.Args, other.Args) && reflect.DeepEqual(op.Attr, other.Attr) && alike(op, other)
+			})
+			if twin < 0 && op.Code == ir.Check {
+				return changed
+			} else if twin < 0 || op.Code != ir.Check && !speculable(op) {
+				continue
+			}
+			for i, v := range ys[twin].Results {
+				ir.Substitute(y.Ops, v, op.Results[i])
+			}
+			x.Ops = slices.DeleteFunc(x.Ops, func(o *ir.Op) bool { return o == op })
+			y.Ops = slices.DeleteFunc(y.Ops, func(o *ir.Op) bool { return o == ys[twin] })
+			ys, changed = slices.Delete(ys, twin, twin+1), true
+			choice.Parent.Append(op)
+		}
+	}
+}
+
+// untilCheck returns the Ops of r up to a Check that comes soon, and after no other effect, or nil.
+func untilCheck(r *ir.Region) []*ir.Op {
+	const soon = 64
+	for i, op := range r.Ops[:min(len(r.Ops), soon)] {
+		if op.Code == ir.Check {
+			return slices.Clone(r.Ops[:i+1])
+		} else if len(op.Regions) > 0 || op.OwnEffect() != ir.Pure {
+			break
+		}
+	}
+	return nil
 }
 
 // onlyReads reports whether loop neither changes memory nor waits for others to change it.

@@ -3,7 +3,7 @@
 //
 //   - At both levels of the IR: Simplify, CSE, DCE, Prove, Selects and Fuse.
 //   - At tile level: Hoist and Unmask, and for the bodies of Threads, Unroll, Checks and Widen.
-//   - At thread level: Masks, Narrow, Divide and Addresses.
+//   - At thread level: Masks, Narrow, Divide, Addresses and Distances.
 //
 // Package compiler gives their order.
 package opt

@@ -14,7 +14,7 @@ func TestPassesInAnyOrderKeepMeaning(t *testing.T) {
 		run  func(*ir.Func) bool
 	}{
 		{"simplify", Simplify}, {"dce", DCE}, {"cse", CSE}, {"hoist", Hoist}, {"selects", Selects}, {"prove", Prove},
-		{"narrow", Narrow}, {"divide", Divide}, {"addresses", Addresses}, {"masks", Masks}, {"fuse", Fuse},
+		{"narrow", Narrow}, {"divide", Divide}, {"addresses", Addresses}, {"distances", Distances}, {"masks", Masks}, {"fuse", Fuse},
 	}
 	applied := map[string]bool{}
 	for seed := range irtest.Seeds(200) {

@@ -133,8 +133,8 @@ func (g *generator) masked(t typ, s shape, x string) string {
 	if len(g.loops) > 0 && g.loops[len(g.loops)-1].variable.small {
 		step = text(g.loops[len(g.loops)-1].variable.name)
 	}
-	return f("tile.MapIndex(%[1]s, func(v %[2]s, at tile.Coord) (zero %[2]s) {\nif %[3]s*%[4]d+at[1] %[5]s %[6]s*%[7]d%[8]s {\nreturn zero\n}\nreturn v\n})",
-		x, t, step(), s[1], pick(g, ">", ">=", "<"), g.small(), pick(g, s[0], s[1], 23), pick(g, "+at[0]", "+at[0]", "", "-1"))
+	return f("tile.MapIndex(%[1]s, func(v %[2]s, at tile.Coord) (zero %[2]s) {\nif %[3]s*%[4]d+at[1]%[9]s %[5]s %[6]s*%[7]d%[8]s {\nreturn zero\n}\nreturn v\n})",
+		x, t, step(), s[1], pick(g, ">", ">=", "<"), g.small(), pick(g, s[0], s[1], 23), pick(g, "+at[0]", "+at[0]", "", "-1"), pick(g, "", "", "-at[0]"))
 }
 
 // rearranged makes a tile from the elements of others.

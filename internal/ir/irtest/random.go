@@ -70,6 +70,8 @@ func (g *generator) statements(n, depth int) {
 			g.store(g.value(g.kind(), 3))
 		case g.r.IntN(4) == 0:
 			g.masks()
+		case g.r.IntN(4) == 0:
+			g.differences()
 		}
 	}
 }
@@ -80,6 +82,19 @@ func (g *generator) masks() {
 	x, y := g.value(pick(g.r, k, ir.U8, ir.U32), 1), g.value(k, 1)
 	for range 5 {
 		g.store(g.Binary(code, g.Convert(k, g.Binary(pick(g.r, ir.Add, ir.Add, ir.Xor), x, g.Int(x.Kind(), g.r.IntN(40)-8))), y))
+	}
+}
+
+// differences stores those of two columns and two rows.
+func (g *generator) differences() {
+	k := pick(g.r, integers...)
+	two := func() []*ir.Value {
+		x := g.value(pick(g.r, k, ir.U8, ir.I32), 1)
+		return []*ir.Value{g.Convert(k, x), g.Convert(k, g.Binary(pick(g.r, ir.Add, ir.Or), x, g.Int(x.Kind(), g.r.IntN(40)-8)))}
+	}
+	rows := two()
+	for _, column := range two() {
+		g.store(g.Add(g.Sub(column, rows[0]), g.Mul(g.Sub(column, rows[1]), g.Int(k, 3))))
 	}
 }
 

@@ -23,7 +23,7 @@ func HoldFactors(k plan.Kernel) (changed bool) {
 			}
 			if free < 0 {
 				peak, _ := plan.NewPressure().Peak(k.Code())
-				free = max(0, k.TileRegisters()-peak)
+				free = max(0, k.TileRegisters()-peak-addressRegisters(loop))
 			}
 			held := v.Type.InRegisters(plan.FactorLayout(op, i))
 			registers := held.PerThread() * v.Kind().Size() / 4
@@ -41,4 +41,17 @@ func HoldFactors(k plan.Kernel) (changed bool) {
 		}
 	}
 	return changed
+}
+
+// addressRegisters is what a loop's reads of factors take beyond those of three, for which scalars have room. Under a swizzle each has several addresses.
+func addressRegisters(loop *ir.Op) int {
+	reads := -3
+	for _, op := range loop.Regions[0].Collect(ir.MMA) {
+		for _, v := range op.Args[:2] {
+			if plan.RootOf(v).Is(ir.Consume) {
+				reads++
+			}
+		}
+	}
+	return 8 * max(reads, 0)
 }

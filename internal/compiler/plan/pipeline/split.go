@@ -21,7 +21,7 @@ func Split(k plan.Kernel) (changed bool) {
 		}
 		known := knownAtTop(body)
 		at := slices.IndexFunc(body.Ops, func(op *ir.Op) bool {
-			return op.Code == ir.If && known(op.Args[0]) && op.Effect() == ir.Pure && len(op.Results) > 0 && op.Result().Type.Tile &&
+			return op.Code == ir.If && known(op.Args[0]) && onlyComputes(op) && len(op.Results) > 0 && op.Result().Type.Tile &&
 				!op.Holds(ir.MMA) && op.Regions[0].IsStraight() && op.Regions[1].IsStraight()
 		})
 		if at >= 0 {
@@ -32,6 +32,12 @@ func Split(k plan.Kernel) (changed bool) {
 	}
 	k.Replace(with)
 	return changed
+}
+
+// onlyComputes reports whether the branches of an If have no effects, but for the lookups of Maps.
+func onlyComputes(choice *ir.Op) bool {
+	hasEffect := func(op *ir.Op) bool { return op.Code != ir.Map && op.Target != choice && op.Effect() != ir.Pure }
+	return !slices.ContainsFunc(slices.Concat(choice.Regions[0].Ops, choice.Regions[1].Ops), hasEffect)
 }
 
 // forbidsCopy reports whether op is too large to copy, or has an identity.

@@ -52,6 +52,7 @@ func (p *poller) loop(loop *ir.Op, inner int64, blockCode bool) (unpolled int64)
 		return trips * max(inner, 1)
 	case trips <= math.MaxUint32 && blockCode && p.specialized:
 		// Roles must all leave together, which costs more. So the extents of arrays are taken as a bound here.
+		return usualTrips
 	case counted && c.IsPlain() && !blockCode && inner == 0:
 		pollBetweenStretches(p.Kernel, loop, c)
 	case blockCode && inner == 0 && loop.Holds(ir.MMA):
@@ -70,6 +71,9 @@ func poll(b *ir.Builder, loop *ir.Op, trips int) {
 
 // stretch is the most trips that a loop makes with no Poll.
 const stretch = 1 << 12
+
+// usualTrips is what a loop that an extent bounds counts for in the loop around it. A Poll in each trip of that would drain the channels.
+const usualTrips = 64
 
 // nest moves a loop's body into a new one, which it returns, with a Builder for the empty body of the old.
 // The new loop starts from the old one's parameters, and is to end with their next values.
