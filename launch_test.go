@@ -2,6 +2,7 @@ package gotile_test
 
 import (
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -265,6 +266,25 @@ func TestBadLaunches(t *testing.T) {
 		check(t, dev.Run(withField[tile.Array[int]]{}), dev.Run(&lostHints{}), dev.Run(poke{a, 0, 2}))
 		gotiletest.Equal(t, a, []int32{2})
 	})
+}
+
+// fewestAllocations is what every call of f allocates. A mean would vary: under the race detector, a sync.Pool drops items at random.
+func fewestAllocations(f func()) float64 {
+	fewest := math.Inf(1)
+	for range 200 {
+		fewest = min(fewest, testing.AllocsPerRun(1, f))
+	}
+	return fewest
+}
+
+func TestLaunchLeavesItsKernelOnTheStack(t *testing.T) {
+	dev := gotiletest.Open(t, "cpu")
+	none := gotiletest.New[int32](t, dev, 0)
+	k := axpy{none, none, 1, 64}
+	boxed := tile.Kernel(k)
+	if got, want := fewestAllocations(func() { dev.Launch(k) }), fewestAllocations(func() { dev.Launch(boxed) }); got > want {
+		t.Errorf("a launch allocates %v times, and %v with a kernel that is on the heap", got, want)
+	}
 }
 
 func TestLaunchAllocatesNothing(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"go/token"
 )
 
-// Command is a *Launch, *Native, *Copy, *Upload, *Move, *Zero or Graph.
+// Command is a *Launch, *Native, *Call, *Copy, *Upload, *Move, *Zero or Graph.
 type Command any
 
 // Launch runs a grid of CTAs. It has the bytes of each parameter of the entry.
@@ -27,6 +27,10 @@ type Native struct {
 	ID  uint32 // names it in a Failure
 	Run func(context.Context) error
 }
+
+// Call has another library queue work, which may wait for other processes, on the stream with the given handle.
+// On the host, it is called in its turn, and does the work itself.
+type Call struct{ Queue func(stream uintptr) error }
 
 // Failure is the error of the first of some commands that have failed on the host.
 type Failure struct {

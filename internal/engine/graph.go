@@ -69,6 +69,9 @@ func (r *Recorder) SyncContext(context.Context) error { return r.Sync() }
 func (r *Recorder) Launch(k tile.Kernel) error {
 	copied := standInFor(k)
 	defer copied.release()
+	if c, ok := copied.kernel.(Call); ok {
+		return r.add([]step{{command: c.Command}}, c.Buffers, c.Buffers, 0)
+	}
 	l, err := r.device.enterWith(copied.kernel)
 	if err != nil {
 		return err

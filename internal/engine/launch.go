@@ -34,6 +34,9 @@ func (l *launch) blocks() int { return l.counts[0] * l.counts[1] * l.counts[2] }
 func (s *Stream) Launch(k tile.Kernel) error {
 	copied := standInFor(k)
 	defer copied.release()
+	if c, ok := copied.kernel.(Call); ok {
+		return s.call(c)
+	}
 	l, err := s.device.enterWith(copied.kernel)
 	if err != nil {
 		return err

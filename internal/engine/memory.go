@@ -71,7 +71,7 @@ func (d *Device) adopt(m device.Memory, peers []*Device) *view.Buffer {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.allocations[a] = true
-	runtime.AddCleanup(b, (*allocation).unreachable, a)
+	runtime.AddCleanup(b, (*allocation).freeInBackground, a)
 	return b
 }
 
@@ -83,8 +83,8 @@ func counted(m device.Memory) int64 {
 	return 0
 }
 
-// unreachable is the cleanup of a's Buffer.
-func (a *allocation) unreachable() {
+// freeInBackground is also the cleanup of a's Buffer.
+func (a *allocation) freeInBackground() {
 	if a.released.Load() {
 		return
 	}
@@ -141,10 +141,13 @@ func (a *allocation) hold(user *Stream) error {
 }
 
 func (a *allocation) drop() error {
-	if a.holds.Add(-1) == 0 && a.freed.Load() {
-		return a.release(false)
+	if a.holds.Add(-1) != 0 || !a.freed.Load() {
+		return nil
+	} else if a.memory.Origin == device.Shared { // a peer's stream that has used it may be waiting for the caller's next launch
+		a.freeInBackground()
+		return nil
 	}
-	return nil
+	return a.release(false)
 }
 
 // free releases a now, or else at its last drop. It may be called again.

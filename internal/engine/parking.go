@@ -44,6 +44,6 @@ func (s *Stream) handOver() {
 		a.releasing.Lock()
 		a.fenced = append(a.fenced, s)
 		a.releasing.Unlock()
-		a.unreachable()
+		a.freeInBackground()
 	}
 }

@@ -85,7 +85,7 @@ func (d *Device) Reclaim() error {
 func Discard(b *view.Buffer) {
 	a := allocationOf(b)
 	a.freed.Store(true)
-	a.unreachable()
+	a.freeInBackground()
 }
 
 // Excuse gives the error for uses of b once it is freed.
@@ -96,6 +96,9 @@ func (d *Device) Check(b *view.Buffer) error { return allocationOf(b).usableOn(d
 
 // Load compiles and loads k, as its first launch would.
 func (d *Device) Load(k tile.Kernel) error {
+	if _, ok := k.(Call); ok {
+		return nil
+	}
 	l, err := d.enterWith(k)
 	if err != nil {
 		return err

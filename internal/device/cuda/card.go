@@ -23,16 +23,17 @@ func Identify(ordinal int) (Card, error) {
 	} else if ordinal >= count {
 		return Card{}, fmt.Errorf("there is no GPU %d: the driver sees %d, counted from 0", ordinal, count)
 	}
-	var handle, version int32
+	var version int32
 	var name [256]byte
+	handle, err := cardAt(ordinal)
 	if err := errors.Join(
+		err,
 		cuDriverGetVersion.call(uintptr(unsafe.Pointer(&version))),
-		cuDeviceGet.call(uintptr(unsafe.Pointer(&handle)), uintptr(ordinal)),
-		cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), uintptr(handle)),
+		cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)-1), handle),
 	); err != nil {
 		return Card{}, brokenDriver(err)
 	}
-	c := Card{Ordinal: ordinal, Name: goString(&name[0]), CUDA: int(version), handle: uintptr(handle)}
+	c := Card{Ordinal: ordinal, Name: goString(&name[0]), CUDA: int(version), handle: handle}
 	c.Capability = 10*c.attribute(attrMajor) + c.attribute(attrMinor)
 	return c, nil
 }

@@ -47,6 +47,8 @@ func (s *stream) Do(c device.Command) error {
 		return s.run(c, c.Waits)
 	case *graph:
 		return s.run(c, c.waits)
+	case *device.Call:
+		return s.run(c, true)
 	case *device.Upload:
 		return s.upload(c)
 	}
@@ -60,7 +62,7 @@ func (s *stream) doEach(commands []device.Command) (err error) {
 	return err
 }
 
-// run queues a launch or a graph.
+// run queues a launch, a graph or a call.
 func (s *stream) run(c device.Command, waits bool) (err error) {
 	// A stream knows its context, so a launch can save a call into the driver.
 	_, direct := c.(*device.Launch)
@@ -91,6 +93,8 @@ func (v *visit) do(c device.Command, stream uintptr) error {
 	switch c := c.(type) {
 	case *device.Launch:
 		return v.launch(c, stream, c.Early)
+	case *device.Call:
+		return c.Queue(stream)
 	case *device.Copy:
 		return copyRun(c.Host, c.Device.Address, c.ToHost, stream)
 	case *device.Move:

@@ -34,7 +34,9 @@ type graph struct {
 func (g *gpu) NewGraph(commands []device.Command) (device.Graph, error) {
 	made := &graph{gpu: g}
 	for _, c := range commands {
-		if l, ok := c.(*device.Launch); ok {
+		if _, ok := c.(*device.Call); ok {
+			made.waits = true
+		} else if l, ok := c.(*device.Launch); ok {
 			made.waits = made.waits || l.Waits
 			if l.Module.(*Module).inAnnex() {
 				made.loose = commands

@@ -118,12 +118,13 @@ func (g *gpu) NewCommID() (id CommID, err error) {
 
 // Comm is an NCCL communicator. Each call on it goes on in the background while Busy says so, and is
 // only then queued. But NCCL_COMM_BLOCKING, also from a file of NCCL's, overrides that: any call may then
-// wait for other ranks. So it has a stream of its own, which is there for as long as a call may take.
+// wait for other ranks. So it has streams of its own, which are there for as long as a call may take.
 // The operations take device addresses. All but Wait are for one thread, since NCCL keeps state with it.
 type Comm struct {
 	*gpu
 	queue          device.Stream
-	handle, stream uintptr
+	handle, stream uintptr // calls go to that of queue, or else to side
+	side, event    uintptr // which may be captured, so that nothing else may ask about them
 	size           int
 }
 
@@ -135,6 +136,13 @@ func (g *gpu) NewComm(id CommID, rank, size int) (*Comm, error) {
 	}
 	defer g.enter().leave()
 	c := &Comm{gpu: g, queue: queue, stream: queue.Handle(), size: size}
+	if c.side, err = g.takeStream(); err == nil {
+		c.event, err = g.newEvent()
+	}
+	if err != nil {
+		c.Abort()
+		return nil, err
+	}
 	config := &commConfig{size: unsafe.Sizeof(commConfig{}), magic: 0xcafebeef, version: 21400, blocking: 0}
 	if err := ncclError("start", nccl.initRank(&c.handle, int32(size), id, int32(rank), config)); err != nil {
 		c.Abort() // which takes a handle of 0
@@ -143,7 +151,23 @@ func (g *gpu) NewComm(id CommID, rank, size int) (*Comm, error) {
 	return c, nil
 }
 
-// Wait returns when the calls that are queued have run.
+// Fork puts the calls from here to Join after the work of a stream, which may be one that is being captured.
+func (c *Comm) Fork(stream uintptr) error {
+	c.stream = c.side
+	return c.order(stream, c.side)
+}
+
+// Join puts that stream's later work after those calls, which are no longer Busy.
+func (c *Comm) Join(stream uintptr) error {
+	c.stream = c.queue.Handle()
+	return c.order(c.side, stream)
+}
+
+func (c *Comm) order(first, second uintptr) error {
+	return cmp.Or(c.record(c.event, first), c.call(cuStreamWaitEvent, second, c.event, 0))
+}
+
+// Wait returns when the other calls that are queued have run.
 func (c *Comm) Wait() error { return c.queue.Wait() }
 
 // Busy says whether the last call is still under way, or why the communicator has failed.
@@ -158,18 +182,25 @@ func (c *Comm) Busy() (bool, error) {
 func (c *Comm) Abort() {
 	defer c.enter().leave()
 	nccl.abort(c.handle)
-	c.queue.Close()
+	c.closeStreams()
 }
 
-// Close ends an idle c, once it has sent what other ranks still wait for. It may wait for those of this machine.
+func (c *Comm) closeStreams() {
+	c.queue.Close()
+	c.call(cuEventDestroy, c.event)
+	c.call(cuStreamDestroy, c.side)
+}
+
+// Close ends c, once it has sent what other ranks still wait for. It may wait for those of this machine.
+// Like Abort, it returns only when no graph has a call of c's.
 func (c *Comm) Close() {
-	if busy, err := c.Busy(); busy || err != nil {
-		c.Abort() // NCCL would refuse, and leave this thread inside a group of calls
+	if busy, err := c.Busy(); busy || err != nil || c.anyStream((*stream).waiting) {
+		c.Abort() // NCCL would refuse, and leave this thread inside a group of calls, or would wait for ever
 		return
 	}
 	defer c.enter().leave()
 	nccl.destroy(c.handle)
-	c.queue.Close()
+	c.closeStreams()
 }
 
 // AllReduce sums count elements.

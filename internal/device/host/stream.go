@@ -182,6 +182,8 @@ func (d *Device) stepOf(c device.Command) step {
 	case *device.Native:
 		own := *c
 		return func(ctx context.Context, s *stream) { s.note(own.ID, own.Run(ctx)) }
+	case *device.Call:
+		return func(context.Context, *stream) { c.Queue(0) } // the library reports its failures, as it must on a GPU
 	case *device.Launch:
 		own := *c
 		own.Params = make([][]byte, len(c.Params))
