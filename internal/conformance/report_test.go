@@ -55,6 +55,9 @@ func TestReport(t *testing.T) {
 	}
 
 	cases := slices.DeleteFunc(corpus(), func(c testCase) bool { return !wanted.MatchString(c.name) })
+	if len(cases) == 0 {
+		t.Fatalf("no case matches %q", *reportCases)
+	}
 	var passed, skipped atomic.Int32
 	t.Run("cases", func(t *testing.T) {
 		for _, c := range cases {

@@ -82,6 +82,11 @@ func (r request) judge() verdict {
 
 // run returns the bytes that a path's kernel writes.
 func run(path paths.Path, d *engine.Device, patience time.Duration) (_ []byte, err error) {
+	defer func() {
+		if err != nil {
+			recover() // Make cannot go on from an upload that failed, as on a full card
+		}
+	}()
 	kernel, out := path.Make(d.Info().Multiprocessors, func(data []byte, rows int) tile.Array[uint8] {
 		v, made := d.New(reflect.TypeFor[uint8](), []int{rows, len(data) / rows}, false)
 		if err = cmp.Or(err, made); err != nil {
@@ -98,14 +103,22 @@ func run(path paths.Path, d *engine.Device, patience time.Duration) (_ []byte, e
 	// SyncContext would first try to cancel, which a hung card may not allow.
 	done := make(chan error, 1)
 	go func() { done <- d.Main().Sync() }()
-	select {
-	case err = <-done:
-	case <-time.After(patience):
-		err = context.DeadlineExceeded
-	}
-	if err != nil {
+	if err := await(done, patience); err != nil {
 		return nil, err
 	}
 	v, written := engine.ViewOf(out), make([]byte, out.Len())
 	return written, engine.Copy(&v, 1, written, engine.ToHost)
+}
+
+// await waits in short steps, so that a spell in which the process is suspended, as by Ctrl-Z, is not taken for a hang.
+func await(done <-chan error, patience time.Duration) error {
+	const steps = 100
+	for range steps {
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(patience / steps):
+		}
+	}
+	return context.DeadlineExceeded
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"log/slog"
 	"os"
+	"os/exec"
 	"regexp"
 	"runtime"
 	"strings"
@@ -66,6 +67,28 @@ func TestPathsAreRightAndReachTheNewInstructions(t *testing.T) {
 				t.Errorf("no path of %s has %s", target, instruction)
 			}
 		}
+	}
+}
+
+func TestAFailedUploadGivesItsOwnCause(t *testing.T) {
+	d := open(t, "sim:"+portable)
+	d.Close()
+	if _, err := run(paths.All()[0], d, lifetime); err == nil || !strings.Contains(err.Error(), "is closed") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestBeingSuspendedIsNoHang(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux")
+	}
+	toolstest.Need(t, "sh", "sleep")
+	done := make(chan error, 1)
+	go func() {
+		done <- exec.Command("sh", "-c", "kill -STOP $PPID; sleep 2; kill -CONT $PPID; sleep 0.1").Run()
+	}()
+	if err := await(done, 2*time.Second); err != nil {
+		t.Error(err)
 	}
 }
 
