@@ -2,9 +2,12 @@ package peer
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"time"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
@@ -48,16 +51,21 @@ func (c *call) details() string {
 	case meeting:
 		return ""
 	case broadcast:
-		return fmt.Sprintf("[%v] with shape %v from rank %d", c.src.elem, c.src.Shape(), c.root)
+		return fmt.Sprintf("%s from rank %d", describe(c.src.elem, c.src.Shape()), c.root)
 	}
-	return fmt.Sprintf("[%v] with shape %v", c.src.elem, c.src.Shape())
+	return describe(c.src.elem, c.src.Shape())
+}
+
+// describe has the size of an element, since types of two packages or two builds may share a name.
+func describe(elem reflect.Type, shape []int) string {
+	return fmt.Sprintf("[%v] with shape %v and %d-byte elements", elem, shape, elem.Size())
 }
 
 // A transport carries out calls that are checked.
 type transport interface {
-	// prepare comes before the ranks' agreement on a call that blocks, and run after it.
-	prepare(c call) (run func() error, err error)
-	queue(q gotile.Queue, c call) error
+	launchesOf(c *call) ([]tile.Kernel, error)
+	// sever has the rank's collectives fault if they wait for another rank, and reports whether it could.
+	sever() bool
 	// close gives up the transport's memory. It waits for nothing.
 	close()
 }
@@ -66,10 +74,43 @@ func (g *Group) run(c call) error {
 	run := func() error { return nil }
 	return g.together(string(c.kind), c.details(), func() (err error) {
 		if err = g.check(&c); err == nil && !c.empty() && g.ended() == nil {
-			run, err = g.transport.prepare(c)
+			run, err = g.prepare(c)
 		}
 		return err
 	}, func() error { return g.abandon(run()) })
+}
+
+// grace is for a rank that leaves once its own kernel is done, a moment before this one's has heard from all.
+const grace = time.Second
+
+// prepare comes before the ranks' agreement on a call that blocks, and what it returns after. It loads the kernels,
+// since later that would have to wait for those of the ranks on the same GPU, which wait for this one's.
+func (g *Group) prepare(c call) (func() error, error) {
+	kernels, err := g.transport.launchesOf(&c)
+	for _, k := range kernels {
+		err = cmp.Or(err, g.engine().Load(k))
+	}
+	return func() error {
+		if err := launchAll(g.device, kernels); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithCancelCause(context.Background())
+		defer cancel(nil)
+		giveUp := func() {
+			if ctx.Err() == nil && !g.transport.sever() {
+				cancel(g.ended())
+			}
+		}
+		defer context.AfterFunc(g.member.Over(), func() { time.AfterFunc(grace, giveUp) })()
+		return g.endIfGivenUp(g.device.SyncContext(ctx))
+	}, err
+}
+
+func launchAll(q gotile.Queue, kernels []tile.Kernel) (err error) {
+	for i := 0; i < len(kernels) && err == nil; i++ {
+		err = q.Launch(kernels[i])
+	}
+	return err
 }
 
 func (g *Group) queue(q gotile.Queue, c call) (err error) {
@@ -79,9 +120,11 @@ func (g *Group) queue(q gotile.Queue, c call) (err error) {
 	case q == nil || q.Device() != g.device:
 		err = errors.New("the queue is not of the rank's device")
 	default:
+		var kernels []tile.Kernel
 		if err = cmp.Or(g.ended(), g.check(&c)); err == nil {
-			err = g.transport.queue(q, c)
+			kernels, err = g.transport.launchesOf(&c)
 		}
+		err = cmp.Or(err, launchAll(q, kernels))
 	}
 	if err != nil {
 		return fmt.Errorf("peer: %sAsync: %w", c.kind, err)

@@ -41,6 +41,32 @@ func TestAKernelWaitsForARankThatHasLeft(t *testing.T) {
 	}
 }
 
+func TestARankLeavesAsACallGoesOn(t *testing.T) {
+	for _, name := range []string{"cpu", "sim"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			served, abandoned := local(t, name, 2), local(t, name, 2)
+			left, told := make(chan bool), make(chan bool)
+			served[1].Stall(func() {}, func() { <-left; time.Sleep(peer.Grace + 200*time.Millisecond) })
+			abandoned[0].Stall(func() { go abandoned[0].Close(); <-told }, func() {})
+			onEach(t, append(served, abandoned...), func(g *peer.Group) error {
+				a := must(gotile.FromSlice(g.Device(), []int{1}))
+				switch err := peer.AllReduce(g, a); g {
+				case served[0]:
+					defer close(left)
+					return errors.Join(err, g.Close())
+				case served[1]:
+					return expect("the rank that is slow to finish", err, a, func(int) int { return 2 })
+				case abandoned[1]:
+					defer close(told)
+					return errors.Join(refused(err, "rank 0 has closed"), usable(g.Device()))
+				}
+				return nil
+			})
+		})
+	}
+}
+
 func TestKernelsWaitForEachOther(t *testing.T) {
 	for _, name := range gotiletest.Devices() {
 		onEach(t, local(t, name, 2), func(g *peer.Group) error {
@@ -133,6 +159,25 @@ func nothingIsKept(g *peer.Group) error {
 		return errors.New("arrays that are freed or unreachable stay")
 	}
 	return g.Barrier()
+}
+
+func TestFreeWaitsForNoRank(t *testing.T) {
+	onDevices(t, func(t *testing.T, name string) {
+		groups, _ := warm(t, name, 2, 20*time.Second)
+		waiting := make(chan bool)
+		onEach(t, groups, func(g *peer.Group) error {
+			dev, peers := g.Device(), must(peer.Symmetric[int](g, 2))
+			err := errors.Join(dev.Launch(greet{Peers: peers, Rank: g.Rank()}), g.Barrier())
+			if g.Rank() == 0 {
+				err = errors.Join(err, peer.BarrierAsync(dev, g))
+				close(waiting)
+			} else {
+				<-waiting
+				err = errors.Join(err, gotile.Free(peers[1]), peer.BarrierAsync(dev, g))
+			}
+			return errors.Join(err, dev.Sync())
+		})
+	})
 }
 
 func TestLocalMemoryGoesBack(t *testing.T) {

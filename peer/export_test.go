@@ -1,11 +1,14 @@
 package peer
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/engine"
+	"github.com/gotile/gotile/tile"
 )
 
 // SetTimeout lets a test wait long for its ranks to start, and briefly for one that it stops.
@@ -45,6 +48,25 @@ func SetChannels(t *testing.T, n int) {
 	old := hostChannels
 	hostChannels = n
 	t.Cleanup(func() { hostChannels = old })
+}
+
+// Grace is how long a call that blocks goes on waiting for other ranks, once the group is over.
+const Grace = grace
+
+// Stall has the queue of a rank on cpu or sim call before and after around each collective.
+func (g *Group) Stall(before, after func()) { g.transport = stalled{g.transport, before, after} }
+
+type stalled struct {
+	transport
+	before, after func()
+}
+
+func (s stalled) launchesOf(c *call) ([]tile.Kernel, error) {
+	step := func(f func()) []tile.Kernel {
+		return []tile.Kernel{engine.Call{Command: &device.Call{Queue: func(uintptr) error { f(); return nil }}}}
+	}
+	kernels, err := s.transport.launchesOf(c)
+	return slices.Concat(step(s.before), kernels, step(s.after)), err
 }
 
 // CheckQueues is what Local asks of the ranks on one GPU.

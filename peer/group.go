@@ -9,10 +9,9 @@
 // (or $GOTILE_PEER_TIMEOUT, such as "10m"), the others get an error and the group is over.
 // A call that is waiting for the rank's kernels then ends them.
 //
-// The functions whose names end in Async only queue their collective, as one launch, and can be captured.
+// The functions whose names end in Async only queue their collective, and can be captured.
 // A rank's collectives must run one after another, in the same order as the other ranks'. If ranks
 // disagree or one is late, the queue's Sync returns a Fault, and so it does for every later collective.
-// Between machines these functions wait, as the others do, and cannot be captured.
 package peer
 
 import (
@@ -133,6 +132,8 @@ func (g *Group) endIfGivenUp(err error) error {
 		switch strings.TrimPrefix(f.Message, diag.Panic) {
 		case lateText:
 			return g.abandon(fmt.Errorf("rank %d did not arrive within %v: %w", f.Thread, g.timeout, err))
+		case severedText:
+			return errors.Join(g.ended(), err)
 		case unsignalledText, mismatchedText, interruptedText:
 			return g.abandon(err)
 		}

@@ -75,8 +75,6 @@ func unmapped(g *peer.Group, why string) error {
 	return refused(err, "cannot map each other's memory", why)
 }
 
-func isLast(g *peer.Group) bool { return g.Rank() == g.Size()-1 }
-
 // In each role the last rank ends with no Close.
 var roles = map[string]struct {
 	join func(*gotile.Device) (*peer.Group, error)
@@ -96,8 +94,10 @@ var roles = map[string]struct {
 		return errors.Join(unmapped(g, why), mistakes(g), collectives(g), replays(g), long(g), dies(g))
 	}},
 	"network": {peer.Join, func(g *peer.Group) error {
-		return errors.Join(unmapped(g, "several machines"), mistakes(g), collectives(g), dies(g))
+		return errors.Join(unmapped(g, "several machines"), mistakes(g), collectives(g), replays(g), dies(g))
 	}},
+	"disagree": {peer.Join, disagrees},
+	"stood-up": {peer.Join, isStoodUp},
 	"late": {peer.Join, func(g *peer.Group) error {
 		err := g.Barrier()
 		if g.SetTimeout(500 * time.Millisecond); isLast(g) {
@@ -205,8 +205,9 @@ func TestMachines(t *testing.T) {
 		role     string
 		size     int
 		blocking string
-	}{{"network", 2, ""}, {"network", 4, ""}, {"late", 2, ""}, {"network", 2, "1"}, {"late", 2, "1"}, {"absent", 2, "1"}} {
+	}{{"network", 2, ""}, {"network", 4, ""}, {"late", 2, ""}, {"disagree", 2, ""}, {"stood-up", 2, ""}, {"network", 2, "1"}, {"late", 2, "1"}, {"absent", 2, "1"}} {
 		t.Run(fmt.Sprint(c.role, "/", c.size, "/blocking=", c.blocking), func(t *testing.T) {
+			t.Parallel()
 			env := []string{"GOTILE_PEER_SECRET=ours", "NCCL_COMM_BLOCKING=" + c.blocking}
 			ranktest.Job{Role: c.role, Device: gpu, Size: c.size, Apart: true, Env: env}.Spawn(t)
 		})

@@ -7,7 +7,7 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-//go:embed kernels.go signals.go channel.go exchange.go crew.go
+//go:embed kernels.go signals.go channel.go exchange.go crew.go watch.go
 var source embed.FS
 
 func init() { gotile.Register(source) }

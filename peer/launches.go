@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/internal/engine"
 	"github.com/gotile/gotile/internal/view"
 	"github.com/gotile/gotile/tile"
 )
@@ -14,7 +15,7 @@ func (m *mail) launchesOf(c *call) (kernels []tile.Kernel, err error) {
 	box := m.mailbox
 	box.flags.rank, box.flags.timeout = m.rank, int64(m.timeout)
 	if c.empty() {
-		return []tile.Kernel{barrier{box, c.hash()}}, nil
+		return m.appendAudited(nil, barrier{box, c.hash()}), nil
 	}
 	dst, src, r := c.dst, c.src, m.routeOf(c)
 	if !src.contiguous() || dst.contiguous() && overlaps(dst, src) && !r.inPlace(dst, src) {
@@ -31,10 +32,18 @@ func (m *mail) launchesOf(c *call) (kernels []tile.Kernel, err error) {
 		}
 	}
 	p, number := m.planFor(c, r, dst, src)
-	if kernels = append(kernels, number.exchange(box, p, dst.flat(number.size), src.flat(number.size), m.onCPU())); dst.Buffer != c.dst.Buffer {
+	kernels = m.appendAudited(kernels, number.exchange(box, p, dst.flat(number.size), src.flat(number.size), m.onCPU()))
+	if dst.Buffer != c.dst.Buffer {
 		kernels = append(kernels, mover(c.dst, dst))
 	}
 	return kernels, nil
+}
+
+func (m *mail) appendAudited(kernels []tile.Kernel, collective tile.Kernel) []tile.Kernel {
+	if m.audit == nil {
+		return append(kernels, collective)
+	}
+	return append(kernels, collective, m.audit)
 }
 
 // overlaps takes contiguous arrays.
@@ -46,16 +55,21 @@ func overlaps(a, b operand) bool {
 // scratch is kept from call to call, since a Free behind a kernel that waits would hold up one more of the GPU's hardware queues.
 type scratch struct{ buffer atomic.Pointer[view.Buffer] }
 
-// like leaves room to grow. What is outgrown is collected, once no graph has it.
-func (s *scratch) like(d *gotile.Device, o operand) (operand, error) {
+// bytes leaves room to grow. What is outgrown is collected, once no graph has it.
+func (s *scratch) bytes(d *gotile.Device, n int) (tile.Array[byte], error) {
 	b := s.buffer.Load()
-	if b == nil || b.Bytes < o.bytes() {
-		a, err := gotile.Empty[byte](d, o.bytes()+o.bytes()/4)
+	if b == nil || b.Bytes < n {
+		a, err := gotile.Empty[byte](d, n+n/4)
 		if err != nil {
-			return o, err
+			return a, err
 		}
 		b = bufferOf(a)
 		s.buffer.Store(b)
 	}
-	return o.packedIn(b), nil
+	return engine.ArrayOf[byte](flat(b, 0, n, 1)), nil
+}
+
+func (s *scratch) like(d *gotile.Device, o operand) (operand, error) {
+	a, err := s.bytes(d, o.bytes())
+	return o.packedIn(bufferOf(a)), err
 }

@@ -17,6 +17,8 @@ type communicator interface {
 	AllToAll(to, from uint64, bytes int) error
 	Broadcast(to, from uint64, bytes, root int) error
 	AllReduce(to, from uint64, count int, t cuda.SumType) error
+	Fork(stream uintptr) error
+	Join(stream uintptr) error
 	Busy() (bool, error)
 	Wait() error
 	Abort()
@@ -34,14 +36,16 @@ type link struct {
 
 type request struct {
 	call    func(communicator) error
-	release func() // once NCCL can no longer touch the call's memory
+	then    func(communicator) error // if set, it follows once the call is queued, and nothing waits for that to run
+	release func()                   // if set, once NCCL can no longer touch the call's memory
 	done    chan struct{}
 }
 
 // patience is how long a group that is over waits for NCCL, which may itself wait for other ranks.
 var patience = 5 * time.Second
 
-func newLink(start func() (communicator, error)) *link {
+// newLink calls sever before it ends the communicator.
+func newLink(start func() (communicator, error), sever func()) *link {
 	l, ended := &link{requests: make(chan request)}, make(chan struct{})
 	l.over, l.end = context.WithCancelCause(context.Background())
 	l.linger = sync.OnceFunc(func() {
@@ -56,7 +60,7 @@ func newLink(start func() (communicator, error)) *link {
 		if comm, err := start(); err != nil {
 			l.end(lost(err))
 		} else {
-			l.serve(comm)
+			l.serve(comm, sever)
 		}
 	}()
 	return l
@@ -70,15 +74,26 @@ func (l *link) Fail(reason string) {
 	l.linger()
 }
 
-// do makes one call of NCCL, and waits until it has run. After an error the group is over.
-func (l *link) do(timeout time.Duration, call func(communicator) error, release func()) error {
-	limit := time.AfterFunc(timeout, func() { l.end(fmt.Errorf("a rank has died or did not arrive within %v", timeout)) })
-	defer limit.Stop()
-	r := request{call, release, make(chan struct{})}
+func (l *link) giveUp(timeout time.Duration) {
+	l.end(fmt.Errorf("a rank has died or did not arrive within %v", timeout))
+}
+
+// check finds the errors that NCCL has met in the background.
+func (l *link) check(timeout time.Duration) error {
+	nothing := func(communicator) error { return nil }
+	return l.do(timeout, request{call: nothing, then: nothing})
+}
+
+// do makes one call of NCCL. After an error the group is over.
+func (l *link) do(timeout time.Duration, r request) error {
+	defer time.AfterFunc(timeout, func() { l.giveUp(timeout) }).Stop()
+	if r.done = make(chan struct{}); r.release == nil {
+		r.release = func() {}
+	}
 	select {
 	case l.requests <- r:
 	case <-l.over.Done():
-		release()
+		r.release()
 	}
 	select {
 	case <-r.done:
@@ -89,15 +104,17 @@ func (l *link) do(timeout time.Duration, call func(communicator) error, release 
 	}
 }
 
-func (l *link) serve(comm communicator) {
+func (l *link) serve(comm communicator, sever func()) {
 	for {
 		select {
 		case <-l.over.Done():
+			sever()
 			comm.Close()
 			return
 		case r := <-l.requests:
-			if err := l.complete(comm, r.call); err != nil {
+			if err := l.complete(comm, r); err != nil {
 				l.end(err)
+				sever()
 				comm.Abort()
 				r.release()
 				return
@@ -108,16 +125,18 @@ func (l *link) serve(comm communicator) {
 	}
 }
 
-// complete makes a call, and polls until NCCL has queued it and the device has run it.
-func (l *link) complete(comm communicator, call func(communicator) error) error {
+// complete makes a call, and polls until NCCL has queued it and, if that is wanted, the device has run it.
+func (l *link) complete(comm communicator, r request) error {
 	const firstPause, longestPause = 20 * time.Microsecond, 2 * time.Millisecond
-	if err := call(comm); err != nil {
+	if err := r.call(comm); err != nil {
 		return lost(err)
 	}
 	var ran chan error // nil until the call is queued
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		if busy, err := comm.Busy(); err != nil {
 			return lost(err)
+		} else if !busy && r.then != nil {
+			return r.then(comm)
 		} else if !busy && ran == nil {
 			ran = make(chan error, 1)
 			go func() { ran <- comm.Wait() }()

@@ -13,6 +13,7 @@ import (
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/internal/device/cuda"
 	"github.com/gotile/gotile/peer"
+	"github.com/gotile/gotile/tile"
 )
 
 // wire stands in for NCCL between cpu devices. Like NCCL's, its calls return at once
@@ -59,8 +60,10 @@ func (w *wire) AllToAll(to, from uint64, bytes int) error {
 	return w.start(from, bytes, bytes, parts(to, bytes))
 }
 
-func (w *wire) Wait() error { return nil }
-func (w *wire) Close()      { w.Abort() }
+func (w *wire) Fork(uintptr) error { return nil }
+func (w *wire) Join(uintptr) error { return nil }
+func (w *wire) Wait() error        { return nil }
+func (w *wire) Close()             { w.Abort() }
 
 func (w *wire) Abort() {
 	if w.cut.Store(true); w.inCall.Load() {
@@ -126,11 +129,43 @@ func TestRanksAgreeThroughTheLink(t *testing.T) {
 	})
 }
 
-func TestQueuedCallsWaitForTheLink(t *testing.T) {
-	onEach(t, wired(t, 3, false), func(g *peer.Group) error {
-		_, captured := g.Device().Capture(func(q gotile.Queue) error { return peer.BarrierAsync(q, g) })
-		return errors.Join(refused(captured, "between machines", "captured"), drawn[int16](g, 1, 30, 300, blocking, queued))
-	})
+func TestQueuedCallsCrossTheLink(t *testing.T) {
+	onEach(t, wired(t, 3, false), func(g *peer.Group) error { return drawn[int16](g, 1, 30, 300, blocking, queued, replayed) })
+}
+
+// disagrees has the ranks queue sums of one size and two types.
+func disagrees(g *peer.Group) error {
+	dev, a := g.Device(), must(gotile.New[int16](g.Device(), 64))
+	if g.Rank() == 0 {
+		peer.AllReduceAsync(dev, g, tile.Reinterpret[uint16](a))
+	} else {
+		peer.AllReduceAsync(dev, g, a)
+	}
+	err := dev.Sync() // a rank that is behind may only see the others leave
+	if refused(err, "the ranks disagree") != nil {
+		return refused(err, "the group has ended")
+	}
+	return usable(dev)
+}
+
+// isStoodUp replays a step that the last rank leaves out.
+func isStoodUp(g *peer.Group) error {
+	dev, a := g.Device(), must(gotile.New[int16](g.Device(), 64))
+	step := must(dev.Capture(func(q gotile.Queue) error { return peer.AllReduceAsync(q, g, a) }))
+	defer step.Close()
+	if err := errors.Join(step.Launch(dev), dev.Sync()); err != nil || isLast(g) {
+		time.Sleep(time.Second)
+		return err
+	}
+	g.SetTimeout(200 * time.Millisecond)
+	return errors.Join(step.Launch(dev), refused(dev.Sync(), "the group has ended"), usable(dev), refused(g.Barrier(), "did not arrive within 200ms"))
+}
+
+func isLast(g *peer.Group) bool { return g.Rank() == g.Size()-1 }
+
+func TestQueuedCallsOverTheLinkFault(t *testing.T) {
+	onEach(t, wired(t, 2, false), disagrees)
+	onEach(t, wired(t, 2, false), isStoodUp)
 }
 
 func TestTheLinkGivesUp(t *testing.T) {
@@ -155,7 +190,7 @@ func TestABlockingLinkGivesUp(t *testing.T) {
 	groups := wired(t, 2, true)
 	first, dev := groups[0], groups[0].Device()
 	first.SetTimeout(50 * time.Millisecond)
-	idle := func() bool { return dev.Stats().BytesInUse == 0 }
+	idle := func() bool { return dev.Stats().BytesInUse <= 2*256 } // the group keeps a slot for each rank
 	eventually(t, "the mailbox that the wire replaces is collected", idle)
 	if err := errors.Join(refused(first.Barrier(), "did not arrive within 50ms"), first.Close(), dev.Sync()); err != nil {
 		t.Error(err)

@@ -2,11 +2,12 @@ package peer
 
 import (
 	"cmp"
-	"context"
 	"os"
-	"time"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/gotile/gotile"
+	"github.com/gotile/gotile/internal/device"
 	"github.com/gotile/gotile/internal/engine"
 	"github.com/gotile/gotile/internal/view"
 	"github.com/gotile/gotile/tile"
@@ -18,6 +19,7 @@ type mail struct {
 	mailbox
 	geometry
 	srcScratch, dstScratch scratch
+	audit                  tile.Kernel // follows each collective, unless it is nil
 	release                func()
 }
 
@@ -45,11 +47,39 @@ func (g *Group) useMail(size geometry, boxOf func(rank int) (b *view.Buffer, off
 		m.slots = append(m.slots, engine.ArrayOf[byte](slots).Reshape(size.slotCount(), size.slotBytes()))
 	}
 	g.transport = m
-	m.states, err = gotile.New[int](g.device, size.channels)
+	if m.states, err = gotile.New[int](g.device, size.channels); err == nil && g.engine().GPU() == nil {
+		m.audit = auditOf(bufferOf(m.states))
+	}
 	return err
 }
 
+// auditOf is for cpu and sim, which skip the kernels that are cancelled before they start. The rank's next collective would then
+// meet the others' last. A Call is never skipped: this one leaves the first channel in use, if no kernel has moved it on.
+func auditOf(states *view.Buffer) tile.Kernel {
+	state, last := *(**atomic.Int64)(unsafe.Pointer(&states.Address)), new(atomic.Int64)
+	audit := func(uintptr) error {
+		if now := state.Load(); last.Swap(now) == now {
+			state.Or(1)
+		}
+		return nil
+	}
+	return engine.Call{Command: &device.Call{Queue: audit}, Buffers: []*view.Buffer{states}}
+}
+
 func (m *mail) onCPU() bool { return m.device.Info().Target == "" }
+
+// sever spares the work that waits for no rank, which on cpu and sim may go on long after the last meeting.
+// On a GPU that is short, and a kernel that waits could hold up a new stream.
+func (m *mail) sever() bool {
+	if m.engine().GPU() != nil {
+		return false
+	}
+	s, err := m.device.NewStream()
+	if err != nil {
+		return false
+	}
+	return cmp.Or(s.Launch(severance{m.flags.words[m.rank]}), s.Close()) == nil
+}
 
 func (m *mail) close() {
 	for _, slots := range m.slots {
@@ -57,38 +87,4 @@ func (m *mail) close() {
 	}
 	m.release()
 	discard(bufferOf(m.states), m.srcScratch.buffer.Load(), m.dstScratch.buffer.Load())
-}
-
-// prepare loads the kernels too. Later that would have to wait for those of the ranks on the same GPU, which wait for this one's.
-func (m *mail) prepare(c call) (func() error, error) {
-	kernels, err := m.launchesOf(&c)
-	for _, k := range kernels {
-		err = cmp.Or(err, m.engine().Load(k))
-	}
-	return func() error {
-		if err := launchAll(m.device, kernels); err != nil {
-			return err
-		}
-		// A rank may leave once its own kernel is done, a moment before this one's is.
-		const grace = time.Second
-		ctx, cancel := context.WithCancelCause(context.Background())
-		defer cancel(nil)
-		defer context.AfterFunc(m.member.Over(), func() { time.AfterFunc(grace, func() { cancel(m.ended()) }) })()
-		return m.endIfGivenUp(m.device.SyncContext(ctx))
-	}, err
-}
-
-func (m *mail) queue(q gotile.Queue, c call) error {
-	kernels, err := m.launchesOf(&c)
-	if err != nil {
-		return err
-	}
-	return launchAll(q, kernels)
-}
-
-func launchAll(q gotile.Queue, kernels []tile.Kernel) (err error) {
-	for i := 0; i < len(kernels) && err == nil; i++ {
-		err = q.Launch(kernels[i])
-	}
-	return err
 }

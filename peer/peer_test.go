@@ -268,6 +268,23 @@ func TestOneCompileForAnyGroupSize(t *testing.T) {
 	}
 }
 
+func differsInSize[T any](g *peer.Group) error {
+	dev, a := g.Device(), must(gotile.New[T](g.Device(), 2))
+	_, err := peer.Symmetric[T](g, 2)
+	return errors.Join(refused(err, "6-byte", "12-byte"), refused(peer.Broadcast(g, a, 0), "6-byte", "12-byte"),
+		peer.BroadcastAsync(dev, g, a, 0), refused(dev.Sync(), "disagree"))
+}
+
+func TestTypesOfOneNameDisagree(t *testing.T) {
+	onEach(t, local(t, "cpu", 2), func(g *peer.Group) error {
+		if g.Rank() == 0 {
+			return differsInSize[triple](g)
+		}
+		type triple [3]uint32
+		return differsInSize[triple](g)
+	})
+}
+
 func TestAMistakeHidesNoFault(t *testing.T) {
 	g := local(t, "cpu", 1)[0]
 	err := g.Device().Launch(greet{Peers: []tile.Array[int]{must(gotile.New[int](g.Device(), 1))}, Rank: 5})

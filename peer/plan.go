@@ -81,6 +81,7 @@ func (c *call) hash() uint32 {
 	text := append(make([]byte, 0, 128), c.kind...)
 	if c.kind != meeting {
 		text = binary.AppendVarint(append(text, c.src.elem.String()...), int64(c.root))
+		text = binary.AppendVarint(text, int64(c.src.elem.Size()))
 	}
 	for _, extent := range c.src.Shape() {
 		text = binary.AppendVarint(text, int64(extent))

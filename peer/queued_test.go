@@ -173,6 +173,25 @@ func TestACancelledCollectiveIsTheLast(t *testing.T) {
 	})
 }
 
+func TestACollectiveIsCancelledBeforeItStarts(t *testing.T) {
+	onDevices(t, func(t *testing.T, name string) {
+		for _, captured := range []bool{false, true} {
+			groups, arrays := warm(t, name, 2, time.Minute)
+			first, second, dev := groups[0], groups[1], groups[0].Device()
+			step := func(q gotile.Queue) error { return peer.AllReduceAsync(q, first, arrays[0]) }
+			if captured {
+				step = must(dev.Capture(step)).Launch
+			}
+			ctx, cancel := context.WithCancel(t.Context())
+			cancel()
+			check(t, dev.Launch(await{gotiletest.New[int](t, dev, 1)}), step(dev), refused(dev.SyncContext(ctx), "cancelled"))
+			dev.Sync() // on a busy machine the cancelling may still go on
+			check(t, step(dev), peer.AllReduceAsync(second.Device(), second, arrays[1]), peer.BarrierAsync(second.Device(), second),
+				refused(dev.Sync(), "before its last one ended"), refused(second.Device().Sync(), "before its last one ended"))
+		}
+	})
+}
+
 func TestCollectivesOnTwoQueuesAtOnce(t *testing.T) {
 	groups, _ := warm(t, "cpu", 2, time.Minute)
 	g, dev := groups[0], groups[0].Device()

@@ -63,10 +63,12 @@ const (
 	late
 	mismatched
 	interrupted
+	severed
 
 	unsignalledText = "peer: a signal did not come in time"
 	lateText        = "peer: a rank did not come to a collective within GOTILE_PEER_TIMEOUT"
 	mismatchedText  = "peer: the ranks disagree: they have queued different collectives, or arrays of different shapes or types"
+	severedText     = "peer: the group has ended during a collective: a rank has died or left, or did not come within GOTILE_PEER_TIMEOUT"
 	interruptedText = "peer: a rank has begun a collective before its last one ended: that was cancelled, or is on a queue that this one does not wait for"
 )
 
@@ -89,6 +91,12 @@ func (s Signals) giveUp(cause int) {
 	fault(cause)
 }
 
+// severance raises the alarm in a rank's own words, for the host.
+type severance struct{ words tile.Array[int] }
+
+func (severance) Grid() tile.Grid  { return tile.Blocks(1) }
+func (k severance) Run(tile.Block) { tile.AtomicStore(k.words.Ptr(0), severed, tile.System) }
+
 func fault(cause int) {
 	switch cause {
 	case unsignalled:
@@ -97,6 +105,8 @@ func fault(cause int) {
 		panic(lateText)
 	case mismatched:
 		panic(mismatchedText)
+	case severed:
+		panic(severedText)
 	}
 	panic(interruptedText)
 }

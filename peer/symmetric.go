@@ -17,7 +17,7 @@ import (
 // Each array lasts for as long as any rank can reach it, also after the group is closed. To give
 // them up sooner, each rank calls gotile.Free on its own, after a Barrier, and uses none of them again.
 func Symmetric[T any](g *Group, shape ...int) ([]tile.Array[T], error) {
-	return symmetric[T](g, "Symmetric", fmt.Sprintf("[%v] with shape %v", reflect.TypeFor[T](), shape), nil, shape...)
+	return symmetric[T](g, "Symmetric", describe(reflect.TypeFor[T](), shape), nil, shape...)
 }
 
 // NewSignals gives every rank n counters, at 0. It needs what [Symmetric] does.
