@@ -38,19 +38,15 @@ func (a argument[T]) broadcast(shape []int) tile.Array[T] {
 
 // apart refuses an output that overlaps itself or another argument.
 func apart[T, U any](out argument[T], other argument[U]) {
-	name := func(i int) string { return [...]string{out.name, other.name}[i] }
-	out.c.check(overlap.Check(name, []tile.Array[T]{out.Array}, []tile.Array[U]{other.Array}))
+	out.c.check(overlap.Check(overlap.Out(out.name, out.Array), overlap.In(other.name, other.Array)))
 }
 
 // alone refuses an output that overlaps itself.
-func alone[T any](out argument[T]) { apart(out, argument[T]{}) }
+func alone[T any](out argument[T]) { out.c.check(overlap.Check(overlap.Out(out.name, out.Array))) }
 
 // apartOrSame is apart, but lets out replace in, element by element.
 func apartOrSame[T, U any](out argument[T], in argument[U]) {
-	if overlap.InPlace(out.Array, in.Array) {
-		in = argument[U]{}
-	}
-	apart(out, in)
+	out.c.check(overlap.Check(overlap.Out(out.name, out.Array), overlap.Reusable(in.name, in.Array)))
 }
 
 // needIndices refuses an array whose elements cannot number n places.

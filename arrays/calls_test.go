@@ -53,6 +53,7 @@ func TestErrors(t *testing.T) {
 		"an element has 200 bytes, and the limit is 128":                  arrays.Unique(dev, huge.Slice(0, 0, 1), of(), huge.Slice(0, 1, 2)),
 		"count overlaps values":                                           arrays.ReduceByKey(dev, of(8), of(8), x.Index(0, 0), of(8), x, add),
 		"counts needs one axis, with an element for each bin":             arrays.Histogram(dev, of(0), x, 0, 1),
+		"the range from 0 to 1e+308 is too wide":                          arrays.Histogram(dev, x, square, 0, 1e308),
 		"the range needs finite ends with lo < hi, but it is from 0 to N": arrays.Histogram(dev, x, square, 0, math.NaN()),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
@@ -108,4 +109,12 @@ func TestOneElement(t *testing.T) {
 	}
 	gotiletest.Equal(t, list, []int{9})
 	gotiletest.Equal(t, count, []int{1})
+}
+
+func TestNoLinesNeedNoMemory(t *testing.T) {
+	dev := gotiletest.Open(t, "cpu")
+	x := gotiletest.New[int](t, dev, 0, 1<<50)
+	if err := arrays.ArgSort(dev, x, x, arrays.Ascending); err != nil {
+		t.Fatal(err)
+	}
 }

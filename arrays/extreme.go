@@ -66,7 +66,18 @@ func (extremesIn[W, T, I]) folding(greatest bool) folding[T, W] {
 
 func (e extremesIn[W, T, I]) values(r reduction[T, T], greatest bool) {
 	f := e.folding(greatest)
-	reduce(r, f, f.op, conversion[W, T]{})
+	reduce(r, f, f.op, restoring[W, T]{})
+}
+
+// restoring gives back the T that a W was made from.
+type restoring[W Real, T tile.Number] struct{}
+
+func (restoring[W, T]) Apply(v W) T {
+	result := tile.Convert[T](v)
+	if e, isE5M2 := any(&result).(*tile.E5M2); isE5M2 && math.IsInf(float64(v), 0) {
+		*e = tile.Bitcast[tile.E5M2](tile.Bitcast[uint8](*e) + 1) // Convert saturates
+	}
+	return result
 }
 
 func (e extremesIn[W, T, I]) indices(r reduction[I, T], greatest bool) {

@@ -15,7 +15,8 @@ func Histogram[T tile.Number](q gotile.Queue, counts tile.Array[int], src tile.A
 		out := named(c, "counts", counts)
 		c.need(counts.Rank() == 1 && counts.Len() > 0, "counts needs one axis, with an element for each bin, but it is %v", out.shape)
 		bins := float64(counts.Len())
-		c.need(lo < hi && !math.IsInf((hi-lo)*bins, 0), "the range needs finite ends with lo < hi, but it is from %v to %v", lo, hi)
+		c.need(lo < hi && !math.IsInf(lo, 0) && !math.IsInf(hi, 0), "the range needs finite ends with lo < hi, but it is from %v to %v", lo, hi)
+		c.need(!math.IsInf((hi-lo)*bins, 0), "the range from %v to %v is too wide: its width times the bins overflows a float64", lo, hi)
 		apart(out, named(c, "src", src))
 		if fill(c, counts, 0); src.Len() > 0 {
 			countBins(c, counts, flat(c, src), evenBins[T]{lo, hi, bins, hi-lo == bins})

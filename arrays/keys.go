@@ -21,6 +21,7 @@ type word interface {
 type ranking[W word] struct {
 	sign     W `tile:"const"` // the sign bit, if there is one
 	infinity W `tile:"const"` // the greatest magnitude of a float that is no NaN; 0 for integers
+	ignored  W `tile:"const"` // the bits that do not count in the value
 	flip     W // all ones, to descend
 }
 
@@ -29,10 +30,10 @@ func rankingOf[W word, T tile.Number](order Order) (r ranking[W]) {
 		r.sign = ^(^W(0) >> 1)
 	}
 	if isFloat[T]() {
-		r.infinity = tile.Bitcast[W](tile.Convert[T](infinity()))
+		r.infinity = tile.Bitcast[W](restoring[float64, T]{}.Apply(infinity()))
 	}
-	if _, isE5M2 := any((*T)(nil)).(*tile.E5M2); isE5M2 {
-		r.infinity++ // Convert saturates
+	if _, isTF32 := any((*T)(nil)).(*tile.TF32); isTF32 {
+		r.ignored = tile.Convert[W](1<<13 - 1)
 	}
 	if order == Descending {
 		r.flip = ^W(0)
@@ -42,6 +43,7 @@ func rankingOf[W word, T tile.Number](order Order) (r ranking[W]) {
 
 // Apply gives 0 and -0 one key, and all NaNs the least.
 func (r ranking[W]) Apply(bits W) W {
+	bits &^= r.ignored
 	key, magnitude := bits^r.sign, bits&^r.sign
 	if r.infinity != 0 {
 		if bits >= r.sign {

@@ -86,7 +86,8 @@ func reduce[Out, Acc, In any](r reduction[Out, In], first folder[In, Acc], op Op
 	}
 	src := r.src.Reshape(slices.Concat(kept, reduced)...)
 	last := src.Rank() - 1
-	shape := tileShape(src, roomFor(32<<10, max(sizeOf[In](), sizeOf[Acc]()/2)), last, 256)
+	room := max(roomFor(32<<10, max(sizeOf[In](), sizeOf[Acc]()/2)), 2) // tiles of one would leave as many parts, for ever
+	shape := tileShape(src, room, last, 256)
 	count := tile.CeilDiv(src.Dim(last), shape[last])
 	if count == 1 && len(reduced) == 1 {
 		c.launch(reducer[Out, Acc, In]{r.dst.Reshape(append(kept, 1)...), src, first, finish, shape})

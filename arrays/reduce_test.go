@@ -97,6 +97,41 @@ func TestExtremes(t *testing.T) {
 		checkExtremes[float64, float64], checkExtremes[int, int], checkExtremes[uint32, uint32], checkExtremes[tile.E4M3, float32])
 }
 
+// tile.Convert makes no E5M2 that is infinite, so the drawn cases have none.
+func TestExtremesKeepInfinities(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		const greatest, infinity, minus = 0x7b, 0x7c, 0x80
+		src := gotiletest.FromSlice(f, f.dev, []uint8{0, infinity, minus | infinity, minus | infinity, greatest, 0}, 3, 2)
+		dst := gotiletest.New[uint8](f, f.dev, 3)
+		f.finish(arrays.Max(f.dev, tile.Reinterpret[tile.E5M2](dst), tile.Reinterpret[tile.E5M2](src), 1))
+		equal(f, dst, []uint8{infinity, minus | infinity, greatest})
+	})
+}
+
+// bulky is so large that a tile has room for one.
+type (
+	bulky     [2049]int64
+	firstUsed struct{}
+)
+
+func (firstUsed) Identity() bulky { return bulky{} }
+
+func (firstUsed) Apply(a, b bulky) bulky {
+	if a[0] == 0 {
+		return b
+	}
+	return a
+}
+
+func TestReduceOfBulkyElementsEnds(t *testing.T) {
+	dev := gotiletest.Open(t, "cpu")
+	data, dst := []bulky{{}, {1, 2}, {3, 4}}, gotiletest.New[bulky](t, dev)
+	if err := arrays.Reduce(dev, dst, gotiletest.FromSlice(t, dev, data), firstUsed{}); err != nil {
+		t.Fatal(err)
+	}
+	gotiletest.Equal(t, dst, data[1:2])
+}
+
 // scanned returns the results of op along an axis, up to each element or up to the one before.
 func scanned[T any](data []T, shape []int, axis int, op arrays.Op[T], exclusive bool) []T {
 	want := make([]T, len(data))

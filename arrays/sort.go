@@ -1,6 +1,8 @@
 package arrays
 
 import (
+	"slices"
+
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
 )
@@ -53,6 +55,9 @@ func checkSort[Out, In any](dst argument[Out], src argument[In]) {
 
 // positions returns each element's index in its line.
 func positions[I tile.Integer](c *call, like view) tile.Array[I] {
+	if slices.Contains(shapeOf(like), 0) { // with no lines, one may be of any length
+		return temporary[I](c, shapeOf(like)...)
+	}
 	index := temporary[I](c, like.Dim(like.Rank()-1))
 	tabulate(c, index, conversion[int, I]{})
 	return index.Broadcast(shapeOf(like)...)

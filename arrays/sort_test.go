@@ -69,6 +69,17 @@ func TestSort(t *testing.T) {
 		checkSort[tile.E5M2, float32], checkSort[uint32, uint32], checkSort[tile.E4M3, float32], checkSort[tile.F16, float32], checkSort[tile.TF32, float32])
 }
 
+// A float32 that is viewed as a TF32 has low bits, which do not count.
+func TestSortOfTF32GoesByValue(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		const one, infinity, minusZero = 0x3f800000, 0x7f800000, 0x80000000
+		src := gotiletest.FromSlice(f, f.dev, []uint32{one + 1<<13, one + 1<<13 - 1, infinity + 1, one, 0, minusZero + 7})
+		index := gotiletest.New[int32](f, f.dev, 6)
+		f.finish(arrays.ArgSort(f.dev, index, tile.Reinterpret[tile.TF32](src), arrays.Ascending))
+		equal(f, index, []int32{4, 5, 1, 3, 0, 2})
+	})
+}
+
 func checkTopK[K tile.Number, W arrays.Real](f fixture) {
 	shape, order, first := f.lines(), arrays.Descending, arrays.TopK[K, int32]
 	if f.IntN(2) == 0 {

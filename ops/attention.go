@@ -43,24 +43,24 @@ func (o AttentionOptions) scaleFor(d int) float64 {
 // 2⁻²⁹ of the greatest among up to 128 neighbouring keys, and is 0 under 2⁻⁴⁰ of it.
 // For many queries in fp8, it first makes a temporary copy of value that tensor cores can read.
 func Attention[T, Out tile.Float](q gotile.Queue, out tile.Array[Out], query, key, value tile.Array[T], o AttentionOptions) error {
-	if err := checkAttention("Attention", out, query, key, value, o); err != nil || out.Len() == 0 {
+	a := attentionArrays[T, Out]{out: out, query: query, key: key}
+	if err := checkAttention("Attention", a, value, o); err != nil || out.Len() == 0 {
 		return err
 	}
-	return attend("Attention", q, attentionArrays[T, Out]{out: out, query: query, key: key}, value, o)
+	return attend("Attention", q, a, value, o)
 }
 
 // AttentionWithLogSum is [Attention] that also gives the natural logarithm of Σ exp(score) for each query, which
 // [AttentionBackward] needs. logSum is [batch, heads, seq]. It is -Inf for a query that sees no key.
 func AttentionWithLogSum[T, Out tile.Float](q gotile.Queue, out tile.Array[Out], logSum tile.Array[float32], query, key, value tile.Array[T], o AttentionOptions) error {
 	const op = "AttentionWithLogSum"
-	if err := checkAttention(op, out, query, key, value, o); err != nil {
+	a := attentionArrays[T, Out]{out, logSum, query, key}
+	if err := checkAttention(op, a, value, o); err != nil {
+		return err
+	} else if err := checkLogSum(op, logSum, query); err != nil || logSum.Len() == 0 {
 		return err
 	}
-	if err := cmp.Or(checkLogSum(op, logSum, query), checkOutput(op, []string{"logSum", "out"}, logSum, out),
-		checkOutput(op, []string{"logSum", "query", "key", "value"}, logSum, query, key, value), checkStarts(op, "logSum", logSum, o)); err != nil || logSum.Len() == 0 {
-		return err
-	}
-	return attend(op, q, attentionArrays[T, Out]{out, logSum, query, key}, value, o)
+	return attend(op, q, a, value, o)
 }
 
 // attentionArrays lacks the values, whose type may change.
@@ -113,6 +113,7 @@ func newAttention[P tile.Float, W precision[W], T, V, Out tile.Float](c card, a 
 		k.softmax = k.softmax.bounded()
 	}
 	work := attentionWorkOf(c, k.pattern, a.query, value)
+	work.intricate = work.intricate || !isZero(a.logSum)
 	plan, parts := planAttention[P](work, a.query, value, scale < 0)
 	k.plan, k.plan.logSum, k.plan.turned = plan, !isZero(a.logSum), sizeOf[P]() == 1
 	k.blocks = newHeadBlocks(a.out, k.pattern.slots(a.out.Dim(2), plan.queries), tile.CeilDiv(a.out.Dim(3), plan.valueDepth), parts, work.abreast())
@@ -122,7 +123,7 @@ func newAttention[P tile.Float, W precision[W], T, V, Out tile.Float](c card, a 
 func (k attention[T, V, Out, P, W]) Grid() tile.Grid { return k.blocks.grid() }
 
 func (k attention[T, V, Out, P, W]) Hints() tile.Hints {
-	return tile.Hints{Warps: max(4, k.plan.queries/16), Occupancy: k.plan.resident, Overlap: k.pattern.score != nil}
+	return tile.Hints{Warps: max(4, k.plan.queries/16), Occupancy: k.plan.resident, Overlap: k.softmax.steady}
 }
 
 func (k attention[T, V, Out, P, W]) Run(b tile.Block) {
@@ -169,12 +170,13 @@ func (k attention[T, V, Out, P, W]) attend(s sequence, at headBlock, i int) weig
 	nth := func(t uint32) patch { return patch{s, at.head, i, end - 1 - int(t), p.queries, p.keys, false} } // the masked ones first
 	s.sweep(end-first, nth, func(here patch, all bool) {
 		scores := rowProducts[T, W](query, keys.Load(here.j, 0), queries, keys, i, here.j, p.deep)
-		if s.score != nil {
-			scores, _ = rescore(here, scores)
-		} else if p.negate {
+		if p.negate {
 			scores = scores.Scale(-1)
 		}
-		if !all {
+		if all {
+			scores, _ = rescore(here, true, scores)
+		} else {
+			scores, _ = rescore(here, false, scores)
 			scores = hide(here, scores, W(math.Inf(-1)))
 		}
 		weights, newTop, newBase := k.softmax.weigh(scores, top)

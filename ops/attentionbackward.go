@@ -113,9 +113,11 @@ func (k gradients[T, P, W]) Hints() tile.Hints { return k.plan.hints }
 
 // weigh returns the weights of a patch, and what the scores' gradients are multiples of.
 func (k gradients[T, P, W]) weigh(here patch, all bool, scores tile.Tile[W], logSum tile.Tile[float32]) (weights, factors tile.Tile[W]) {
-	slopes := scores
-	if here.score != nil {
-		scores, slopes = rescore(here, scores)
+	var slopes tile.Tile[W]
+	if _, capped := here.score.(unitCap); here.score != nil && !capped && all { // a cap takes no place
+		scores, slopes = rescore(here, true, scores)
+	} else if here.score != nil {
+		scores, slopes = rescore(here, false, scores)
 	}
 	weights = tile.Map2(scores, logSum, func(score W, logSum float32) W { return (score*k.unit - W(logSum)).exp2() })
 	if here.score == nil {

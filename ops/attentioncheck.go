@@ -7,13 +7,15 @@ import (
 	"slices"
 
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
-func checkAttention[T, Out any](op string, out tile.Array[Out], query, key, value tile.Array[T], o AttentionOptions) error {
-	if err := checkAttentionInputs(op, out, query, key, value, o); err != nil {
+func checkAttention[T, Out any](op string, a attentionArrays[T, Out], value tile.Array[T], o AttentionOptions) error {
+	if err := checkAttentionInputs(op, a.out, a.query, a.key, value, o); err != nil {
 		return err
 	}
-	return cmp.Or(checkOutput(op, []string{"out", "query", "key", "value"}, out, query, key, value), checkStarts(op, "out", out, o))
+	return checkApart(op, overlap.Out("logSum", a.logSum), overlap.Out("out", a.out), overlap.In("query", a.query), overlap.In("key", a.key),
+		overlap.In("value", value), overlap.In("Starts", o.Starts), overlap.In("KeyStarts", o.KeyStarts))
 }
 
 func checkAttentionInputs[T, Out any](op string, out tile.Array[Out], query, key, value tile.Array[T], o AttentionOptions) error {
@@ -45,14 +47,6 @@ func checkAttentionInputs[T, Out any](op string, out tile.Array[Out], query, key
 			op, describe(o.Starts), describe(o.KeyStarts))
 	}
 	return nil
-}
-
-// checkStarts refuses an output that overlaps them.
-func checkStarts[Out any](op, name string, out tile.Array[Out], o AttentionOptions) error {
-	if isZero(o.Starts) {
-		return nil
-	}
-	return checkOutput(op, []string{name, "Starts", "KeyStarts"}, out, o.Starts, o.KeyStarts)
 }
 
 func checkLogSum[T any](op string, logSum tile.Array[float32], query tile.Array[T]) error {

@@ -25,6 +25,9 @@ func planAttention[P, T, V tile.Float](w attentionWork, query tile.Array[T], val
 	}
 	c, least := w.card, math.Inf(1)
 	try := func(p attentionPlan, parts int) {
+		if w.intricate && c.cramped() && p.keys > 80 { // places take registers too
+			p.keys = p.keys * 5 / 6 &^ 15
+		}
 		if cycles := w.cycles(p, parts); cycles < least {
 			best, bestParts, least = p, parts, cycles
 		}
@@ -43,13 +46,13 @@ func planAttention[P, T, V tile.Float](w attentionWork, query tile.Array[T], val
 		smallest = largestTiles(c, query, value)
 		try(smallest, 1)
 	} else {
-		smallest = warpgroupTiles(1, roundedDepth(query, 64), roundedDepth(value, 64), sizeOf[P]())
+		smallest = warpgroupTiles(c, 1, roundedDepth(query, 64), roundedDepth(value, 64), sizeOf[P]())
 		most := 4
 		if negate { // more warpgroups have no registers to spare for it
 			most = 2
 		}
 		for warpgroups := most; warpgroups > 0; warpgroups-- {
-			if p := warpgroupTiles(warpgroups, roundedDepth(query, 32/sizeOf[T]()), roundedDepth(value, 16), sizeOf[P]()); p.keys >= 64 {
+			if p := warpgroupTiles(c, warpgroups, roundedDepth(query, 32/sizeOf[T]()), roundedDepth(value, 16), sizeOf[P]()); p.keys >= 64 {
 				try(p, 1)
 			}
 		}
@@ -75,7 +78,7 @@ func roundedDepth[T any](a tile.Array[T], step int) int {
 }
 
 // warpgroupTiles gives 64 queries to each warpgroup of a Hopper, and takes as many keys at a time as then fit.
-func warpgroupTiles(warpgroups, depth, valueDepth, weightBytes int) attentionPlan {
+func warpgroupTiles(c card, warpgroups, depth, valueDepth, weightBytes int) attentionPlan {
 	p := attentionPlan{queries: 64 * warpgroups, keys: 64, depth: depth, valueDepth: valueDepth, resident: 1}
 	if warpgroups == 1 { // it waits much, so others share its multiprocessor
 		if widest := max(depth, valueDepth); widest <= 64 {
@@ -89,6 +92,9 @@ func warpgroupTiles(warpgroups, depth, valueDepth, weightBytes int) attentionPla
 	registers := [...]int{2: 192, 3: 128, 4: 80}[warpgroups] - valueDepth/2
 	if weightBytes == 1 {
 		p.keys = min(192, registers*8/5&^31)
+		if c.tall || p.keys == 160 { // tensor memory then holds the next scores too; 160 take twice as long
+			p.keys = min(p.keys, 128)
+		}
 		return p
 	}
 	// Shared memory holds the queries, a buffer for each warp's stores, and two stages of keys and values.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // backwardPlan holds the constants of one pass of AttentionBackward.
@@ -15,8 +16,8 @@ type backwardPlan struct {
 }
 
 // backwardTiles returns the rows that a block owns, those of a trip, and a plan with the rest.
-func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys, scored bool) (own, step int, p backwardPlan) {
-	d, e := a.query.Dim(3), a.value.Dim(3)
+func backwardTiles[T tile.Float](c card, a backwardArrays[T], pattern pattern, ownsKeys bool) (own, step int, p backwardPlan) {
+	d, e, scored := a.query.Dim(3), a.value.Dim(3), pattern.score != nil
 	depths := func(deepest int) backwardPlan {
 		return backwardPlan{depth: tileExtent(d, 32, deepest), valueDepth: tileExtent(e, 32, deepest)}
 	}
@@ -37,6 +38,14 @@ func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys, scored b
 			return 128, 32, p
 		}
 		return 128, 64, p
+	case ownsKeys && !shallow && c.tall && (scored || pattern.mask != nil): // sums leave tensor memory where a run of tiles ends
+		p.noValues = true
+		return 128, 64, p
+	case shallow && scored: // a third warpgroup hides more of the arithmetic
+		if p.hints.Warps = 12; ownsKeys {
+			return 192, 48, p
+		}
+		return 192, 64, p
 	case ownsKeys && scored: // its two sums leave registers for no more
 		return 128, 64, p
 	case ownsKeys && !shallow:
@@ -44,9 +53,6 @@ func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys, scored b
 		return 128, 64, p
 	case ownsKeys:
 		p.hints.Overlap = true
-	case shallow && scored: // a third warpgroup hides more of the arithmetic
-		p.hints.Warps = 12
-		return 192, 64, p
 	case !shallow:
 		p.hints.Defer, p.hints.PingPong = tile.Off, tile.On
 	}
@@ -54,7 +60,7 @@ func backwardTiles[T tile.Float](c card, a backwardArrays[T], ownsKeys, scored b
 }
 
 func planKeyGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]) (backwardPlan, headBlocks) {
-	own, step, p := backwardTiles(c, a, true, pattern.score != nil)
+	own, step, p := backwardTiles(c, a, pattern, true)
 	p.keys, p.queries = own, step
 	w := attentionWorkOf(c, pattern, a.query, a.value)
 	slots, columns := pattern.slots(a.key.Dim(2), own), p.columns(a.query.Dim(3), a.value.Dim(3))
@@ -63,7 +69,7 @@ func planKeyGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]
 	const fewestTrips = 16
 	trips := w.heads / w.keyHeads * w.queries / step
 	parts := max(1, min(3*c.multiprocessors/2/max(1, w.keyHeads*slots*columns), trips/fewestTrips))
-	if p.noValues { // it would join the sums that it leaves out, too
+	if p.noValues || (c.tall || c.compact) && p.depth+p.valueDepth > 128 { // it would join the sums that it leaves out too, or lack the registers
 		parts = 1
 	}
 	w.keys, w.rowBytes, w.heads = w.queries, w.rowBytes*(w.heads/w.keyHeads), w.keyHeads // what should stay in L2 is the queries
@@ -71,7 +77,7 @@ func planKeyGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]
 }
 
 func planQueryGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]) (backwardPlan, headBlocks) {
-	own, step, p := backwardTiles(c, a, false, pattern.score != nil)
+	own, step, p := backwardTiles(c, a, pattern, false)
 	p.queries, p.keys = own, step
 	g := newHeadBlocks(a.query, pattern.slots(a.query.Dim(2), own), p.columns(a.query.Dim(3), 0), 1, attentionWorkOf(c, pattern, a.query, a.value).abreast())
 	g.wide = p.columns(a.query.Dim(3), a.value.Dim(3)) > 1
@@ -94,9 +100,9 @@ func checkAttentionBackward[T any](a backwardArrays[T], out tile.Array[T], logSu
 			return fmt.Errorf("ops.%s: %s is %s, but %s is %s", op, names[i], describe(gradient), names[4+i], describe(arrays[4+i]))
 		}
 	}
-	err := cmp.Or(checkLogSum(op, logSum, a.query), checkOutputs(op, func(i int) string { return names[i] }, arrays[:3], arrays[3:]))
-	for i, gradient := range arrays[:3] {
-		err = cmp.Or(err, checkOutput(op, []string{names[i], "logSum"}, gradient, logSum), checkStarts(op, names[i], gradient, o))
-	}
-	return err
+	return cmp.Or(checkLogSum(op, logSum, a.query),
+		checkApart(op, overlap.Out("dQuery", a.dQuery), overlap.Out("dKey", a.dKey), overlap.Out("dValue", a.dValue),
+			overlap.In("dOut", a.dOut), overlap.In("out", out), overlap.In("logSum", logSum), overlap.In("query", a.query),
+			overlap.In("key", a.key), overlap.In("value", a.value), overlap.In("Starts", o.Starts),
+			overlap.In("KeyStarts", o.KeyStarts)))
 }

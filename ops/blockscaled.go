@@ -6,6 +6,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // scaleBlock is the run along K, and for b also along N, that has one scale.
@@ -32,10 +33,8 @@ func GroupedBlockScaledMatMul[T tile.E4M3 | tile.E5M2, Out tile.Float](q gotile.
 	b tile.Array[T], bScales tile.Array[float32], ends tile.Array[int32]) error {
 	const op = "GroupedBlockScaledMatMul"
 	groups := fromEnd(ends, 1)
-	if !hasShape(ends, groups) || groups > mostExperts || fromEnd(c, 2) > mostRoutes {
-		return fmt.Errorf("ops.%s: ends needs the shape [G], with at most %d groups of %d rows in all, but it is %s and c is %s", op, mostExperts, mostRoutes, describe(ends), describe(c))
-	}
-	if err := cmp.Or(checkBlockScaled(op, c, a, aScales, b, bScales, groups), checkOutput(op, []string{"c", "ends"}, c, ends)); err != nil || c.Len() == 0 || groups == 0 {
+	err := cmp.Or(checkEnds(op, ends, c), checkBlockScaled(op, c, a, aScales, b, bScales, groups), checkApart(op, overlap.Out("c", c), overlap.In("ends", ends)))
+	if err != nil || c.Len() == 0 || groups == 0 {
 		return err
 	}
 	on, s := cardOf(q), &steps{q: q}
@@ -53,7 +52,8 @@ func checkBlockScaled[T, Out any](op string, c tile.Array[Out], a tile.Array[T],
 	} else if want := append(groups, deep, wide); !hasShape(aScales, m, deep) || !hasShape(bScales, want...) {
 		return fmt.Errorf("ops.%s: the scales need shapes %v and %v, but aScales is %s and bScales is %s", op, []int{m, deep}, want, describe(aScales), describe(bScales))
 	}
-	return cmp.Or(checkOutput(op, []string{"c", "a", "b"}, c, a, b), checkOutput(op, []string{"c", "aScales", "bScales"}, c, aScales, bScales))
+	return checkApart(op, overlap.Out("c", c), overlap.In("a", a), overlap.In("aScales", aScales), overlap.In("b", b),
+		overlap.In("bScales", bScales))
 }
 
 // blockScaled is one product. A tile of it is one or two blocks of b wide, and each of those has sums of its own.
@@ -142,38 +142,4 @@ func (k groupedBlockScaled[T, Out]) Run(b tile.Block) {
 	p, column := k.blockScaled, j*k.tiles.n
 	p.c, p.b, p.bScales = p.c.Slice(0, 0, end), p.b.Index(0, g), p.bScales.Index(0, g)
 	p.store(p.sums(row, column, 0, p.aScales.Dim(1)), row, column)
-}
-
-// banding cuts groups of rows into tiles. It has a band for the most tiles that any ends can give.
-type banding struct {
-	bands  tile.Array[band]
-	ends   tile.Array[int32]
-	rows   int
-	width  int   `tile:"const"` // of a tile that has all groups
-	height int32 `tile:"const"` // of a tile of rows
-}
-
-func bandsOf(s *steps, ends tile.Array[int32], rows, height int) tile.Array[band] {
-	bands := temporary[band](s, (rows+min(ends.Len(), rows)*(height-1))/height)
-	s.launch(banding{bands, ends, rows, tileExtent(ends.Len(), 32, mostExperts), int32(height)})
-	return bands
-}
-
-func (k banding) Grid() tile.Grid { return k.bands.Tiled(sortingThreads).Grid() }
-
-func (k banding) Run(b tile.Block) {
-	ends := k.ends.Tiled(k.width)
-	sizes := tile.Map3(ends.LoadAt(-1), ends.Load(0), tile.Iota(0, k.width), func(start, end int32, g int) int32 {
-		if g >= k.ends.Len() {
-			return 0
-		} else if start < 0 || end < start || int(end) > k.rows {
-			panic("ops.GroupedBlockScaledMatMul: the ends of the groups fall, or pass the last row")
-		}
-		return end - start
-	})
-	shares, bands := tile.Shared[allotment](b, k.width), k.bands.Chunk(0, b.ID(0), sortingThreads)
-	shares.Tiled(k.width).Store(allot(sizes, k.height), 0)
-	b.Threads(bands.Len(), func(t tile.Thread) {
-		bands.Set(bandOf(shares, k.width, int32(b.ID(0)*sortingThreads+t.ID()), k.height), t.ID())
-	})
 }

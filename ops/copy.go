@@ -8,6 +8,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // Copy sets each element of dst to that of src, converted as by [tile.Convert].
@@ -16,7 +17,7 @@ func Copy[To, From tile.Number](q gotile.Queue, dst tile.Array[To], src tile.Arr
 	if !sameShape(dst, src) {
 		return fmt.Errorf("ops.Copy: dst and src need one shape, but dst is %s and src is %s", describe(dst), describe(src))
 	}
-	if err := checkOutput("Copy", []string{"dst", "src"}, dst, unlessInPlace(dst, src)); err != nil || dst.Len() == 0 {
+	if err := checkApart("Copy", overlap.Out("dst", dst), overlap.Reusable("src", src)); err != nil || dst.Len() == 0 {
 		return err
 	}
 	order := slowestFirst(dst)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // CrossEntropy computes loss[i] = log Σ exp(logits[i]) - logits[i, targets[i]], for logits of shape [rows, classes].
@@ -19,11 +20,11 @@ func CrossEntropy[T, L tile.Float, I int32 | int64](q gotile.Queue, loss tile.Ar
 	if err := checkCrossEntropy(loss, dLogits, dLoss, logits, targets); err != nil || loss.Len() == 0 {
 		return err
 	}
-	r, gradient := rowsOf(cardOf(q), cmp.Or(dLogits, logits), logits), !isZero(dLogits)
+	r, gradient := rowsOf(cardOf(q), cmp.Or(dLogits, logits), logits).peel(), !isZero(dLogits)
 	if sizeOf[T]() == 8 {
-		return q.Launch(crossEntropy[T, L, I, double]{r, loss, dLoss, targets, ignore, gradient})
+		return q.Launch(crossEntropy[T, L, I, double]{r, logits, loss, dLoss, targets, ignore, gradient})
 	}
-	return q.Launch(crossEntropy[T, L, I, single]{r, loss, dLoss, targets, ignore, gradient})
+	return q.Launch(crossEntropy[T, L, I, single]{r, logits, loss, dLoss, targets, ignore, gradient})
 }
 
 func checkCrossEntropy[T, L, I any](loss tile.Array[L], dLogits tile.Array[T], dLoss tile.Array[L], logits tile.Array[T], targets tile.Array[I]) error {
@@ -35,18 +36,13 @@ func checkCrossEntropy[T, L, I any](loss tile.Array[L], dLogits tile.Array[T], d
 		return fmt.Errorf("ops.%s: for a gradient, dLogits must be %s and dLoss %s, but dLogits is %s and dLoss is %s",
 			op, describe(logits), describe(loss), describe(dLogits), describe(dLoss))
 	}
-	return cmp.Or(
-		checkOutput(op, []string{"loss", "dLogits", "logits"}, loss, dLogits, logits),
-		checkOutput(op, []string{"loss", "dLoss"}, loss, dLoss),
-		checkOutput(op, []string{"loss", "targets"}, loss, targets),
-		checkOutput(op, []string{"dLogits", "logits"}, dLogits, unlessInPlace(dLogits, logits)),
-		checkOutput(op, []string{"dLogits", "dLoss"}, dLogits, dLoss),
-		checkOutput(op, []string{"dLogits", "targets"}, dLogits, targets),
-	)
+	return checkApart(op, overlap.Out("dLogits", dLogits), overlap.Out("loss", loss), overlap.In("dLoss", dLoss),
+		overlap.Reusable("logits", logits), overlap.In("targets", targets))
 }
 
 type crossEntropy[T, L tile.Float, I int32 | int64, W precision[W]] struct {
 	rows[T]     // of dLogits and logits
+	logits      tile.Array[T]
 	loss, dLoss tile.Array[L]
 	targets     tile.Array[I]
 	ignore      I
@@ -61,27 +57,27 @@ func (k crossEntropy[T, L, I, W]) Run(b tile.Block) {
 	target := asColumn(k.targets).Tiled(k.height, 1).Pad(k.ignore).Load(i, 0)
 	top, sum, store := sumExponentials[T, W](k.rows, b) // whose loads must not wait for the target
 	counts := tile.Map(target, func(t I) bool {
-		if t != k.ignore && (t < 0 || int(t) >= k.x.Dim(1)) {
+		if t != k.ignore && (t < 0 || int(t) >= k.length) {
 			panic("ops.CrossEntropy: a target is neither a class nor the one to ignore")
 		}
 		return t != k.ignore
 	})
 	zero, rows := tile.Zeros[W](), tile.Iota(0, k.height, 1).Add(tile.Full(i*k.height))
-	chosen := tile.As[W](k.x.Gather(tile.Convert[T](0), rows, tile.As[int](target)))
-	slopes := func(x tile.Tile[W], j int) tile.Tile[W] {
-		column := tile.Map(target, func(t I) int32 { return int32(max(min(int(t)-j*k.width, k.width), -1)) })
-		hit := tile.Map2(tile.Iota(1, 1, k.width), column, func(at int, column int32) bool { return int32(at) == column })
+	chosen := tile.As[W](k.logits.Gather(tile.Convert[T](0), rows, tile.As[int](target)))
+	slopes := func(x tile.Tile[W], first int) tile.Tile[W] {
+		column := tile.Map(target, func(t I) int32 { return int32(max(min(int(t)-first, k.width), -1)) })
+		hit := tile.Map2(tile.Iota(1, 1, x.Dim(1)), column, func(at int, column int32) bool { return int32(at) == column })
 		d := tile.Map2(x, top, expBelow).Mul(weight.Div(sum))
 		return tile.Where(hit, d.Sub(weight), d)
 	}
 	switch {
 	case !k.gradient:
 	case k.height > 1:
-		store(func(x tile.Tile[W], j int) tile.Tile[W] { return tile.Where(counts, slopes(x, j), zero) })
+		store(func(x tile.Tile[W], first int) tile.Tile[W] { return tile.Where(counts, slopes(x, first), zero) })
 	case counts.Item():
 		store(slopes)
 	default:
-		store(func(tile.Tile[W], int) tile.Tile[W] { return tile.Zeros[W](1, k.width) })
+		store(func(x tile.Tile[W], _ int) tile.Tile[W] { return tile.Zeros[W](1, x.Dim(1)) })
 	}
 	loss := top.Sub(chosen).Add(tile.Map(sum, W.log2).Scale(math.Ln2))
 	asColumn(k.loss).Tiled(k.height, 1).Store(tile.As[L](tile.Where(counts, loss, zero)), i, 0)

@@ -1,10 +1,10 @@
 package ops
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 const (
@@ -23,7 +23,12 @@ type expertPlan struct {
 
 // planExperts knows only how many routes an expert has on average.
 func planExperts[T tile.Float](c card, w Experts[T], routes Routes) expertPlan {
-	d, mean := w.Down.Dim(1), tile.CeilDiv(routes.Experts.Len(), w.Down.Dim(0))
+	t := tilesOfExperts[T](c, tile.CeilDiv(routes.Experts.Len(), w.Down.Dim(0)))
+	return expertPlan{expertTiles{t.m, t.n / 2, t.k}, t, min(tileExtent(w.Down.Dim(1), 128, 1024), 16384/tileExtent(routes.Experts.Dim(1), 1, mostChosen))}
+}
+
+// tilesOfExperts suit groups that have so many rows on average.
+func tilesOfExperts[T any](c card, mean int) expertTiles {
 	m, n, k := 128, 256, 64
 	switch {
 	case c.host:
@@ -37,7 +42,7 @@ func planExperts[T tile.Float](c card, w Experts[T], routes Routes) expertPlan {
 	case mean <= 40:
 		m, n = 64, 128
 	}
-	return expertPlan{expertTiles{m: m, n: n / 2, k: k}, expertTiles{m: m, n: n, k: k}, min(tileExtent(d, 128, 1024), 16384/tileExtent(routes.Experts.Dim(1), 1, mostChosen))}
+	return expertTiles{m, n, k}
 }
 
 func checkExperts[T any](out, x tile.Array[T], w Experts[T], routes Routes) error {
@@ -54,9 +59,6 @@ func checkExperts[T any](out, x tile.Array[T], w Experts[T], routes Routes) erro
 		return fmt.Errorf("ops.%s: it takes 1 to %d experts, 1 to %d routes a token and at most %d in all, but there are %d experts and the routes are %s",
 			op, mostExperts, mostChosen, mostRoutes, n, describe(routes.Experts))
 	}
-	return cmp.Or(
-		checkOutput(op, []string{"out", "x", "GateUp", "Down"}, out, unlessInPlace(out, x), w.GateUp, w.Down),
-		checkOutput(op, []string{"out", "Experts"}, out, routes.Experts),
-		checkOutput(op, []string{"out", "Weights"}, out, routes.Weights),
-	)
+	return checkApart(op, overlap.Out("out", out), overlap.Reusable("x", x), overlap.In("GateUp", w.GateUp), overlap.In("Down", w.Down),
+		overlap.In("Experts", routes.Experts), overlap.In("Weights", routes.Weights))
 }

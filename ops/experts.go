@@ -105,8 +105,10 @@ func (k combiner[T]) Grid() tile.Grid {
 	return tile.Blocks(tile.CeilDiv(k.out.Dim(1), k.width), k.out.Dim(0))
 }
 
-// Hints leaves all of a column to one thread.
-func (k combiner[T]) Hints() tile.Hints { return tile.Hints{Warps: max(1, k.width/8/tile.WarpSize)} }
+// Hints leaves all of a column to one thread, and that the registers for it.
+func (k combiner[T]) Hints() tile.Hints {
+	return tile.Hints{Warps: max(1, k.width/8/tile.WarpSize), Occupancy: 4}
+}
 
 func (k combiner[T]) Run(b tile.Block) {
 	j, token := b.ID(0), b.ID(1)

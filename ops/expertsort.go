@@ -43,7 +43,9 @@ func sortRoutes(s *steps, routes tile.Array[int32], experts, height int) sorter 
 
 func (k sorter) Grid() tile.Grid { return tile.Blocks(tile.CeilDiv(k.routes.Dim(0), k.share)) }
 
-func (k sorter) Hints() tile.Hints { return tile.Hints{Warps: sortingThreads / tile.WarpSize} }
+func (k sorter) Hints() tile.Hints {
+	return tile.Hints{Warps: sortingThreads / tile.WarpSize, Occupancy: 1}
+}
 
 // eachRoute gives each of a block's routes a thread.
 func (k sorter) eachRoute(b tile.Block, visit func(token, i, expert int)) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // GroupedMatMul computes c[i] = a[i]·b[i] for each i, as [MatMul] does, in one
@@ -14,7 +15,7 @@ func GroupedMatMul[T, Out tile.Number](q gotile.Queue, c []tile.Array[Out], a, b
 	if len(a) != len(c) || len(b) != len(c) {
 		return fmt.Errorf("ops.GroupedMatMul: the lists need one length, but c has %d arrays, a has %d and b has %d", len(c), len(a), len(b))
 	}
-	groups := make([]group[T, Out], 0, len(c))
+	groups, arguments := make([]group[T, Out], 0, len(c)), make([]overlap.Argument, 0, 3*len(c))
 	depth := 0
 	for i := range c {
 		if err := checkProduct("GroupedMatMul", c[i], a[i], b[i]); err != nil {
@@ -22,13 +23,13 @@ func GroupedMatMul[T, Out tile.Number](q gotile.Queue, c []tile.Array[Out], a, b
 		} else if c[i].Rank() != 2 {
 			return fmt.Errorf("ops.GroupedMatMul: groups are matrices, but c is %s (group %d)", describe(c[i]), i)
 		}
+		arguments = append(arguments, overlap.Out("c", c[i]).At(i), overlap.In("a", a[i]).At(i), overlap.In("b", b[i]).At(i))
 		if c[i].Len() > 0 {
 			groups = append(groups, group[T, Out]{c: c[i], a: a[i], b: b[i]})
 			depth = max(depth, a[i].Dim(1))
 		}
 	}
-	name := func(i int) string { return fmt.Sprintf("%c[%d]", "cab"[i/len(c)], i%len(c)) }
-	if err := checkOutputs("GroupedMatMul", name, c, slices.Concat(a, b)); err != nil || len(groups) == 0 {
+	if err := checkApart("GroupedMatMul", arguments...); err != nil || len(groups) == 0 {
 		return err
 	}
 	const sampled = 32

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // LatentCache is a [PagedCache] with one vector for each token, which all heads share.
@@ -46,6 +47,6 @@ func checkLatent[T tile.Float](out, query tile.Array[T], c LatentCache[T], o Att
 		return fmt.Errorf("ops.LatentAttention: E and D - E may be at most %d, but out is %s and query is %s", deepestPaged, describe(out), describe(query))
 	}
 	return cmp.Or(o.checkForCache("LatentAttention"),
-		checkOutput("LatentAttention", []string{"out", "query", "Latents"}, out, query, c.Latents),
-		checkOutput("LatentAttention", []string{"out", "Table", "Lengths"}, out, c.Table, c.Lengths))
+		checkApart("LatentAttention", overlap.Out("out", out), overlap.In("query", query), overlap.In("Latents", c.Latents), overlap.In("Table", c.Table),
+			overlap.In("Lengths", c.Lengths)))
 }

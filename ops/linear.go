@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/gotile/gotile"
@@ -53,20 +52,14 @@ type linear[T, P tile.Float, W precision[W], D float32 | float64] struct {
 }
 
 func (k linear[T, P, W, D]) launch(q gotile.Queue) error {
-	if k.plan, k.segments, k.chunks = planLinear[P](cardOf(q), k.linearArrays); !k.plan.segmented {
-		return q.Launch(k)
+	s := &steps{q: q}
+	if k.plan, k.segments, k.chunks = planLinear[P](cardOf(q), k.linearArrays); k.plan.segmented {
+		k.gains = temporary[W](s, k.out.Dim(0), k.out.Dim(1), k.segments, k.key.Dim(3), k.out.Dim(3))
+		k.fades = temporary[W](s, k.out.Dim(0), k.out.Dim(1), k.segments)
+		s.launch(linearGains[T, P, W, D]{k})
 	}
-	gains, noGains := gotile.Empty[W](q.Device(), k.out.Dim(0), k.out.Dim(1), k.segments, k.key.Dim(3), k.out.Dim(3))
-	defer release(q, gains)
-	fades, noFades := gotile.Empty[W](q.Device(), k.out.Dim(0), k.out.Dim(1), k.segments)
-	defer release(q, fades)
-	k.gains, k.fades = gains, fades
-	if err := cmp.Or(noGains, noFades); err != nil {
-		return err
-	} else if err := q.Launch(linearGains[T, P, W, D]{k}); err != nil {
-		return err
-	}
-	return q.Launch(k)
+	s.launch(k)
+	return s.finish("LinearAttention")
 }
 
 func (k linear[T, P, W, D]) Grid() tile.Grid { return k.gridOf(k.segments) }

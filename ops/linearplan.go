@@ -1,11 +1,11 @@
 package ops
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 const deepestLinear = 256
@@ -63,9 +63,6 @@ func checkLinear[T any](out tile.Array[T], state tile.Array[float32], query, key
 	case !isFinite(scale):
 		return fmt.Errorf("ops.LinearAttention: scale must be finite, but it is %v", scale)
 	}
-	return cmp.Or(
-		checkOutput("LinearAttention", []string{"out", "query", "key", "value"}, out, query, key, value),
-		checkOutput("LinearAttention", []string{"out", "state", "logDecay"}, out, state, logDecay),
-		checkOutput("LinearAttention", []string{"state", "query", "key", "value"}, state, query, key, value),
-		checkOutput("LinearAttention", []string{"state", "logDecay"}, state, logDecay))
+	return checkApart("LinearAttention", overlap.Out("out", out), overlap.Out("state", state), overlap.In("query", query), overlap.In("key", key),
+		overlap.In("value", value), overlap.In("logDecay", logDecay))
 }

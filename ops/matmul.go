@@ -3,6 +3,7 @@ package ops
 import (
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // MatMul computes c = a·b, for shapes [...,M,N], [...,M,K] and [...,K,N]. The
@@ -20,7 +21,7 @@ func MatMul[T, Out tile.Number](q gotile.Queue, c tile.Array[Out], a, b tile.Arr
 	if err := checkProduct("MatMul", c, a, b); err != nil {
 		return err
 	}
-	if err := checkOutput("MatMul", []string{"c", "a", "b"}, c, a, b); err != nil || c.Len() == 0 {
+	if err := checkApart("MatMul", overlap.Out("c", c), overlap.In("a", a), overlap.In("b", b)); err != nil || c.Len() == 0 {
 		return err
 	}
 	if matrices(b) == 1 { // one weight for all rows, which may then be those of one matrix

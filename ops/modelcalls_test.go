@@ -22,12 +22,14 @@ func modelCalls() (calls []call) {
 	}
 	causal := ops.AttentionOptions{Causal: true}
 	for _, d := range []int{64, 128} {
-		add(fmt.Sprint("AttentionBackward ", d), func(t testing.TB, q gotile.Queue, of maker) error {
-			x := func() tile.Array[bf16] { return of(1, 4, n, d) }
-			return ops.AttentionBackward(q, x(), x(), x(), x(), x(), stored[float32](t, q, byRows, 1, 4, n), x(), x(), x(), causal)
-		})
+		for name, o := range map[string]ops.AttentionOptions{"causal": causal, "window": {Causal: true, Window: 512}, "cap": {Causal: true, Score: ops.SoftCap(30)}} {
+			add(fmt.Sprint("both ways of attention ", d, " ", name), func(t testing.TB, q gotile.Queue, of maker) error {
+				x, logSum := func() tile.Array[bf16] { return of(1, 4, n, d) }, stored[float32](t, q, byRows, 1, 4, n)
+				return errors.Join(ops.AttentionWithLogSum(q, x(), logSum, x(), x(), x(), o), ops.AttentionBackward(q, x(), x(), x(), x(), x(), logSum, x(), x(), x(), o))
+			})
+		}
 	}
-	for _, tokens := range []int{1, 512} {
+	for _, tokens := range []int{1, 4, 8, 512} {
 		add(fmt.Sprint("PagedAttention ", tokens), func(t testing.TB, q gotile.Queue, of maker) error {
 			cache := ops.PagedCache[bf16]{Keys: of(2, 1, 16, 128), Values: of(2, 1, 16, 128), Table: stored[int32](t, q, byRows, 1, 512), Lengths: stored[int32](t, q, byRows, 1)}
 			return ops.PagedAttention(q, of(1, 4, tokens, 128), of(1, 4, tokens, 128), cache, causal)
@@ -37,10 +39,16 @@ func modelCalls() (calls []call) {
 			return ops.MixtureOfExperts(q, of(tokens, n), of(tokens, n), ops.Experts[bf16]{GateUp: of(8, 512, n), Down: of(8, n, 256)}, routes)
 		})
 	}
-	add("the gradients of rows", func(t testing.TB, q gotile.Queue, of maker) error {
-		x := func() tile.Array[bf16] { return of(64, 2*n) }
-		return errors.Join(ops.SoftmaxBackward(q, x(), x(), x()), ops.RMSNormBackward(q, x(), of(2*n), x(), x(), of(2*n), 1e-5),
-			ops.LayerNormBackward(q, x(), of(2*n), of(2*n), x(), x(), of(2*n), 1e-5))
+	for _, width := range []int{768, 3584, 4096, 5120, 16384, 32000} {
+		add(fmt.Sprint("the gradients of rows of ", width), func(t testing.TB, q gotile.Queue, of maker) error {
+			x := func() tile.Array[bf16] { return of(64, width) }
+			return errors.Join(ops.SoftmaxBackward(q, x(), x(), x()), ops.RMSNormBackward(q, x(), of(width), x(), x(), of(width), 1e-5),
+				ops.LayerNormBackward(q, x(), of(width), of(width), x(), x(), of(width), 1e-5))
+		})
+	}
+	add("RaggedMatMul", func(t testing.TB, q gotile.Queue, of maker) error {
+		ends := stored[int32](t, q, byRows, 4)
+		return errors.Join(ops.RaggedMatMul(q, of(n, n), of(n, 512), of(4, 512, n), ends), ops.RaggedMatMulBackward(q, of(4, 512, n), of(n, n), of(n, 512), ends))
 	})
 	add("CrossEntropy", func(t testing.TB, q gotile.Queue, of maker) error {
 		return ops.CrossEntropy(q, of(8), of(8, 128256), of(8), of(8, 128256), stored[int64](t, q, byRows, 8), -100)

@@ -74,8 +74,8 @@ func (k rmsNorm[T, W]) Run(b tile.Block) {
 	})
 	factor := tile.Map(squares, k.inverseRMS)
 	if allRows(tile.Map(factor, inRange)) {
-		store(func(x tile.Tile[W], j int) tile.Tile[W] {
-			return x.Mul(factor).Mul(tile.As[W](k.columns(k.weight).Tiled(k.width).Load(j)))
+		store(func(x tile.Tile[W], first int) tile.Tile[W] {
+			return x.Mul(factor).Mul(tile.As[W](k.columns(k.weight).Tiled(k.width).LoadAt(first)))
 		})
 	} else {
 		k.runExtreme(b, false)
@@ -110,9 +110,9 @@ func (k layerNorm[T, W]) Run(b tile.Block) {
 		return inRange(factor) && (mean == 0 || mean*mean/(farthest*farthest) < squares*k.share)
 	}))
 	if ordinary {
-		store(func(x tile.Tile[W], j int) tile.Tile[W] {
-			weight := tile.As[W](k.columns(k.weight).Tiled(k.width).Load(j))
-			bias := tile.As[W](k.columns(k.bias).Tiled(k.width).Load(j))
+		store(func(x tile.Tile[W], first int) tile.Tile[W] {
+			weight := tile.As[W](k.columns(k.weight).Tiled(k.width).LoadAt(first))
+			bias := tile.As[W](k.columns(k.bias).Tiled(k.width).LoadAt(first))
 			if k.narrow { // as above, and it saves an instruction
 				return x.Mul(factor).Sub(mean.Mul(factor)).Mul(weight).Add(bias)
 			}

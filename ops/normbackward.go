@@ -5,6 +5,7 @@ import (
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // RMSNormBackward computes the gradients of [RMSNorm]'s x and weight from that of its out. dx may be dOut or x.
@@ -23,14 +24,15 @@ func normGradients[T tile.Float](op string, q gotile.Queue, dx tile.Array[T], ve
 	if err := cmp.Or(checkEps(op, eps), checkGradient(op, "x", dx, dOut, x)); err != nil {
 		return err
 	}
-	names := append([]string{"dWeight", "dBias"}[:len(vectors)], "weight", "dx", "dOut", "x")
-	for i, v := range append(vectors, weight) {
-		if err := checkVector(op, names[i], v, x); err != nil {
+	arguments := append(make([]overlap.Argument, 0, 6), overlap.Out("dx", dx), overlap.Reusable("dOut", dOut), overlap.Reusable("x", x), overlap.In("weight", weight))
+	for i, v := range vectors {
+		name := [...]string{"dWeight", "dBias"}[i]
+		if err := checkVector(op, name, v, x); err != nil {
 			return err
 		}
+		arguments = append(arguments, overlap.Out(name, v))
 	}
-	err := checkOutputs(op, func(i int) string { return names[i] }, vectors, []tile.Array[T]{weight, dx, dOut, x})
-	if err = cmp.Or(err, checkOutput(op, []string{"dx", "weight"}, dx, weight)); err != nil || weight.Len() == 0 {
+	if err := cmp.Or(checkVector(op, "weight", weight, x), checkApart(op, arguments...)); err != nil || weight.Len() == 0 {
 		return err
 	}
 	if sizeOf[T]() == 8 {

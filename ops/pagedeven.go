@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"cmp"
-
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
 )
@@ -26,21 +24,16 @@ type shares[W any] struct {
 const continued, opened = 0, 1
 
 func (k attender[T, C, P, W]) launchEvenly(q gotile.Queue) error {
-	d := k.out.Dim(4)
-	cuts, noCuts := gotile.Empty[cut](q.Device(), k.parts+1)
-	defer release(q, cuts)
-	parts, noParts := gotile.Empty[W](q.Device(), 2, k.parts, k.out.Dim(1), k.out.Dim(2), k.out.Dim(3), (d+2+7)&^7) // rows are whole sectors
-	defer release(q, parts)
-	if err := cmp.Or(noCuts, noParts); err != nil {
-		return err
+	s, d := &steps{q: q}, k.out.Dim(4)
+	cuts := temporary[cut](s, k.parts+1)
+	parts := temporary[W](s, 2, k.parts, k.out.Dim(1), k.out.Dim(2), k.out.Dim(3), (d+2+7)&^7) // rows are whole sectors
+	if s.err == nil {
+		left := shares[W]{cuts, parts.Slice(5, 0, d), parts.Slice(5, d, d+1), parts.Slice(5, d+1, d+2)}
+		s.launch(divide[C]{cuts, k.cache, k.plan})
+		s.launch(worker[T, C, P, W]{k, left})
+		s.launch(joinShares[T, C, P, W]{k, left, tileExtent(k.parts/k.out.Dim(0), 1, joinedRows)})
 	}
-	s := shares[W]{cuts, parts.Slice(5, 0, d), parts.Slice(5, d, d+1), parts.Slice(5, d+1, d+2)}
-	if err := q.Launch(divide[C]{cuts, k.cache, k.plan}); err != nil {
-		return err
-	} else if err := q.Launch(worker[T, C, P, W]{k, s}); err != nil {
-		return err
-	}
-	return q.Launch(joinShares[T, C, P, W]{k, s, tileExtent(k.parts/k.out.Dim(0), 1, joinedRows)})
+	return s.finish("LatentAttention")
 }
 
 // divide has a block find each cut, and one check each sequence.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 const deepestPaged = 512
@@ -70,7 +71,8 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 			rows = min(rows, 16)
 		}
 		if rows = min(max(rows, 8), 32); c.compact || latent || bytes < longStream {
-			if rows = min(rows, 4096/deepest); c.cramped() && rows == 32 {
+			rows = min(rows, 4096/deepest)
+			if c.compact && rows == 32 || c.cramped() && (rows*deepest > 8*128 || sizeOf[C]() == 1 && !c.fp8) { // two blocks would lack registers
 				p.resident = 1
 			}
 		} else {
@@ -168,9 +170,8 @@ func checkPaged[T, C tile.Float](out, query tile.Array[T], c PagedCache[C], o At
 		return fmt.Errorf("ops.PagedAttention: d may be at most %d, but query is %s and out is %s", deepestPaged, describe(query), describe(out))
 	}
 	return cmp.Or(o.checkForCache("PagedAttention"),
-		checkOutput("PagedAttention", []string{"out", "query"}, out, query),
-		checkOutput("PagedAttention", []string{"out", "Keys", "Values"}, out, c.Keys, c.Values),
-		checkOutput("PagedAttention", []string{"out", "Table", "Lengths"}, out, c.Table, c.Lengths))
+		checkApart("PagedAttention", overlap.Out("out", out), overlap.In("query", query), overlap.In("Keys", c.Keys), overlap.In("Values", c.Values),
+			overlap.In("Table", c.Table), overlap.In("Lengths", c.Lengths)))
 }
 
 func (o AttentionOptions) checkForCache(op string) error {

@@ -165,14 +165,19 @@ type patch struct {
 func (p patch) query() int { return p.i * p.queryCount }
 func (p patch) key() int   { return p.j * p.keyCount }
 
-// place takes coordinates that may be padding to the nearest that are not.
-func (p patch) place(at tile.Coord) Place {
+// place takes coordinates that may be padding to the nearest that are not. That costs instructions, unless the patch is known to lie inside.
+func (p patch) place(at tile.Coord, inside bool) Place {
 	query, key := at[0], at[1]
 	if p.transposed {
 		query, key = key, query
 	}
 	// In 31 bits, so that the user's arithmetic on them can be proved to need only 32.
-	within := func(first, i, count int) int { return int(min(uint32(first)+uint32(i), uint32(count-1)&math.MaxInt32)) }
+	within := func(first, i, count int) int {
+		if inside {
+			return int(min(uint32(first), math.MaxInt32-1024)) + i
+		}
+		return int(min(uint32(first)+uint32(i), uint32(count-1)&math.MaxInt32))
+	}
 	return Place{p.number, p.head, within(p.query(), query, p.queries), within(p.key(), key, p.keys)}
 }
 
@@ -190,10 +195,13 @@ func (p patch) covered() (some, all bool) {
 		first, _ := p.keysSeen(p.query() + p.queryCount - 1)
 		all = p.key()+p.keyCount <= end && (!p.windowed || p.key() >= first)
 	}
+	if p.score != nil {
+		all = all && p.query()+p.queryCount <= p.queries && p.key()+p.keyCount <= p.keys
+	}
 	if p.mask == nil {
 		return true, all
 	}
-	some, every := p.mask.Covers(p.place(tile.Coord{}), p.place(corner))
+	some, every := p.mask.Covers(p.place(tile.Coord{}, false), p.place(corner, false))
 	return some, all && every
 }
 
@@ -236,17 +244,20 @@ func hide[W any](p patch, scores tile.Tile[W], filler W) tile.Tile[W] {
 			first, end = p.seenBy(p.key() + at[0])
 			column, startsLate = p.query()+at[1], p.bounded
 		}
-		if p.mask != nil && !p.mask.Sees(p.place(at)) || column >= end || startsLate && column < first {
+		if p.mask != nil && !p.mask.Sees(p.place(at, false)) || column >= end || startsLate && column < first {
 			return filler
 		}
 		return score
 	})
 }
 
-// rescore scales products of queries and keys, and applies the user's Score.
-func rescore[W precision[W]](p patch, products tile.Tile[W]) (scores, slopes tile.Tile[W]) {
+// rescore scales products of queries and keys, and applies the user's Score, if there is one.
+func rescore[W precision[W]](p patch, inside bool, products tile.Tile[W]) (scores, slopes tile.Tile[W]) {
+	if p.score == nil {
+		return products, products
+	}
 	both := tile.MapIndex(products, func(product W, at tile.Coord) [2]float32 {
-		score, slope := p.score.Apply(float32(product)*p.firstScale, p.place(at))
+		score, slope := p.score.Apply(float32(product)*p.firstScale, p.place(at, inside))
 		return [2]float32{score, slope}
 	})
 	return tile.Map(both, func(x [2]float32) W { return W(x[0]) }), tile.Map(both, func(x [2]float32) W { return W(x[1]) })

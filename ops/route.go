@@ -8,6 +8,7 @@ import (
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/mathf"
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // Routes says which experts each token goes to, and by what their results are multiplied. Both are [tokens, k].
@@ -56,7 +57,8 @@ type router[T tile.Float] struct {
 
 func (k router[T]) Grid() tile.Grid { return k.logits.Tiled(k.plan.tokens, k.plan.experts).Grid() }
 
-func (k router[T]) Hints() tile.Hints { return tile.Hints{Warps: 4} }
+// Hints keeps the assembler from spilling to fit one more block.
+func (k router[T]) Hints() tile.Hints { return tile.Hints{Warps: 4, Occupancy: 2} }
 
 func (k router[T]) Run(b tile.Block) {
 	p, i := k.plan, b.ID(0)
@@ -117,12 +119,8 @@ func checkRoute[T any](routes Routes, logits tile.Array[T], o RouteOptions) erro
 	case (o.Groups != 0 || o.TopGroups != 0) && (o.TopGroups < 1 || o.TopGroups > o.Groups || n%o.Groups != 0 || o.TopGroups*(n/o.Groups) < k):
 		return fmt.Errorf("ops.Route: Groups must divide the %d experts, and TopGroups of those must hold the %d of a token, but they are %d and %d", n, k, o.Groups, o.TopGroups)
 	}
-	return cmp.Or(
-		checkOutput("Route", []string{"Experts", "logits"}, routes.Experts, logits),
-		checkOutput("Route", []string{"Weights", "logits"}, routes.Weights, logits),
-		checkOutput("Route", []string{"Experts", "Weights", "Bias"}, routes.Experts, routes.Weights, o.Bias),
-		checkOutput("Route", []string{"Weights", "Bias"}, routes.Weights, o.Bias),
-	)
+	return checkApart("Route", overlap.Out("Experts", routes.Experts), overlap.Out("Weights", routes.Weights), overlap.In("logits", logits),
+		overlap.In("Bias", o.Bias))
 }
 
 func (r Routes) areFor(tokens int) bool {

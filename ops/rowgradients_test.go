@@ -201,3 +201,29 @@ func TestABadTargetIsAFault(t *testing.T) {
 		}
 	})
 }
+
+// Eight rows of an odd length start at every place in a vector. Each has its greatest element, and its target, in another piece.
+func TestPeeledRows(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		rowGradients[tile.BF16](f, dense, 8, 4609)
+		crossEntropy[tile.BF16, int32](f, dense, 9, 4611)
+		crossEntropy[float32, int64](f, dense, 4, 5119)
+		const m, n = 9, 5117
+		places := []int{0, n - 1, 1, n - 2, 6, n - 7, 7, n - 8, n / 2}
+		x, xs := filled[tile.F16](f, dense, func(i int) float64 {
+			if i%n == places[i/n] {
+				return 9
+			}
+			return f.normal(i)
+		}, m, n)
+		targets, _ := filled[int32](f, dense, func(i int) float64 { return float64(places[i]) }, m)
+		ones, _ := filled[float32](f, dense, func(int) float64 { return 1 }, m)
+		slopes, want := blank[tile.F16](f, dense, m, n), eachRow(xs, n, softmax)
+		f.finish(errors.Join(ops.CrossEntropy(f.dev, blank[float32](f, dense, m), slopes, ones, x, targets, ignore), ops.Softmax(f.dev, x, x)))
+		gotiletest.Near(f, x, want, tolerance[tile.F16](0))
+		for i, place := range places {
+			want[i*n+place]--
+		}
+		gotiletest.Near(f, slopes, want, tolerance[tile.F16](0))
+	})
+}

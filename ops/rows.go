@@ -5,11 +5,15 @@ import (
 	"slices"
 
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // rows is what the kernels that normalise along the last axis have in common.
 type rows[T tile.Float] struct {
 	out, x        tile.Array[T]
+	count, length int  // of the rows of a matrix
+	pieces        int  `tile:"const"` // of a row: see peel
+	sector        int  `tile:"const"` // the elements in one, if it is peeled
 	height, width int  `tile:"const"` // of a tile
 	least         int  `tile:"const"` // no row is shorter
 	long          bool `tile:"const"` // a row takes more than one tile
@@ -25,7 +29,7 @@ func rowsOf[T tile.Float](c card, out, x tile.Array[T], others ...*tile.Array[T]
 		inRegisters = 8192 / words
 	}
 	asMatrices(append(append(make([]*tile.Array[T], 0, 3), &out, &x), others...)...)
-	r := rows[T]{out: out, x: x, height: 1, width: 8192 / words / words, long: true}
+	r := rows[T]{out: out, x: x, count: fromEnd(x, 2), length: n, pieces: 1, height: 1, width: 8192 / words / words, long: true}
 	if n <= inRegisters {
 		// Four widths an octave waste little, and are few enough to compile.
 		step := max(tileExtent(n, 8, inRegisters)/8, min(tileExtent(n, 8, inRegisters), 16))
@@ -69,7 +73,7 @@ func (r rows[T]) Hints() tile.Hints {
 }
 
 func (r rows[T]) Grid() tile.Grid {
-	return tile.Blocks(tile.CeilDiv(fromEnd(r.x, 2), r.height), matrices(r.x))
+	return tile.Blocks(tile.CeilDiv(r.count, r.height), matrices(r.x))
 }
 
 // tiles cuts up a block's rows of x or out.
@@ -90,35 +94,40 @@ func (r rows[T]) columns(a tile.Array[T]) tile.Array[T] {
 	return a.Slice(a.Rank()-1, 0, max(fromEnd(a, 1), r.least))
 }
 
-// secondPass stores what apply makes of each tile j of a block's rows.
-type secondPass[W any] func(apply func(x tile.Tile[W], j int) tile.Tile[W])
+// secondPass stores what apply makes of each tile of a block's rows, given the first of its columns.
+type secondPass[W any] func(apply func(x tile.Tile[W], first int) tile.Tile[W])
 
 // firstPass shows each tile of the block's rows to gather, with the number of its columns that are not padding.
 func firstPass[T tile.Float, W precision[W]](r rows[T], b tile.Block, pad T, gather func(x tile.Tile[W], n int)) secondPass[W] {
-	in, out := r.tiles(b, r.columns(r.x)).Pad(pad), r.tiles(b, r.columns(r.out))
-	if r.height == 1 { // without the branches of its masks, the assembler works on all of a long row at once, and spills
-		out = r.tiles(b, r.out)
-	}
-	n := max(fromEnd(r.x, 1), r.least)
-	var row tile.Tile[W]
+	load := func(i, j int) tile.Tile[W] { return tile.As[W](r.piece(b, r.x, i, true).Pad(pad).Load(0, j)) }
 	if r.long {
-		for j := range in.Count(1) {
-			gather(tile.As[W](in.Load(0, j)), min(r.width, n-j*r.width))
+		n, count := fromEnd(r.x, 1), r.tiles(b, r.x).Count(1)
+		for j := range count {
+			gather(load(0, j), min(r.width, n-j*r.width))
 		}
-	} else {
-		row = tile.As[W](in.Load(0, 0))
-		gather(row, n)
+		return func(apply func(tile.Tile[W], int) tile.Tile[W]) {
+			for j := count - 1; j >= 0; j-- { // backward, to start with what is still in the cache
+				r.result(b, 0).Store(tile.As[T](apply(load(0, j), j*r.width)), 0, j)
+			}
+		}
+	}
+	var held [mostPieces]tile.Tile[W]
+	for i := range r.pieces {
+		held[i] = load(i, 0)
+	}
+	for i := range r.pieces {
+		gather(held[i], r.piece(b, r.x, i, true).columns)
 	}
 	return func(apply func(tile.Tile[W], int) tile.Tile[W]) {
-		if !r.long {
-			out.Store(tile.As[T](apply(row, 0)), 0, 0)
-			return
-		}
-		for j := in.Count(1) - 1; j >= 0; j-- { // backward, to start with what is still in the cache
-			out.Store(tile.As[T](apply(tile.As[W](in.Load(0, j)), j)), 0, j)
+		for i := range r.pieces {
+			out := r.result(b, i)
+			out.Store(tile.As[T](apply(held[i], out.first)), 0, 0)
 		}
 	}
 }
+
+// result returns the i-th piece of out. Without the branches of its masks, the assembler works on all of a long row at once, and spills.
+func (r rows[T]) result(b tile.Block, i int) piece[T] { return r.piece(b, r.out, i, r.height > 1) }
 
 // padded returns x with pad from column n on.
 func padded[W any](x tile.Tile[W], n int, pad W) tile.Tile[W] {
@@ -135,17 +144,15 @@ func checkRows[T any](op string, out, x tile.Array[T], vectors ...tile.Array[T])
 	if x.Rank() == 0 || !sameShape(out, x) {
 		return fmt.Errorf("ops.%s: out and x need one shape, of at least one axis, but out is %s and x is %s", op, describe(out), describe(x))
 	}
-	names := []string{"out", "x", "weight", "bias"}
+	arguments := append(make([]overlap.Argument, 0, 4), overlap.Out("out", out), overlap.Reusable("x", x))
 	for i, v := range vectors {
-		if err := checkVector(op, names[2+i], v, x); err != nil {
+		name := [...]string{"weight", "bias"}[i]
+		if err := checkVector(op, name, v, x); err != nil {
 			return err
 		}
+		arguments = append(arguments, overlap.Reusable(name, v))
 	}
-	inputs := append(append(make([]tile.Array[T], 0, 3), x), vectors...)
-	for i, in := range inputs {
-		inputs[i] = unlessInPlace(out, in)
-	}
-	return checkOutput(op, names, out, inputs...)
+	return checkApart(op, arguments...)
 }
 
 func checkVector[T any](op, name string, v, x tile.Array[T]) error {

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // Sampling says how [Sample] draws. The zero value picks the likeliest token, the first of equals.
@@ -69,19 +70,17 @@ func checkSample[I, T any](tokens tile.Array[I], logits tile.Array[T], o Samplin
 		return fmt.Errorf("ops.Sample: %s, but they are %v, %d and %v", samplingRule, o.Temperature, o.TopK, o.TopP)
 	}
 	return cmp.Or(
-		checkOutput("Sample", []string{"tokens", "logits"}, tokens, logits),
-		checkOutput("Sample", []string{"Counters", "logits"}, o.Counters, logits),
-		checkOfRows("Counters", o.Counters, tokens, tile.Array[int32]{}),
-		checkOfRows("Temperatures", o.Temperatures, tokens, o.Counters),
-		checkOfRows("TopKs", o.TopKs, tokens, o.Counters),
-		checkOfRows("TopPs", o.TopPs, tokens, o.Counters),
-		checkOfRows("Seeds", o.Seeds, tokens, o.Counters),
+		checkOfRows("Counters", o.Counters, tokens), checkOfRows("Temperatures", o.Temperatures, tokens),
+		checkOfRows("TopKs", o.TopKs, tokens), checkOfRows("TopPs", o.TopPs, tokens), checkOfRows("Seeds", o.Seeds, tokens),
+		checkApart("Sample", overlap.Out("tokens", tokens), overlap.Out("Counters", o.Counters), overlap.In("logits", logits),
+			overlap.In("Temperatures", o.Temperatures), overlap.In("TopKs", o.TopKs), overlap.In("TopPs", o.TopPs),
+			overlap.In("Seeds", o.Seeds)),
 	)
 }
 
-func checkOfRows[V, I any](name string, own tile.Array[V], tokens tile.Array[I], counters tile.Array[int32]) error {
+func checkOfRows[V, I any](name string, own tile.Array[V], tokens tile.Array[I]) error {
 	if !isZero(own) && !sameShape(own, tokens) {
 		return fmt.Errorf("ops.Sample: %s must be %s as tokens is, or left zero, but it is %s", name, describe(tokens), describe(own))
 	}
-	return cmp.Or(checkOutput("Sample", []string{"tokens", name}, tokens, own), checkOutput("Sample", []string{"Counters", name}, counters, own))
+	return nil
 }

@@ -1,11 +1,11 @@
 package ops
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // ScaledMatMul computes c = scale·a·b for factors in MXFP8, MXFP4 or NVFP4, by [tile.ScaledMMA]. The shapes are [M,N] for c,
@@ -21,7 +21,9 @@ func ScaledMatMul[T tile.Scaled, S tile.Scale, Out tile.Float](q gotile.Queue, c
 		return fmt.Errorf("ops.%s: c = a·b needs shapes [M,N], [M,%dB] and [%[2]dB,N], and [M,B] and [B,N] for the scales, but c is %s, a is %s, b is %s, aScales is %s and bScales is %s",
 			op, block/perByte, describe(c), describe(a), describe(b), describe(aScales), describe(bScales))
 	}
-	if err := cmp.Or(checkOutput(op, []string{"c", "a", "b"}, c, a, b), checkOutput(op, []string{"c", "aScales", "bScales"}, c, aScales, bScales)); err != nil || c.Len() == 0 {
+	err := checkApart(op, overlap.Out("c", c), overlap.In("a", a), overlap.In("aScales", aScales), overlap.In("b", b),
+		overlap.In("bScales", bScales))
+	if err != nil || c.Len() == 0 {
 		return err
 	}
 	t := tiling{m: 128, n: 128, k: 128}

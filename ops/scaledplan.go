@@ -42,27 +42,6 @@ func quickest(on card, m, n, k, groups int, plans []scaledPlan) (best scaledPlan
 	return best, split
 }
 
-// deepestStep is that of weights of 4 bits: a line of 128 bytes.
-const deepestStep = 256
-
-// dequantizingPlans are for so many rows. With few, threads have all the work, and four warpgroups hide each other's waits,
-// with or without taking turns.
-func dequantizingPlans(on card, rows int, turns tile.Switch) []scaledPlan {
-	m := tileExtent(rows, 8, 256)
-	plan := func(m, n, k int, hints tile.Hints, stepTime float64) scaledPlan {
-		return scaledPlan{tiling{m: m, n: n, k: k, splits: m <= 64}, hints, stepTime}
-	}
-	switch {
-	case on.compact || on.tall || on.host:
-		return []scaledPlan{plan(min(m, 64), 128, 128, tile.Hints{}, 1)}
-	case m <= 16:
-		return []scaledPlan{plan(m, 256, deepestStep, tile.Hints{Warps: 16, PingPong: turns}, 1.25), plan(m, 128, deepestStep, tile.Hints{Occupancy: 2}, 1.3)}
-	case m == 32:
-		return []scaledPlan{plan(m, 256, deepestStep, tile.Hints{Warps: 16, PingPong: turns}, 1.4), plan(m, 128, deepestStep, tile.Hints{Occupancy: 1}, 0.85)}
-	}
-	return []scaledPlan{plan(64, 256, 128, tile.Hints{Warps: 16}, 0.95), plan(128, 128, 128, tile.Hints{}, 0.75), plan(256, 128, 128, tile.Hints{}, 1.4)}
-}
-
 // blockScaledPlans are for groups of about so many rows. Only a dense product is split, or runs in pairs.
 func blockScaledPlans(on card, rows int, dense bool) []scaledPlan {
 	plan := func(m, n int, hints tile.Hints, stepTime float64) scaledPlan {

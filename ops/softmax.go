@@ -14,9 +14,9 @@ func Softmax[T tile.Float](q gotile.Queue, out, x tile.Array[T]) error {
 		return err
 	}
 	if sizeOf[T]() == 8 {
-		return q.Launch(softmax[T, double]{rowsOf(cardOf(q), out, x)})
+		return q.Launch(softmax[T, double]{rowsOf(cardOf(q), out, x).peel()})
 	}
-	return q.Launch(softmax[T, single]{rowsOf(cardOf(q), out, x)})
+	return q.Launch(softmax[T, single]{rowsOf(cardOf(q), out, x).peel()})
 }
 
 type softmax[T tile.Float, W precision[W]] struct{ rows[T] }

@@ -1,19 +1,23 @@
 package ops
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
+	"github.com/gotile/gotile/tile/overlap"
 )
 
 // SoftmaxBackward computes the gradient of [Softmax]'s x from that of its out,
 // as dx = out · (dOut - Σ dOut·out) along the last axis. dx may be dOut or out.
 func SoftmaxBackward[T tile.Float](q gotile.Queue, dx, dOut, out tile.Array[T]) error {
-	if err := checkGradient("SoftmaxBackward", "out", dx, dOut, out); err != nil || dx.Len() == 0 {
+	const op = "SoftmaxBackward"
+	err := cmp.Or(checkGradient(op, "out", dx, dOut, out), checkApart(op, overlap.Out("dx", dx), overlap.Reusable("dOut", dOut), overlap.Reusable("out", out)))
+	if err != nil || dx.Len() == 0 {
 		return err
 	}
-	r := rowsOf(cardOf(q), dx, out, &dOut)
+	r := rowsOf(cardOf(q), dx, out, &dOut).peel(&dOut)
 	if sizeOf[T]() == 8 {
 		return q.Launch(softmaxBackward[T, double]{r, dOut})
 	}
@@ -26,7 +30,7 @@ func checkGradient[T any](op, name string, dx, dOut, x tile.Array[T]) error {
 		return fmt.Errorf("ops.%s: dx, dOut and %s need one shape, of at least one axis, but dx is %s, dOut is %s and %[2]s is %[5]s",
 			op, name, describe(dx), describe(dOut), describe(x))
 	}
-	return checkOutput(op, []string{"dx", "dOut", name}, dx, unlessInPlace(dx, dOut), unlessInPlace(dx, x))
+	return nil
 }
 
 type softmaxBackward[T tile.Float, W precision[W]] struct {
@@ -43,23 +47,31 @@ func (k softmaxBackward[T, W]) Hints() tile.Hints {
 }
 
 func (k softmaxBackward[T, W]) Run(b tile.Block) {
-	ys, dys, dxs := k.tiles(b, k.columns(k.x)), k.tiles(b, k.columns(k.dOut)), k.tiles(b, k.out)
-	if k.height > 1 {
-		dxs = k.tiles(b, k.columns(k.out))
+	load := func(i, j int) (y, dy tile.Tile[W]) {
+		return tile.As[W](k.piece(b, k.x, i, true).Load(0, j)), tile.As[W](k.piece(b, k.dOut, i, true).Load(0, j))
 	}
-	load := func(j int) (y, dy tile.Tile[W]) { return tile.As[W](ys.Load(0, j)), tile.As[W](dys.Load(0, j)) }
-	if !k.long {
-		y, dy := load(0)
-		dxs.Store(tile.As[T](dy.Sub(y.Mul(dy).Sum(1)).Mul(y)), 0, 0)
+	sum := tile.Zeros[W](k.height, 1)
+	gather := func(y, dy tile.Tile[W]) { sum = sum.Add(y.Mul(dy).Sum(1)) }
+	store := func(i, j int, y, dy tile.Tile[W]) { k.result(b, i).Store(tile.As[T](dy.Sub(sum).Mul(y)), 0, j) }
+	if k.long {
+		count := k.tiles(b, k.x).Count(1)
+		for j := range count {
+			gather(load(0, j))
+		}
+		for j := count - 1; j >= 0; j-- { // backward, to start with what is still in the cache
+			y, dy := load(0, j)
+			store(0, j, y, dy)
+		}
 		return
 	}
-	sum := tile.Zeros[W](1, 1)
-	for j := range ys.Count(1) {
-		y, dy := load(j)
-		sum = sum.Add(y.Mul(dy).Sum(1))
+	var ys, dys [mostPieces]tile.Tile[W]
+	for i := range k.pieces {
+		ys[i], dys[i] = load(i, 0)
 	}
-	for j := ys.Count(1) - 1; j >= 0; j-- { // backward, to start with what is still in the cache
-		y, dy := load(j)
-		dxs.Store(tile.As[T](dy.Sub(sum).Mul(y)), 0, j)
+	for i := range k.pieces {
+		gather(ys[i], dys[i])
+	}
+	for i := range k.pieces {
+		store(i, 0, ys[i], dys[i])
 	}
 }

@@ -18,7 +18,7 @@ type steps struct {
 func temporary[T any](s *steps, shape ...int) (a tile.Array[T]) {
 	if s.err == nil {
 		if a, s.err = gotile.Empty[T](s.q.Device(), shape...); s.err == nil {
-			s.releases = append(s.releases, func() { release(s.q, a) })
+			s.releases = append(s.releases, func() { _ = gotile.Free(a) }) // it fails only with the device, which the next Sync reports
 		}
 	}
 	return a
@@ -30,10 +30,14 @@ func (s *steps) launch(k tile.Kernel) {
 	}
 }
 
-// finish gives up the temporaries, and returns the error.
+// finish frees the temporaries, which the queued work still has, and returns the error.
+// If that work is only being recorded, they are left to be collected with the graph.
 func (s *steps) finish(op string) error {
-	for _, release := range s.releases {
-		release()
+	switch s.q.(type) {
+	case *gotile.Device, *gotile.Stream:
+		for _, release := range s.releases {
+			release()
+		}
 	}
 	if s.err != nil {
 		return fmt.Errorf("ops.%s: %w", op, s.err)

@@ -1,29 +1,32 @@
 package overlap
 
-import (
-	"fmt"
+import "fmt"
 
-	"github.com/gotile/gotile/tile"
-)
-
-// Check is [Find], with the conflict put in words. name counts through the written arrays and then the read ones.
-func Check[W, R any](name func(int) string, written []tile.Array[W], read []tile.Array[R]) error {
-	c, found := Find(written, read)
+// Check returns an error if an element of a written array shares memory with any other element of these arrays.
+//
+// It gives up after about a second, with an error too, where two may only interleave.
+// That takes unrelated strides on many axes, or thousands of arrays tangled in one another.
+func Check(arguments ...Argument) error {
+	c, found := find(arguments)
 	if !found {
 		return nil
 	}
-	out, other := name(c.Written), name(c.Other)
-	if c.Written == c.Other {
-		a := written[c.Written]
-		for axis := range a.Rank() {
-			if a.Dim(axis) > 1 && a.Stride(axis) == 0 {
-				return fmt.Errorf("%s has a stride of 0 along axis %d, as if broadcast: give each element its own memory", out, axis)
-			}
+	out, other := arguments[c.written].label(), arguments[c.other].label()
+	if c.written == c.other {
+		if axis := arguments[c.written].broadcast; axis > 0 {
+			return fmt.Errorf("%s has a stride of 0 along axis %d, as if broadcast: give each element its own memory", out, axis-1)
 		}
 		other = "itself"
 	}
-	if c.Unproved {
+	if c.unproved {
 		return fmt.Errorf("%s may overlap %s, in strides too tangled to tell: give %[1]s an array of its own", out, other)
 	}
 	return fmt.Errorf("%s overlaps %s: give %[1]s an array of its own", out, other)
+}
+
+func (a Argument) label() string {
+	if a.position > 0 {
+		return fmt.Sprintf("%s[%d]", a.name, a.position-1)
+	}
+	return a.name
 }

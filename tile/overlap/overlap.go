@@ -11,67 +11,76 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-// A Conflict is two arrays that share memory.
-type Conflict struct {
-	// Written is an index into the written arrays, and Other into those followed by the read ones.
-	// They are equal for an array whose own elements share memory.
-	Written, Other int
-	// Unproved says that the search was given up, after about a second, and that the two may only interleave.
-	// That takes unrelated strides on many axes, or thousands of arrays tangled in one another.
-	Unproved bool
+// An Argument is an array of any element type, with the name that errors call it by, and what a kernel does with it.
+type Argument struct {
+	footprint
+	name     string
+	position int // in a list, from 1
 }
 
-// Find looks for an element of a written array that shares memory with any other element of these arrays.
-func Find[W, R any](written []tile.Array[W], read []tile.Array[R]) (c Conflict, found bool) {
-	footprints := make([]footprint, 0, 4)
-	for i := range written {
-		footprints = appendFootprint(footprints, &written[i], i, true)
-	}
-	for i := range read {
-		footprints = appendFootprint(footprints, &read[i], len(written)+i, false)
-	}
-	s := newSearch(len(footprints))
-	for i := range footprints {
-		if f := &footprints[i]; f.written && s.crosses(f, f) {
-			return s.conflict(f, f), true
-		}
-	}
-	return s.among(footprints)
+// Out is an array that is written.
+func Out[T any](name string, a tile.Array[T]) Argument {
+	return Argument{footprint: footprintOf(&a, written), name: name}
+}
+
+// In is an array that is only read.
+func In[T any](name string, a tile.Array[T]) Argument {
+	return Argument{footprint: footprintOf(&a, read), name: name}
+}
+
+// Reusable is [In], for an array that the first argument may replace: see [InPlace].
+func Reusable[T any](name string, a tile.Array[T]) Argument {
+	return Argument{footprint: footprintOf(&a, reusable), name: name}
+}
+
+// At names an argument as the i-th of a list.
+func (a Argument) At(i int) Argument {
+	a.position = i + 1
+	return a
 }
 
 // InPlace reports whether out and in have one shape and step through memory together, so that an element
 // shares memory with no element of the other array but the one at its own index. Axes of extent 1 do not count.
 func InPlace[Out, In any](out tile.Array[Out], in tile.Array[In]) bool {
-	both := appendFootprint(appendFootprint(make([]footprint, 0, 2), &out, 0, true), &in, 1, false)
-	s := newSearch(len(both))
-	return len(both) == 2 && both[0].axes == both[1].axes && !s.crosses(&both[0], &both[1]) && !s.crosses(&both[1], &both[0])
+	x, y, s := footprintOf(&out, written), footprintOf(&in, read), newSearch(2)
+	return x.size > 0 && y.size > 0 && s.inPlace(&x, &y)
 }
 
 // footprint is the bytes of an array.
 type footprint struct {
-	first, size int // the address of the element at index 0, and its length
+	first, size int // the address of the element at index 0, and its length, which is 0 if there are no bytes
 	rank        int
 	axes        [view.MaxRank]axis // those with more than one element
-	index       int
-	written     bool
+	use
+	index     int // among the arguments
+	broadcast int // the first axis along which it repeats, from 1
 }
 
 type axis struct{ stride, last int } // in bytes; the greatest index
 
-// appendFootprint leaves out an array that has no bytes.
-func appendFootprint[T any](list []footprint, a *tile.Array[T], index int, written bool) []footprint {
-	v, size := (*view.Packed)(unsafe.Pointer(a)), int(unsafe.Sizeof(*new(T)))
-	if v.Buffer == nil || view.Count(v.Shape()) == 0 || size == 0 {
-		return list
+type use uint8
+
+const (
+	read use = iota
+	reusable
+	written
+)
+
+func footprintOf[T any](a *tile.Array[T], u use) footprint {
+	v := (*view.Packed)(unsafe.Pointer(a))
+	if v.Buffer == nil || view.Count(v.Shape()) == 0 {
+		return footprint{}
 	}
-	f := footprint{first: int(v.Buffer.Address) + v.Offset, size: size, index: index, written: written}
+	f := footprint{first: int(v.Buffer.Address) + v.Offset, size: int(unsafe.Sizeof(*new(T))), use: u}
 	for i, extent := range v.Shape() {
 		if extent > 1 {
-			f.axes[f.rank] = axis{v.Strides[i] * size, extent - 1}
-			f.rank++
+			f.axes[f.rank] = axis{v.Strides[i] * f.size, extent - 1}
+			if f.rank++; v.Strides[i] == 0 && f.broadcast == 0 {
+				f.broadcast = i + 1
+			}
 		}
 	}
-	return append(list, f)
+	return f
 }
 
 // span returns the first byte of f, and the one after its last.

@@ -1,8 +1,10 @@
 package overlap_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"unsafe"
 
@@ -34,13 +36,25 @@ func eachByte[T any](a tile.Array[T], visit func(element, address int)) {
 	}
 }
 
+// check names the arrays by their places, the written ones first.
+func check[W, R any](written []tile.Array[W], read []tile.Array[R]) error {
+	var arguments []overlap.Argument
+	for _, a := range written {
+		arguments = append(arguments, overlap.Out("x", a).At(len(arguments)))
+	}
+	for _, a := range read {
+		arguments = append(arguments, overlap.In("x", a).At(len(arguments)))
+	}
+	return overlap.Check(arguments...)
+}
+
 // conflicts finds them all by brute force.
-func conflicts[W, R any](written []tile.Array[W], read []tile.Array[R]) map[overlap.Conflict]bool {
-	found, writers := map[overlap.Conflict]bool{}, map[int][]int{}
+func conflicts[W, R any](written []tile.Array[W], read []tile.Array[R]) map[[2]int]bool {
+	found, writers := map[[2]int]bool{}, map[int][]int{}
 	for i, a := range written {
 		eachByte(a, func(_, address int) {
 			for _, j := range writers[address] {
-				found[overlap.Conflict{Written: i, Other: j}], found[overlap.Conflict{Written: j, Other: i}] = true, true
+				found[[2]int{i, j}], found[[2]int{j, i}] = true, true
 			}
 			if !slices.Contains(writers[address], i) {
 				writers[address] = append(writers[address], i)
@@ -50,11 +64,19 @@ func conflicts[W, R any](written []tile.Array[W], read []tile.Array[R]) map[over
 	for i, a := range read {
 		eachByte(a, func(_, address int) {
 			for _, j := range writers[address] {
-				found[overlap.Conflict{Written: j, Other: len(written) + i}] = true
+				found[[2]int{j, len(written) + i}] = true
 			}
 		})
 	}
 	return found
+}
+
+// accused returns the places of the two arrays that an error of check names.
+func accused(err error) (pair [2]int) {
+	if n, _ := fmt.Sscanf(err.Error(), "x[%d] overlaps x[%d]", &pair[0], &pair[1]); n == 1 {
+		pair[1] = pair[0]
+	}
+	return pair
 }
 
 func anyStrides[T any](r *rand.Rand) tile.Array[T] {
@@ -80,10 +102,9 @@ func agrees[W, R any](t *testing.T, trials int, draw func() ([]tile.Array[W], []
 	for trial := range trials {
 		written, read := draw()
 		want := conflicts(written, read)
-		got, found := overlap.Find(written, read)
-		if found != (len(want) > 0) || found && !want[got] {
-			t.Fatalf("trial %d: got %v, %v, want one of %v", trial, got, found, want)
-		} else if found {
+		if err := check(written, read); (err != nil) != (len(want) > 0) || err != nil && !want[accused(err)] {
+			t.Fatalf("trial %d: got %v, want one of %v", trial, err, want)
+		} else if err != nil {
 			positive++
 		}
 	}
@@ -92,7 +113,7 @@ func agrees[W, R any](t *testing.T, trials int, draw func() ([]tile.Array[W], []
 	}
 }
 
-func TestFindAgreesWithBruteForce(t *testing.T) {
+func TestCheckAgreesWithBruteForce(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	agrees(t, 20000, func() ([]tile.Array[byte], []tile.Array[byte]) {
 		return list(anyStrides[byte](r)), list(anyStrides[byte](r))
@@ -140,6 +161,28 @@ func TestInPlaceAgreesWithBruteForce(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstArgumentReplacesAReusableOne(t *testing.T) {
+	x, y := at[int32](0, []int{3, 3}, nil), at[int32](64, []int{3, 3}, nil)
+	for want, arguments := range map[string][]overlap.Argument{
+		"<nil>":                     {overlap.Out("first", x), overlap.Out("second", y), overlap.Reusable("in", x)},
+		"second overlaps in":        {overlap.Out("first", y), overlap.Out("second", x), overlap.Reusable("in", x)},
+		"second overlaps beside":    {overlap.Out("first", tile.Array[int32]{}), overlap.Out("second", x), overlap.Reusable("beside", x)},
+		"first overlaps transposed": {overlap.Out("first", x), overlap.Reusable("transposed", x.T())},
+		"first overlaps kept":       {overlap.Out("first", x), overlap.Reusable("in", x), overlap.In("kept", x)},
+	} {
+		if got := fmt.Sprint(overlap.Check(arguments...)); !strings.HasPrefix(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestTheFirstAxisThatRepeatsIsNamed(t *testing.T) {
+	err := overlap.Check(overlap.Out("x", at[int32](0, []int{1, 3, 3}, []int{0, 0, 0})))
+	if !strings.Contains(fmt.Sprint(err), "along axis 1") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestHugeInterleavedViewsAreProvedApart(t *testing.T) {
 	x := at[int32](0, []int{1 << 20, 1 << 10, 1 << 20}, nil)
 	left, right := x.Slice(2, 0, 1<<19), x.Slice(2, 1<<19, 1<<20)
@@ -156,8 +199,8 @@ func TestHugeInterleavedViewsAreProvedApart(t *testing.T) {
 		"many lanes":         {lanes, list(right)},
 		"many blocks":        {blocks, columns},
 	} {
-		if got, found := overlap.Find(c[0], c[1]); found {
-			t.Errorf("%s: got %v", name, got)
+		if err := check(c[0], c[1]); err != nil {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
@@ -170,16 +213,19 @@ func TestAHardSearchEnds(t *testing.T) {
 		strides[i] = 1<<48 + r.IntN(1<<48)
 	}
 	shape := slices.Repeat([]int{8}, 8)
-	c, found := overlap.Find(list(at[byte](0, shape, strides[:8])), list(at[byte](12345, shape, strides[8:])))
-	if !found || !c.Unproved {
-		t.Errorf("got %v, %v, want it given up", c, found)
+	err := check(list(at[byte](0, shape, strides[:8])), list(at[byte](12345, shape, strides[8:])))
+	if err == nil || !strings.Contains(err.Error(), "too tangled") {
+		t.Errorf("got %v, want it given up", err)
 	}
 }
 
 func TestTheOrdinaryCaseAllocatesNothing(t *testing.T) {
 	of := func(i int) tile.Array[float32] { return at[float32](i<<30, []int{4, 16, 4096, 128}, nil) }
 	out, a, b, c := of(0), of(1), of(2), of(3)
-	if n := testing.AllocsPerRun(10, func() { overlap.InPlace(out, out); overlap.Find(list(out), list(a, b, c)) }); n > 0 {
+	if n := testing.AllocsPerRun(10, func() {
+		overlap.InPlace(out, out)
+		overlap.Check(overlap.Out("out", out), overlap.Reusable("x", out), overlap.Out("a", a), overlap.In("b", b), overlap.In("c", c))
+	}); n > 0 {
 		t.Errorf("%v allocations", n)
 	}
 }

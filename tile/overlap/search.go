@@ -7,6 +7,29 @@ import (
 	"github.com/gotile/gotile/internal/view"
 )
 
+// A conflict is two arguments that share memory, or twice one whose own elements do.
+type conflict struct {
+	written, other int
+	unproved       bool // the search was given up
+}
+
+func find(arguments []Argument) (c conflict, found bool) {
+	footprints := make([]footprint, 0, 12)
+	for i := range arguments {
+		if f := arguments[i].footprint; f.size > 0 {
+			f.index = i
+			footprints = append(footprints, f)
+		}
+	}
+	s := newSearch(len(footprints))
+	for i := range footprints {
+		if f := &footprints[i]; f.use == written && s.crosses(f, f) {
+			return s.conflict(f, f), true
+		}
+	}
+	return s.among(footprints)
+}
+
 // search counts steps, since the problem is NP-hard. Once they are spent, every test finds an overlap.
 type search struct{ steps int }
 
@@ -17,14 +40,20 @@ func (s *search) spend() (spent bool) {
 	return s.steps < 0
 }
 
-func (s *search) conflict(written, other *footprint) Conflict {
-	return Conflict{written.index, other.index, s.steps < 0}
+func (s *search) conflict(written, other *footprint) conflict {
+	return conflict{written.index, other.index, s.steps < 0}
 }
 
-// among finds a conflict of two footprints. It parts a long list into groups that lie apart,
+// among finds a conflict of two footprints. It parts a list with many written ones into groups that lie apart,
 // either in memory or within the rows of a common pitch, so that few pairs are left to test.
-func (s *search) among(list []footprint) (Conflict, bool) {
-	if len(list) > 4 {
+func (s *search) among(list []footprint) (conflict, bool) {
+	writers := 0
+	for i := range list {
+		if list[i].use == written {
+			writers++
+		}
+	}
+	if writers > 4 {
 		groups := apart(list, func(f footprint) (lo, hi int) { return f.span() })
 		for _, a := range list[0].axes {
 			if len(groups) <= 1 && a.stride != 0 {
@@ -37,17 +66,18 @@ func (s *search) among(list []footprint) (Conflict, bool) {
 					return c, true
 				}
 			}
-			return Conflict{}, false
+			return conflict{}, false
 		}
 	}
 	for i := range list {
-		for j := 0; list[i].written && j < len(list); j++ {
-			if (j > i || !list[j].written) && s.overlaps(&list[i], &list[j]) {
-				return s.conflict(&list[i], &list[j]), true
+		for j := 0; list[i].use == written && j < len(list); j++ {
+			a, b := &list[i], &list[j]
+			if (j > i || b.use != written) && s.overlaps(a, b) && !(a.index == 0 && b.use == reusable && s.inPlace(a, b)) {
+				return s.conflict(a, b), true
 			}
 		}
 	}
-	return Conflict{}, false
+	return conflict{}, false
 }
 
 // apart groups footprints whose intervals are connected.
@@ -94,6 +124,10 @@ func apartInRows(list []footprint, pitch int) [][]footprint {
 		return nil
 	}
 	return groups
+}
+
+func (s *search) inPlace(a, b *footprint) bool {
+	return a.axes == b.axes && !s.crosses(a, b) && !s.crosses(b, a)
 }
 
 // crosses reports whether an element of a overlaps one of b that comes later, in some order of

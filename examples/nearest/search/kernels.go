@@ -26,7 +26,7 @@ func (k scoreGroups) Run(b tile.Block) {
 	for step := range queries.Count(1) {
 		scores = tile.MMA(queries.Load(i, step), vectors.Load(g, step).T(), scores)
 	}
-	k.Best.Tiled(k.Batch, 1).Store(upTo(k.Vectors.Dim(0)-g*group, scores).Max(1), i, g)
+	k.Best.Tiled(k.Batch, 1).Store(upTo(k.Vectors.Dim(0)-g*group, scores, mathf.Inf(-1)).Max(1), i, g)
 }
 
 // scoreChosen scores each query against all vectors of its chosen groups.
@@ -46,15 +46,22 @@ func (k scoreChosen) Run(b tile.Block) {
 	for step := range query.Count(1) {
 		terms = terms.Add(tile.As[float32](vectors.Load(g, step)).Mul(tile.As[float32](query.Load(i, step))))
 	}
-	k.Scores.Tiled(1, group).Store(upTo(k.Vectors.Dim(0)-g*group, terms.Sum(1).T()), i, j)
+	// TopK puts NaN last, so only what lies past the last vector may be that.
+	scores := tile.Map(terms.Sum(1).T(), func(score float32) float32 {
+		if mathf.IsNaN(score) {
+			return mathf.Inf(-1)
+		}
+		return score
+	})
+	k.Scores.Tiled(1, group).Store(upTo(k.Vectors.Dim(0)-g*group, scores, mathf.NaN()), i, j)
 	k.IDs.Tiled(1, group).Store(tile.Iota(1, 1, group).Add(tile.Full(g*group)), i, j)
 }
 
-// upTo keeps the first n columns of scores. Those past the last vector must lose to all.
-func upTo(n int, scores tile.Tile[float32]) tile.Tile[float32] {
+// upTo keeps the first n columns of scores. Those past the last vector get a pad, which must lose to all.
+func upTo(n int, scores tile.Tile[float32], pad float32) tile.Tile[float32] {
 	return tile.MapIndex(scores, func(score float32, at tile.Coord) float32 {
 		if at[1] >= n {
-			return mathf.Inf(-1)
+			return pad
 		}
 		return score
 	})

@@ -24,6 +24,7 @@ func init() { gotile.Register(source) }
 // A Search has the memory for a batch of queries, and serves one batch after another.
 type Search struct {
 	// Scores and IDs are the results, [queries, k], with the best first. An ID is a row of the vectors.
+	// A score that would be NaN is -Inf.
 	Scores tile.Array[float32]
 	IDs    tile.Array[int]
 
@@ -60,7 +61,7 @@ func (s *Search) Run(q gotile.Queue, queries tile.Array[tile.BF16]) error {
 		return fmt.Errorf("search: the queries must be a matrix of %d by %d", s.IDs.Dim(0), s.vectors.Dim(1))
 	}
 	return cmp.Or(
-		q.Launch(scoreGroups{queries, s.vectors, s.leading, min(64*tile.CeilDiv(queries.Dim(0), 64), 128)}),
+		q.Launch(scoreGroups{queries, s.vectors, s.leading, min(64*tile.CeilDiv(max(queries.Dim(0), 1), 64), 128)}),
 		arrays.TopK(q, s.leadingFew, s.chosen, s.leading),
 		q.Launch(scoreChosen{queries, s.vectors, s.chosen, s.candidates, s.candidateIDs}),
 		arrays.TopK(q, s.Scores, s.winners, s.candidates),

@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -45,6 +46,25 @@ func TestSearch(t *testing.T) {
 				gotiletest.Equal(t, s.IDs.Index(0, i), ids[:size.k])
 				gotiletest.Equal(t, s.Scores.Index(0, i), scores[:size.k])
 			}
+		}
+	})
+}
+
+// The last vector is alone in its group, and its padding must lose even to scores of -Inf and NaN.
+func TestIDsAreRowsWhateverTheScores(t *testing.T) {
+	gotiletest.Run(t, func(t *testing.T, dev *gotile.Device) {
+		of, low := tile.Convert[tile.BF16, float64], float32(math.Inf(-1))
+		vectors := gotiletest.FromSlice(t, dev, append(slices.Repeat([]tile.BF16{of(-1e30)}, group), of(0)), group+1, 1)
+		x := gotiletest.FromSlice(t, dev, []tile.BF16{of(1e30), of(math.NaN())}, 2, 1)
+		for _, queries := range []int{2, 0} {
+			s, err := New(dev, vectors, queries, 2)
+			if err != nil {
+				t.Fatal(err)
+			} else if err := cmp.Or(s.Run(dev, x.Slice(0, 0, queries)), dev.Sync()); err != nil {
+				t.Fatal(err)
+			}
+			gotiletest.Equal(t, s.IDs, []int{group, 0, 0, 1}[:2*queries])
+			gotiletest.Equal(t, s.Scores, []float32{0, low, low, low}[:2*queries])
 		}
 	})
 }
