@@ -9,6 +9,7 @@ import pytest
 import torch
 from mykernels import operators
 from probes import operators as probe
+from torch.autograd import forward_ad
 from torch.testing import assert_close
 
 from test_calls import device, gpu  # noqa: F401
@@ -31,6 +32,14 @@ def test_a_kernel_returns_its_result_and_has_a_gradient(device):
     want = torch.nn.functional.silu(gate) * up
     assert_close((out, gate.grad, up.grad), (want, *torch.autograd.grad(want.sum(), (gate, up))))
     torch.library.opcheck(torch.ops.mykernels.SwiGLU, (gate, up))
+
+
+def test_forward_mode_is_refused(device):
+    x = torch.randn(4, 64, device=device)
+    with pytest.raises(RuntimeError, match="SwiGLU has no forward-mode derivative"):
+        torch.func.jvp(lambda x: x + operators.SwiGLU(x, x), (x,), (x,))
+    with forward_ad.dual_level(), pytest.raises(RuntimeError, match="no forward-mode derivative"):
+        operators.SwiGLU(forward_ad.make_dual(x, x), x)
 
 
 def test_under_compile(device):
@@ -67,6 +76,21 @@ def test_an_undeclared_write_is_refused(device):
         probe.Clobber(torch.ones(1, device=device), 3)
     shown = probe.Clobber(torch.ones(1, device="meta"), 7)
     assert (shown.shape, shown.dtype) == ((4,), torch.int8)
+
+
+def test_a_number_has_the_type_of_the_listed_instance():
+    for value in (1.5, 2**60 + 1):
+        out = torch.tensor([value]) * 0
+        probe.Assign(out, value)
+        assert out.item() == value
+
+
+def test_a_tensor_that_no_shape_needs_is_optional():
+    x = torch.arange(3, dtype=torch.int32)
+    assert_close(probe.Shift(None, x), x)
+    x = x.float().requires_grad_()
+    probe.Shift(None, x).sum().backward()
+    assert_close(x.grad, torch.ones(3))
 
 
 def test_a_function_needs_no_pytorch():

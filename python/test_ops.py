@@ -103,8 +103,12 @@ def experts_layer(x, router, gate_up, down):
 
 def plain_experts(x, router, gate_up, down):
     logits, chosen = router.topk(2)
+    return plain_mixture(x, gate_up, down, chosen, logits.softmax(-1))
+
+
+def plain_mixture(x, gate_up, down, chosen, weights):
     gate, up = torch.einsum("td,tkhd->tkh", x, gate_up[chosen]).chunk(2, -1)
-    return torch.einsum("tkh,tkdh,tk->td", functional.silu(gate) * up, down[chosen], logits.softmax(-1))
+    return torch.einsum("tkh,tkdh,tk->td", functional.silu(gate) * up, down[chosen], weights)
 
 
 def codes(low, high, *shape):
@@ -190,7 +194,33 @@ CASES = {
     "mixture_of_experts": (
         experts_layer,
         plain_experts,
-        lambda: [fixed(5, 32), torch.randn(5, 4), fixed(4, 32, 32), fixed(4, 32, 16)],
+        lambda: [trained(5, 32), torch.randn(5, 4, requires_grad=True), trained(4, 32, 32), trained(4, 32, 16)],
+    ),
+    "mixture_of_experts with skipped routes": (
+        gotile_ops.mixture_of_experts,
+        lambda x, gate_up, down, weights, chosen: plain_mixture(x, gate_up, down, chosen, weights * (chosen >= 0)),
+        lambda: [
+            trained(3, 32),
+            trained(4, 32, 32),
+            trained(4, 32, 16),
+            torch.rand(3, 2, requires_grad=True),
+            integers([3, -1], [-1, -1], [0, 3]),
+        ],
+    ),
+    "route by a softmax": (
+        lambda logits: gotile_ops.route(logits, 2, scale=2.5)[0],
+        lambda logits: 2.5 * logits.softmax(1).topk(2)[0],
+        lambda: [torch.randn(5, 6, requires_grad=True)],
+    ),
+    "route by sigmoids": (
+        lambda logits: gotile_ops.route(logits, 3, sigmoid=True, normalize=True)[0],
+        lambda logits: functional.normalize(logits.sigmoid().topk(3)[0], p=1),
+        lambda: [torch.randn(5, 6, requires_grad=True)],
+    ),
+    "ragged_matmul": (
+        gotile_ops.ragged_matmul,
+        lambda a, b, _ends: torch.cat([a[:2] @ b[0], a[2:5] @ b[2], 0 * a[5:] @ b[1]]),
+        lambda: [trained(6, 16), trained(3, 16, 8), integers(2, 2, 5)],
     ),
     "sample": (
         lambda logits, top_k, seeds: gotile_ops.sample(logits, 0.7, top_k, 0.9, seeds),
@@ -200,12 +230,17 @@ CASES = {
     "int4_matmul": (
         gotile_ops.int4_matmul,
         lambda a, b, scales: a @ ((nibbles(b) - 8) * scales.repeat_interleave(32, 0)),
-        lambda: [fixed(3, 64), codes(0, 256, 16, 32).T, fixed(2, 16)],
+        lambda: [trained(3, 64), codes(0, 256, 16, 32).T, fixed(2, 16)],
+    ),
+    "int4_matmul of no terms": (
+        gotile_ops.int4_matmul,
+        lambda a, b, _scales: a @ b.to(a.dtype),
+        lambda: [trained(3, 0), codes(0, 256, 0, 16), fixed(0, 16)],
     ),
     "mxfp4_matmul": (
         gotile_ops.mxfp4_matmul,
         lambda a, b, scales: a @ from_mxfp4(b, scales),
-        lambda: [fixed(3, 64), codes(0, 256, 16, 32).T, codes(125, 129, 2, 16)],
+        lambda: [trained(3, 64), codes(0, 256, 16, 32).T, codes(125, 129, 2, 16)],
     ),
     "scaled_matmul": (
         gotile_ops.scaled_matmul,
@@ -224,6 +259,15 @@ CASES = {
     ),
     "convert": (lambda x: gotile_ops.convert(x.T, torch.float32), lambda x: x.T, lambda: [trained(3, 5)]),
 }
+TWICE_DIFFERENTIABLE = {
+    "matmul",
+    "grouped_matmul",
+    "convert",
+    "linear_attention",
+    "route",
+    "int4_matmul",
+    "mxfp4_matmul",
+}
 each_case = pytest.mark.parametrize("name", CASES)
 
 
@@ -237,6 +281,10 @@ def outcome(function, args):
     return [y.detach() for y in (*results, *torch.autograd.grad(total, inputs))]
 
 
+def widened(args):
+    return tree_map_only(torch.Tensor, lambda x: x.double() if x.is_floating_point() else x.clone(), args)
+
+
 def assert_near(got, want):
     for x, y in zip(got, want, strict=True):
         assert x.shape == y.shape
@@ -247,8 +295,7 @@ def assert_near(got, want):
 def test_values_and_gradients(name, device):
     ours, theirs, make = CASES[name]
     args = make()
-    wide = tree_map_only(torch.Tensor, lambda x: x.double() if x.is_floating_point() else x.clone(), args)
-    assert_near(outcome(ours, args), outcome(theirs, wide))
+    assert_near(outcome(ours, args), outcome(theirs, widened(args)))
 
 
 class Calls(TorchDispatchMode):
@@ -324,6 +371,55 @@ def test_the_example_trains_as_pytorch_does(monkeypatch, capsys):
     assert_close(ours, theirs, rtol=0.02, atol=0)
 
 
+@pytest.mark.parametrize("rows", [0, 4])
+def test_the_mean_loss_of_no_target_spoils_no_gradient(rows, device):
+    x, weight, ignored = trained(rows, 8), trained(50, 8), torch.full((rows,), -100)
+    for loss in gotile_ops.cross_entropy(x @ weight.T, ignored), gotile_ops.linear_cross_entropy(x, weight, ignored):
+        assert loss.isnan()  # as PyTorch's is
+        assert_close(torch.autograd.grad(loss, (x, weight)), (torch.zeros_like(x), torch.zeros_like(weight)))
+
+
+@pytest.mark.parametrize(("dtype", "ignored"), [(torch.uint8, -100), (torch.int16, 156 + 2**16)])
+def test_narrow_targets_are_not_taken_for_ignored_ones(dtype, ignored, device):
+    x, weight, classes = torch.randn(3, 8), torch.randn(200, 8), torch.tensor([1, 156, 3])
+    want = functional.cross_entropy(x @ weight.T, classes)
+    assert_close(gotile_ops.cross_entropy(x @ weight.T, classes.to(dtype), ignored), want)
+    assert_close(gotile_ops.linear_cross_entropy(x, weight, classes.to(dtype), ignored), want)
+
+
+def curvature(function, args):
+    """Returns the gradients of the squared norm of a gradient."""
+    inputs = [x for x in tree_leaves(args) if x.requires_grad]
+    total = sum(y.float().square().sum() for y in tree_leaves(function(*args)))
+    grads = torch.autograd.grad(total, inputs, create_graph=True)
+    return torch.autograd.grad(sum(grad.float().square().sum() for grad in grads), inputs)
+
+
+@each_case
+def test_a_second_derivative_is_right_or_refused(name, device):
+    ours, theirs, make = CASES[name]
+    args = make()
+    if name.split()[0] in TWICE_DIFFERENTIABLE:
+        assert_near(curvature(ours, args), curvature(theirs, widened(args)))
+    elif any(x.requires_grad for x in tree_leaves(args)):
+        with pytest.raises(RuntimeError, match="no second derivative|no autograd formula"):
+            curvature(ours, args)
+
+
+def test_no_number_is_taken_for_the_default(device):
+    calls = [
+        lambda: gotile_ops.attention(*heads(), scale=0.0),
+        lambda: gotile_ops.attention(*heads(), scale=1e-50),
+        lambda: gotile_ops.attention(*heads(), soft_cap=1e-50),
+        lambda: gotile_ops.linear_attention(*sequences(fixed), scale=1e-50),
+        lambda: gotile_ops.route(fixed(2, 4), 2, scale=1e-50),
+        lambda: gotile_ops.sample(fixed(2, 4), top_p=1e-50),
+    ]
+    for call in calls:
+        with pytest.raises(ValueError, match="must not be 0 as a float32"):
+            call()
+
+
 def test_errors(device):
     x = torch.randn(3, 5)
     with pytest.raises(RuntimeError, match=r"x is \[3 5\], so weight must be \[5\], but it is \[4\]"):
@@ -335,6 +431,8 @@ def test_errors(device):
     with pytest.raises(gotile_ops.Fault, match="neither a class nor the one to ignore"):
         gotile_ops.cross_entropy(x, torch.tensor([1, 5, 0]))
         gotile_ops.synchronize()
+    with pytest.raises(TypeError, match="seeds must be integers"):
+        gotile_ops.sample(x, seeds=torch.rand(3))
     narrow = torch.randn(16, 16).to(torch.float8_e4m3fn).requires_grad_()
     with pytest.raises(RuntimeError, match="quantised factors has no gradient"):
         gotile_ops.matmul(narrow, narrow.T).sum().backward()

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,6 +54,7 @@ func TestCommands(t *testing.T) {
 		{"frobnicate", 2, `unexpected argument frobnicate`},
 		{"ptx ./good Sum --target sm_70", 2, `sm_90a`},
 		{"export ./good", 2, `--python`},
+		{"report --cases (", 2, `--cases: .*missing closing`},
 
 		{"devices", 0, `(?s)\ncpu .*\nsim +sm_90a.*The default is`},
 		{"devices", 0, `\ncuda:0 |\ncuda(:0)? is not usable: \w`},
@@ -95,6 +97,34 @@ func TestCommands(t *testing.T) {
 				t.Errorf("want exit code %d and %s, got %d and\n%.2000s%s", c.code, c.want, code, stdout, stderr)
 			}
 		})
+	}
+}
+
+func TestAReportOnNoCaseFails(t *testing.T) {
+	report, _, code := run(t, self, "report", "--device", "sim", "--cases", "nothing-at-all")
+	if code != failure || !strings.Contains(report, "no case matches") {
+		t.Errorf("exit code %d, and\n%s", code, report)
+	}
+}
+
+func TestAReportThatIsCutShort(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux")
+	}
+	// This go command "builds" a script, which is quicker than the cases.
+	bin, scratch := t.TempDir(), t.TempDir()
+	const builder = "#!/bin/sh\nwhile [ \"$1\" != -o ]; do shift; done; printf '#!/bin/sh\\n%s' \"$SCRIPT\" >$2; chmod +x $2"
+	if err := os.WriteFile(filepath.Join(bin, "go"), []byte(builder), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	t.Setenv("TMPDIR", scratch)
+	for script, want := range map[string]string{"kill -KILL $$": "killed", "kill -TERM $PPID; exec sleep 60": "terminated"} {
+		t.Setenv("SCRIPT", script)
+		_, stderr, code := run(t, self, "report")
+		if left, _ := os.ReadDir(scratch); code != failure || !strings.Contains(stderr, want) || len(left) > 0 {
+			t.Errorf("%s: exit code %d, %v left, and\n%s", script, code, left, stderr)
+		}
 	}
 }
 

@@ -7,7 +7,7 @@ from ._runtime import CompileError, Fault, KernelError, synchronize
 from .attentions import attention, latent_attention, paged_attention
 from .experts import mixture_of_experts, route
 from .linear import continue_linear_attention, linear_attention
-from .products import convert, grouped_matmul, matmul
+from .products import convert, grouped_matmul, matmul, ragged_matmul
 from .quantized import block_scaled_matmul, int4_matmul, mxfp4_matmul, scaled_matmul
 from .rows import cross_entropy, layer_norm, linear_cross_entropy, rms_norm, softmax
 from .sampling import sample
@@ -31,6 +31,7 @@ __all__ = [
     "mixture_of_experts",
     "mxfp4_matmul",
     "paged_attention",
+    "ragged_matmul",
     "rms_norm",
     "route",
     "sample",

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from . import _go
 from ._runtime.operators import differentiate, operator, without_gradient
+from .options import check_nonzero
 
 _DECODING = "it is for decoding: train with attention"
 
@@ -18,8 +19,7 @@ def _new_like(x: Tensor, d: int, dtype: torch.dtype | None = None) -> Tensor:
 
 
 def _options(causal: bool, scale: float | None, **others: object) -> dict[str, object]:
-    if scale == 0:  # which Go would take for the default
-        raise ValueError("gotile_ops: the scale of attention cannot be 0")
+    check_nonzero("scale", scale)
     return {"Causal": causal, "Scale": scale, **others}
 
 
@@ -35,6 +35,7 @@ def attention_forward(
     window: int,
     soft_cap: float,
 ) -> tuple[Tensor, Tensor]:
+    check_nonzero("soft_cap", soft_cap or None)
     out = _new_like(query, value.shape[-1], torch.bfloat16 if query.element_size() == 1 else None)
     log_sum = query.new_empty(query.shape[:3], dtype=torch.float32)
     if starts is not None:  # Go leaves alone the rows that lie in no sequence

@@ -4,11 +4,11 @@ from torch import Tensor
 
 from . import _go
 from ._runtime.operators import differentiate, operator
+from .options import check_nonzero
 
 
 def _scale(scale: float | None, query: Tensor) -> float:
-    if scale == 0:  # which Go would take for the default
-        raise ValueError("gotile_ops: the scale of attention cannot be 0")
+    check_nonzero("scale", scale)
     return scale or float(query.shape[-1] ** -0.5)
 
 

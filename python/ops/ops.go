@@ -36,8 +36,10 @@ var (
 		ops.MatMul[bf16, bf16], ops.MatMul[f16, f16], ops.MatMul[f32, f32], ops.MatMul[f64, f64],
 		ops.MatMul[bf16, f32], ops.MatMul[f16, f32], ops.MatMul[fp8, bf16], ops.MatMul[fp8, f32], ops.MatMul[int8, int32],
 	}
-	GroupedMatMul = []any{ops.GroupedMatMul[bf16, bf16], ops.GroupedMatMul[f16, f16], ops.GroupedMatMul[f32, f32], ops.GroupedMatMul[fp8, bf16]}
-	Copy          = []any{
+	GroupedMatMul        = []any{ops.GroupedMatMul[bf16, bf16], ops.GroupedMatMul[f16, f16], ops.GroupedMatMul[f32, f32], ops.GroupedMatMul[fp8, bf16]}
+	RaggedMatMul         = []any{ops.RaggedMatMul[bf16], ops.RaggedMatMul[f16], ops.RaggedMatMul[f32]}
+	RaggedMatMulBackward = []any{ops.RaggedMatMulBackward[bf16], ops.RaggedMatMulBackward[f16], ops.RaggedMatMulBackward[f32]}
+	Copy                 = []any{
 		ops.Copy[bf16, bf16], ops.Copy[f16, f16], ops.Copy[f32, f32], ops.Copy[fp8, fp8],
 		ops.Copy[bf16, f32], ops.Copy[f16, f32], ops.Copy[fp8, f32], ops.Copy[fp8, bf16], ops.Copy[fp8, f16],
 		ops.Copy[f32, bf16], ops.Copy[f32, f16], ops.Copy[f32, fp8], ops.Copy[bf16, fp8], ops.Copy[f16, fp8],

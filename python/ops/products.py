@@ -65,6 +65,28 @@ differentiate(grouped_matmul, ["out"], _grouped_backward, ["a", "b"])
 
 
 @operator()
+def ragged_matmul(a: Tensor, b: Tensor, ends: Tensor) -> Tensor:
+    """Return a @ b[g] for the rows of each group g, which stop at ends[g], in int32. The rows after the last get zeros."""
+    out = a.new_zeros((*a.shape[:1], *b.shape[-1:]))
+    _go.RaggedMatMul(out, a, b, ends)
+    return out
+
+
+@operator()
+def ragged_matmul_backward(grad_out: Tensor, a: Tensor, ends: Tensor) -> Tensor:
+    grad_b = a.new_empty((*ends.shape, *a.shape[1:], *grad_out.shape[1:]))
+    _go.RaggedMatMulBackward(grad_b, grad_out, a, ends)
+    return grad_b
+
+
+def _ragged_backward(grad_out: Tensor, a: Tensor, b: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
+    return ragged_matmul(grad_out, b.mT, ends), ragged_matmul_backward(grad_out, a, ends)
+
+
+differentiate(ragged_matmul, ["out"], _ragged_backward, ["a", "b"])
+
+
+@operator()
 def convert(x: Tensor, dtype: torch.dtype) -> Tensor:
     """Return a contiguous copy in another float type, or the same. Unlike Tensor.to, it saturates to fp8."""
     out = x.new_empty(x.shape, dtype=dtype)

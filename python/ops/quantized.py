@@ -4,9 +4,10 @@ import torch
 from torch import Tensor
 
 from . import _go
-from ._runtime.operators import operator, without_gradient
+from ._runtime.operators import differentiate, operator, without_gradient
+from .products import matmul
 
-_quantised = without_gradient("its factors are quantised: train with matmul")
+_quantised = without_gradient("both factors are quantised: train with matmul")
 
 
 def _pairs(x: Tensor) -> Tensor:
@@ -21,7 +22,18 @@ def _new_product(a: Tensor, b: Tensor, dtype: torch.dtype) -> Tensor:
     return a.new_empty((*a.shape[:1], *b.shape[-1:]), dtype=dtype)
 
 
-@_quantised
+def _nibbles(pairs: Tensor) -> Tensor:
+    codes = pairs.view(torch.uint8)
+    return torch.stack([codes & 15, codes >> 4], 1).flatten(0, 1)
+
+
+def _through_weight(grad_out: Tensor, elements: Tensor, scales: Tensor, zeros: Tensor | int = 0) -> Tensor:
+    """Return the gradient of a, from a weight whose elements have a row of scales, and of zeros, for each group."""
+    groups = elements.unflatten(0, (len(scales), len(elements) // max(len(scales), 1)))
+    weight = (groups.movedim(1, 0) - zeros) * scales.float()
+    return matmul(grad_out, weight.movedim(0, 1).flatten(0, 1).to(grad_out.dtype).T)
+
+
 @operator()
 def int4_matmul(a: Tensor, b: Tensor, scales: Tensor, zeros: Tensor | None = None) -> Tensor:
     """b is uint8 [K/2, N], low nibble first, and stands for (b - zeros) · scales.
@@ -33,13 +45,29 @@ def int4_matmul(a: Tensor, b: Tensor, scales: Tensor, zeros: Tensor | None = Non
     return out
 
 
-@_quantised
+def _int4_backward(grad_out: Tensor, b: Tensor, scales: Tensor, zeros: Tensor | None) -> Tensor:
+    return _through_weight(grad_out, _nibbles(b).float(), scales, 8 if zeros is None else zeros)
+
+
+differentiate(int4_matmul, ["out"], _int4_backward, ["a"])
+
+
 @operator()
 def mxfp4_matmul(a: Tensor, b: Tensor, scales: Tensor) -> Tensor:
     """a is bfloat16, b is float4_e2m1fn_x2 [K/2, N], and scales is float8_e8m0fnu [K/32, N]. Those two may be uint8."""
     out = _new_product(a, b, a.dtype)
     _go.MXFP4MatMul(out, a, _pairs(b), _scales(scales))
     return out
+
+
+def _mxfp4_backward(grad_out: Tensor, b: Tensor, scales: Tensor) -> Tensor:
+    codes, powers = _nibbles(b).float(), scales.view(torch.uint8).float()
+    sign, size = 1 - 2 * (codes // 8), codes % 8
+    elements = sign * torch.where(size < 4, size / 2, torch.where(size < 6, size - 2, 2 * size - 8))
+    return _through_weight(grad_out, elements, (powers - 127).exp2().masked_fill(powers == 255, torch.nan))
+
+
+differentiate(mxfp4_matmul, ["out"], _mxfp4_backward, ["a"])
 
 
 @_quantised

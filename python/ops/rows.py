@@ -90,15 +90,17 @@ differentiate(cross_entropy_forward, ["losses"], cross_entropy_backward, ["logit
 def _as_rows(x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     if x.dim() == 0 or x.shape[:-1] != targets.shape:
         raise ValueError(f"gotile_ops: there must be a target for each row of {x.shape}, but they are {targets.shape}")
-    return x.reshape(targets.numel(), x.shape[-1]), targets.flatten().to(
-        torch.promote_types(targets.dtype, torch.int64)
-    )
+    wide = targets.to(torch.promote_types(targets.dtype, torch.int64))  # in a narrower type, ignore_index would wrap
+    return x.reshape(targets.numel(), x.shape[-1]), wide.flatten()
 
 
 def _reduce(total: Tensor, targets: Tensor, ignore_index: int, reduction: str) -> Tensor:
-    if reduction not in ("mean", "sum"):
+    if reduction == "sum":
+        return total
+    if reduction != "mean":
         raise ValueError(f"gotile_ops: {reduction!r} is no reduction of this loss")
-    return total / (targets != ignore_index).sum() if reduction == "mean" else total
+    count = (targets != ignore_index).sum()
+    return (total / count.clamp(min=1)).masked_fill(count == 0, torch.nan)  # the mean of none has gradients of 0
 
 
 def cross_entropy(logits: Tensor, targets: Tensor, ignore_index: int = -100, reduction: Reduction = "mean") -> Tensor:
@@ -106,10 +108,9 @@ def cross_entropy(logits: Tensor, targets: Tensor, ignore_index: int = -100, red
 
     A target that is neither a class nor ignore_index is a Fault.
     """
-    losses = cross_entropy_forward(*_as_rows(logits, targets), ignore_index)
-    return (
-        losses.view(targets.shape) if reduction == "none" else _reduce(losses.sum(), targets, ignore_index, reduction)
-    )
+    rows, flat = _as_rows(logits, targets)
+    losses = cross_entropy_forward(rows, flat, ignore_index)
+    return losses.view(targets.shape) if reduction == "none" else _reduce(losses.sum(), flat, ignore_index, reduction)
 
 
 @operator()
@@ -136,4 +137,4 @@ def linear_cross_entropy(
     """Return cross_entropy(x @ weight.T, targets). One pass turns the logits into their gradient, in their own memory."""
     rows, flat = _as_rows(x, targets)
     total, _ = linear_cross_entropy_forward(rows, weight.to(x.dtype), flat, ignore_index)
-    return _reduce(total, targets, ignore_index, reduction)
+    return _reduce(total, flat, ignore_index, reduction)

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from . import _go
 from ._runtime.operators import operator
+from .options import check_nonzero
 
 
 @operator()
@@ -18,6 +19,9 @@ def sample_rows(
     top_k: int,
     top_p: float,
 ) -> Tensor:
+    check_nonzero("top_p", top_p or None)
+    if seeds.is_floating_point():
+        raise TypeError(f"gotile_ops.sample: seeds must be integers, not {seeds.dtype}")
     tokens = logits.new_empty(logits.shape[:1], dtype=torch.int64)
     of_each = {"Seeds": seeds.long().view(torch.uint64), "Temperatures": temperatures, "TopKs": top_ks, "TopPs": top_ps}
     _go.Sample(tokens, logits, {"Temperature": temperature, "TopK": top_k, "TopP": top_p, **of_each})

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import torch
+from torch.autograd import forward_ad
 from torch.utils import _pytree
 
 from . import PACKAGE, caller
@@ -20,14 +21,20 @@ def operator(*written: str) -> Callable[[F], F]:
     """
 
     def register(function: F) -> F:
+        @functools.wraps(function)
+        def real(*args: object, **kwargs: object) -> object:
+            if forward_ad._current_level >= 0:  # PyTorch would drop the tangents, and say nothing
+                raise RuntimeError(f"{PACKAGE}.{function.__name__} has no forward-mode derivative, such as jvp takes")
+            return function(*args, **kwargs)
+
         def fake(*args: object, **kwargs: object) -> object:
             caller.dry = True
             try:
-                return function(*args, **kwargs)
+                return real(*args, **kwargs)
             finally:
                 caller.dry = False
 
-        op = torch.library.custom_op(f"{PACKAGE}::{function.__name__}", function, mutates_args=written)
+        op = torch.library.custom_op(f"{PACKAGE}::{function.__name__}", real, mutates_args=written)
         op.register_fake(fake)
         return cast(F, functools.update_wrapper(op, function))
 
@@ -47,6 +54,7 @@ def differentiate(op: Any, results: Sequence[str], backward: Callable[..., Any],
     names = list(inspect.signature(op).parameters)
     parameters = [key(name) for name in inspect.signature(backward).parameters]
     seeds = ["grad" + key(name) for name in results]
+    detached = [key(name) for name, seed in zip(results, seeds, strict=True) if seed not in parameters]
 
     def save(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         outputs = output if len(results) > 1 else (output,)
@@ -54,18 +62,24 @@ def differentiate(op: Any, results: Sequence[str], backward: Callable[..., Any],
         leaves, ctx.tree = _pytree.tree_flatten({name: known[name] for name in parameters if name not in seeds})
         ctx.save_for_backward(*(x if isinstance(x, torch.Tensor) else None for x in leaves))
         ctx.others = [None if isinstance(x, torch.Tensor) else x for x in leaves]
-        ctx.mark_non_differentiable(*(x for x, seed in zip(outputs, seeds, strict=True) if seed not in parameters))
+        ctx.mark_non_differentiable(*(known[name] for name in detached))
 
     def run(ctx: Any, *grads: Any) -> tuple[Any, ...]:
         leaves = [other if x is None else x for x, other in zip(ctx.saved_tensors, ctx.others, strict=True)]
         known = _pytree.tree_unflatten(leaves, ctx.tree) | dict(zip(seeds, grads, strict=True))
+        # A second derivative would take a result that has no gradient for a constant.
+        if torch.is_grad_enabled() and any(known[name].is_floating_point() for name in detached if name in known):
+            raise RuntimeError(f"{PACKAGE}.{op.__name__} has no second derivative: leave create_graph off")
         found = backward(*(known[name] for name in parameters))
         by_input = dict(zip(gradients, found if len(gradients) > 1 else (found,), strict=True))
         answer = []
         for name, needed in zip(names, ctx.needs_input_grad, strict=False):  # the last may be left to their defaults
-            if name not in by_input and any(_pytree.tree_leaves(needed)):
+            if not any(_pytree.tree_leaves(needed)):
+                answer.append(_pytree.tree_map(lambda _: None, needed))
+            elif name in by_input:
+                answer.append(by_input[name])
+            else:
                 raise RuntimeError(f"{PACKAGE}.{op.__name__} has no gradient for {name}: detach it")
-            answer.append(by_input[name] if name in by_input else _pytree.tree_map(lambda _: None, needed))
         return tuple(answer)
 
     op.register_autograd(run, setup_context=save)

@@ -42,3 +42,32 @@ func Waste(q gotile.Queue, on tile.Array[float32], bytes int) error {
 	_, err := gotile.New[byte](q.Device(), bytes)
 	return err
 }
+
+// Assign lists instances whose number is an int in one and a float in the other.
+var Assign = []any{assign[float32], assign[int64]}
+
+func assign[T float32 | int64](q gotile.Queue, out tile.Array[T], v T) error {
+	from, err := gotile.FromSlice(q.Device(), []T{v}, 1)
+	if err != nil {
+		return err
+	}
+	return q.Launch(Copy[T]{Dst: out, Src: from})
+}
+
+// Shift has an optional tensor before the one that gives its result a shape and a dtype.
+//
+//torch:returns out = x
+func Shift[T float32 | int32](q gotile.Queue, out, bias, x tile.Array[T]) error {
+	return q.Launch(Copy[T]{Dst: out, Src: x})
+}
+
+// ShiftBackward has a gradient for that tensor too.
+//
+//torch:returns gradBias = gradOut
+//torch:returns gradX = gradOut
+func ShiftBackward(q gotile.Queue, gradBias, gradX, gradOut tile.Array[float32]) error {
+	return errors.Join(q.Launch(Copy[float32]{Dst: gradBias, Src: gradOut}), q.Launch(Copy[float32]{Dst: gradX, Src: gradOut}))
+}
+
+// Größe has a name that PyTorch cannot read, which must not cost the others their operators.
+func Größe(q gotile.Queue, x tile.Array[float32]) error { return nil }

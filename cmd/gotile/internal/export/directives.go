@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/tools/go/packages"
 
@@ -153,8 +154,13 @@ func (o *operator) extents(f *function, item ast.Expr, several bool) (_ string, 
 
 // complete works out what the lines leave open. Without any, each tensor may be written.
 func (o *operator) complete(f *function, declared bool) error {
+	if !fitsSchema(f.obj.Name()) {
+		return errors.New("PyTorch cannot read its name")
+	}
 	for _, field := range f.fields {
-		if schemaType(field.Type()) == "" {
+		if !fitsSchema(field.Name()) {
+			return fmt.Errorf("PyTorch cannot read the name %s", field.Name())
+		} else if schemaType(field.Type()) == "" {
 			return fmt.Errorf("PyTorch has no argument like %s, a %v", field.Name(), field.Type())
 		} else if o.needed[field.Name()] && o.returns(field.Name()) {
 			return fmt.Errorf("a shape is made from %s, which is no input", field.Name())
@@ -166,7 +172,11 @@ func (o *operator) complete(f *function, declared bool) error {
 	if len(arrays) == 0 {
 		return errors.New("no input is a tensor, which would say where it runs")
 	}
-	o.needed[arrays[0].Name()] = true
+	// Where any tensor would do, one that a shape needs anyway leaves the others optional.
+	if len(o.needed) == 0 {
+		o.needed[arrays[0].Name()] = true
+	}
+	arrays = slices.Concat(slices.DeleteFunc(slices.Clone(arrays), func(v *types.Var) bool { return !o.needed[v.Name()] }), arrays)
 	for i, r := range o.results {
 		dtypes := f.dtypes(r.name)
 		if like := slices.IndexFunc(arrays, func(v *types.Var) bool { return slices.Equal(f.dtypes(v.Name()), dtypes) }); slices.Contains(dtypes, "") {
@@ -178,6 +188,11 @@ func (o *operator) complete(f *function, declared bool) error {
 		}
 	}
 	return nil
+}
+
+// fitsSchema reports whether PyTorch can parse a name. One that it cannot would fail the import of all operators.
+func fitsSchema(name string) bool {
+	return name != "Ellipsis" && name != "NoneType" && !strings.ContainsFunc(name, func(c rune) bool { return c > unicode.MaxASCII })
 }
 
 func (o *operator) inputs(f *function) []*types.Var {
@@ -212,15 +227,34 @@ func gradientOf(f *function, name string) string {
 	return f.fields[i].Name()
 }
 
+// lookalikes returns two values of f, if there are any, that the Python runtime's differentiate would take for one.
+func lookalikes(f *function) (a, b string) {
+	key := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+	seen := map[string]string{}
+	for _, r := range f.operator.results {
+		seen[key("grad"+r.name)] = "the gradient of " + r.name
+	}
+	for _, v := range f.fields {
+		if other := seen[key(v.Name())]; other != "" {
+			return other, v.Name()
+		}
+		seen[key(v.Name())] = v.Name()
+	}
+	return "", ""
+}
+
 func checkBackward(f, backward *function) error {
 	o := backward.operator
 	if f.operator.written != nil || o == nil || o.results == nil || o.written != nil {
 		return errors.New("each needs //torch:returns lines, and neither may write an input")
 	}
+	if a, b := lookalikes(f); a != "" {
+		return fmt.Errorf("it could not tell %s from %s, since case and underscores do not count here: rename one", a, b)
+	}
 	for _, v := range backward.fields {
 		of := gradientOf(f, v.Name())
-		if o.returns(v.Name()) && (of == "" || f.operator.returns(of)) {
-			return fmt.Errorf("its result %s is not named Grad and then an input of %s", v.Name(), f.obj.Name())
+		if o.returns(v.Name()) && (of == "" || f.operator.returns(of) || !isArray(f.fields[f.index(of)].Type())) {
+			return fmt.Errorf("its result %s is not named Grad and then an input array of %s", v.Name(), f.obj.Name())
 		} else if !o.returns(v.Name()) && f.index(v.Name()) < 0 && !f.operator.returns(of) {
 			return fmt.Errorf("its input %s is neither a field of %s, nor named Grad and then a result of it", v.Name(), f.obj.Name())
 		}

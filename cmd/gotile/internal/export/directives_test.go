@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +34,11 @@ func TestDirectives(t *testing.T) {
 		{"returns out = n", "out tile.Array[float32], n int", "", "no input is a tensor"},
 		{"writes out", "out tile.Array[float32], o struct{}", "", "PyTorch has no argument like o"},
 		{"returns out = x", plain, "gradX, gradOut, y tile.Array[float32]", "its input y is neither a field of F"},
+		{"returns out = x", plain + ", N int", "gradX, gradOut tile.Array[float32], n int", "could not tell n from N"},
+		{"returns out = x", "out, x, gradOut tile.Array[float32]", "gradX, gradOut tile.Array[float32]", "could not tell the gradient of out from gradOut"},
+		{"returns out = x", "out, x tile.Array[float32], ε float32", "", "cannot read the name ε"},
+		{"returns out = y", "out, y tile.Array[float32], x float32", "gradX, gradOut tile.Array[float32]", "gradX is not named Grad and then an input array"},
+		{"returns out = x", "out, bias, x tile.Array[float32]", "", "(bias: _torch.Tensor | None, x: _torch.Tensor) -> _torch.Tensor:\n    out = x.new_empty("},
 	}
 	source := "package helper\nimport (\"github.com/gotile/gotile\"; \"github.com/gotile/gotile/tile\")\n"
 	for i, c := range cases {
@@ -41,6 +47,8 @@ func TestDirectives(t *testing.T) {
 			source += fmt.Sprintf("//torch:returns gradX = gradOut\nfunc F%dBackward(q gotile.Queue, %s) error { return nil }\n", i, c.backward)
 		}
 	}
+	source += `func Sum[T, Acc float32 | int64](q gotile.Queue, x tile.Array[T], start Acc) error { return nil }
+		func Nested[T float32 | int64](q gotile.Queue, terms []struct{ X tile.Array[T] }) error { return nil }`
 	dir, _ := filepath.Abs("../../testdata/helper")
 	loaded, err := kernels.LoadAll(&packages.Config{Mode: packages.LoadSyntax, Overlay: map[string][]byte{filepath.Join(dir, "helper.go"): []byte(source)}}, dir)
 	if err != nil {
@@ -49,6 +57,11 @@ func TestDirectives(t *testing.T) {
 	all, err := functionsOf(loaded[0])
 	if err != nil {
 		t.Fatal(err)
+	}
+	for name, want := range map[string]bool{"Sum": false, "Nested": true} {
+		if got := slices.ContainsFunc(all, func(f *function) bool { return f.obj.Name() == name }); got != want {
+			t.Errorf("%s is exported: %v, but dtypes choose its instance: %v", name, got, want)
+		}
 	}
 	for i, c := range cases {
 		var own []*function

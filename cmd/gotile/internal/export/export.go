@@ -4,6 +4,7 @@
 package export
 
 import (
+	"bytes"
 	"fmt"
 	"go/types"
 	"os"
@@ -39,7 +40,7 @@ func Python(pkg *packages.Package, o Options) (wheel string, err error) {
 	}
 	folder := filepath.Join(o.Dir, o.Name)
 	if isOthers(folder) {
-		return "", fmt.Errorf("%s is a Python package that gotile did not write: choose another --name or --output", folder)
+		return "", fmt.Errorf("%s holds Python that gotile did not write: choose another --name or --output", folder)
 	}
 	files, err := build(pkg)
 	if err != nil {
@@ -57,11 +58,17 @@ func Python(pkg *packages.Package, o Options) (wheel string, err error) {
 	return writeWheel(o, platform, files)
 }
 
-// isOthers reports whether a folder is a Python package that export has not made.
+// isOthers reports whether export would overwrite Python in a folder that it has not made.
 func isOthers(folder string) bool {
-	first, err := os.ReadFile(filepath.Join(folder, "__init__.py"))
-	second, _ := os.ReadFile(filepath.Join(folder, "_go.py"))
-	return err == nil && !strings.HasPrefix(string(first), generated) && !strings.HasPrefix(string(second), generated)
+	layer, _ := os.ReadFile(filepath.Join(folder, "_go.py"))
+	return !isGenerated(layer) && (isHandWritten(folder, "__init__.py") || isHandWritten(folder, "operators.py"))
+}
+
+func isGenerated(text []byte) bool { return bytes.HasPrefix(text, []byte(generated)) }
+
+func isHandWritten(folder, name string) bool {
+	text, err := os.ReadFile(filepath.Join(folder, name))
+	return err == nil && !isGenerated(text)
 }
 
 // build returns the files of the Python package, by name.
@@ -74,11 +81,8 @@ func build(pkg *packages.Package) (map[string][]byte, error) {
 		return nil, err
 	}
 	files := map[string][]byte{"__init__.py": module(pkg, functions), "operators.py": operators(functions), "py.typed": nil}
-	if _, err := os.Stat(filepath.Join(pkg.Dir, "__init__.py")); err == nil { // the package has a Python layer of its own
-		files["_go.py"] = files["__init__.py"]
-		if err := addPython(files, "", pkg.Dir); err != nil {
-			return nil, err
-		}
+	if err := addOwnLayer(files, pkg.Dir); err != nil {
+		return nil, err
 	}
 	// The version of gotile is the one that the user's module has.
 	found, err := kernels.LoadAll(&packages.Config{Mode: packages.NeedFiles}, kernels.Module+"/python")
@@ -93,12 +97,24 @@ func build(pkg *packages.Package) (map[string][]byte, error) {
 
 const libraryName = "_runtime/kernels.so"
 
-// addPython adds the Python files of a folder, other than tests.
+// addOwnLayer puts the Python of a Go package's folder, if it has any, over the generated module.
+func addOwnLayer(files map[string][]byte, dir string) error {
+	if !isHandWritten(dir, "__init__.py") {
+		return nil
+	}
+	files["_go.py"] = files["__init__.py"]
+	return addPython(files, "", dir)
+}
+
+// addPython adds the Python files of a folder, other than tests and those of an earlier export, whose functions have other numbers.
 func addPython(files map[string][]byte, prefix, dir string) error {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if name := entry.Name(); err == nil && strings.HasSuffix(name, ".py") && !strings.HasPrefix(name, "test_") {
-			files[prefix+name], err = os.ReadFile(filepath.Join(dir, name))
+			var text []byte
+			if text, err = os.ReadFile(filepath.Join(dir, name)); !isGenerated(text) {
+				files[prefix+name] = text
+			}
 		}
 	}
 	return err

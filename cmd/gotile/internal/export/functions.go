@@ -81,6 +81,9 @@ func (f *function) instantiate(pkg *packages.Package, fieldsOf func(types.Type) 
 			f.instances = append(f.instances, instance{args, fieldsOf(each)})
 		}
 	}
+	if ambiguous(f.instances) {
+		f.instances = nil
+	}
 	if form := "var Name = %[2]s[...]"; f.instances == nil {
 		if f.isKernel() {
 			form = "type Name = %[2]s[...]"
@@ -88,6 +91,24 @@ func (f *function) instantiate(pkg *packages.Package, fieldsOf func(types.Type) 
 		fmt.Fprintf(os.Stderr, "%v: %s is left out, as its type arguments cannot come from dtypes: export an instance, with "+form+"\n",
 			pkg.Fset.Position(f.obj.Pos()), f.obj.Name())
 	}
+}
+
+// ambiguous reports whether two instances take the same tensors. A call would get the first, such as one that sums in float32.
+func ambiguous(instances []instance) bool {
+	seen := map[string]bool{}
+	for _, in := range instances {
+		key := ""
+		for _, v := range in.fields {
+			if holdsTensors(v.Type()) || schemaType(v.Type()) == "" { // a struct may hold some
+				key += v.Type().String() + ";"
+			}
+		}
+		if seen[key] {
+			return true
+		}
+		seen[key] = true
+	}
+	return false
 }
 
 // list takes the instances from a value such as []any{f[float32], f[tile.BF16]}.
@@ -102,7 +123,14 @@ func (f *function) list(pkg *packages.Package, value ast.Expr) {
 			f.instances = nil
 			return
 		}
-		f.fields, f.instances = fields, append(f.instances, instance{nil, fields})
+		f.fields, f.instances = slices.Clone(fields), append(f.instances, instance{nil, fields})
+	}
+	// A number that is an int in one instance and a float in another is typed as it is in a generic function.
+	for i, v := range f.fields {
+		kind := schemaType(v.Type())
+		if slices.Contains([]string{"bool", "int", "float"}, kind) && slices.ContainsFunc(f.instances, func(in instance) bool { return schemaType(in.fields[i].Type()) != kind }) {
+			f.fields[i] = types.NewParam(v.Pos(), v.Pkg(), v.Name(), types.NewTypeParam(types.NewTypeName(v.Pos(), v.Pkg(), "T", nil), types.NewInterfaceType(nil, nil)))
+		}
 	}
 }
 

@@ -50,7 +50,7 @@ func writeOperator(b *bytes.Buffer, number int, f *function) {
 	for _, v := range o.inputs(f) {
 		name, annotation := parameterName(v.Name()), schemaType(v.Type())
 		_, zero := annotate(v.Type())
-		if isArray(v.Type()) {
+		if o.needed[v.Name()] {
 			first = cmp.Or(first, name)
 		}
 		switch {
