@@ -44,7 +44,7 @@ func main() {
 	flag.StringVar(&o.targets, "targets", "", "run the sweep's shapes as the code of these `targets`, such as sm_80,sm_120a, beside Triton held to mma.sync")
 	flag.BoolVar(&o.serial, "serial", false, "let no launch overlap the one before it, on any side")
 	flag.BoolVar(&o.list, "list", false, "print the rows' names, and run nothing")
-	flag.StringVar(&o.skip, "skip", "", "leave out these `peers`, such as triton,compile,flex")
+	flag.StringVar(&o.skip, "skip", "", "leave out these `peers`, such as triton,compile,flex; or autotune, for torch.compile's default mode")
 	flag.StringVar(&o.python, "python", "python3", "a Python `command` with PyTorch; with \"\" there are no peers and no checks")
 	flag.StringVar(&o.json, "json", "", "write the results to this `file`")
 	flag.StringVar(&o.chart, "chart", "", "draw the ratios in this SVG `file`")

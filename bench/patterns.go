@@ -13,7 +13,7 @@ import (
 
 var (
 	denseMasks = []string{"full", "causal"}
-	patterns   = []string{"packed", "window", "cap", "alibi", "prefix"}
+	patterns   = []string{"packed", "window", "cap", "alibi", "prefix", "table"}
 )
 
 func init() {
@@ -23,8 +23,8 @@ func init() {
 	}
 	parts = append(parts, []part{
 		{"backward", form, denseMasks, drawHeads(denseMasks, 100, 64, 128), "cudnn", direction(true)},
-		{"pattern", form, patterns, drawHeads(patterns, 2048, 64, 128), "dense", direction(false)},
-		{"pattern-backward", form, patterns, drawHeads(patterns, 2048, 64, 128), "dense", direction(true)},
+		{"pattern", form, patterns, drawHeads(patterns, 2048, 64, 128), "dense,flex", direction(false)},
+		{"pattern-backward", form, patterns, drawHeads(patterns, 2048, 64, 128), "dense,flex", direction(true)},
 		{"fp8-attention", form, denseMasks, drawHeads(denseMasks, 1024, 128), "bf16", func(z sizer, e []int, mask string) row { return fp8AttentionRow(z, e, mask, true) }},
 	}...)
 }
@@ -71,6 +71,24 @@ func (a alibi) Apply(score float32, at ops.Place) (changed, slope float32) {
 	return score + a.Slope*float32(at.Head+1)*float32(at.Key-at.Query), 1
 }
 
+// relativeBias is a user's Score that reads a table, by head and by a key's age, up to its last column.
+type relativeBias struct{ Table tile.Array[float32] }
+
+const oldest = 127
+
+func (r relativeBias) Apply(score float32, at ops.Place) (changed, slope float32) {
+	return score + r.Table.Index(0, at.Head).Slice(0, 0, oldest+1).At(min(max(at.Query-at.Key, 0), oldest)), 1
+}
+
+func newRelativeBias(s *setup, heads int) relativeBias {
+	table, biases := zeros[float32](s, heads, oldest+1), make([]float32, heads*(oldest+1))
+	for i := range biases {
+		biases[i] = float32(i%11) / 4
+	}
+	check(gotile.Write(table, biases))
+	return relativeBias{table}
+}
+
 // prefix is a user's Mask: it is causal, but all queries see the first keys.
 type prefix struct{ Keys int }
 
@@ -104,6 +122,8 @@ func patternRow(z sizer, e []int, pattern string, backward bool) row {
 		o.Score, args["cap"], deviation = ops.SoftCap(30), 30, 3
 	case "alibi":
 		o.Score, args["alibi"] = alibi{1.0 / 512}, 1.0/512
+	case "table":
+		args["ages"] = oldest + 1
 	case "prefix":
 		o.Causal, o.Mask, args["prefix"], scores = false, prefix{length / 5}, length/5, scores+volume(length/5, length/5)/2
 	}
@@ -115,6 +135,8 @@ func patternRow(z sizer, e []int, pattern string, backward bool) row {
 			if pattern == "packed" {
 				o.Starts = zeros[int32](s, len(starts))
 				check(gotile.Write(o.Starts, starts))
+			} else if pattern == "table" {
+				o.Score = newRelativeBias(s, queries[1])
 			}
 			out, launch := s.oneDirection(deviation, queries, keys, o, backward)
 			s.pose("pattern", args)

@@ -66,7 +66,8 @@ def with_triton(name: str, configs: Iterable[tuning.Config], *args: object) -> d
 def tuned(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def build() -> Callable[..., Tensor]:
         torch.compiler.reset()
-        built: Callable[..., Tensor] = torch.compile(function, dynamic=False, mode=TUNED)
+        mode = None if "autotune" in skipped else TUNED
+        built: Callable[..., Tensor] = torch.compile(function, dynamic=False, mode=mode)
         return built
 
     return once("compiled", build)

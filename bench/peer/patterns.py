@@ -28,6 +28,7 @@ class Rules:
     alibi: float = 0
     prefix: int = 0
     sequence: Tensor | None = None  # of each token
+    table: Tensor | None = None  # of biases, by head and age
 
     def sees(self, i: Tensor, j: Tensor) -> Tensor:
         seen = j <= i if self.causal else j >= 0
@@ -38,6 +39,8 @@ class Rules:
         return seen if self.sequence is None else seen & (self.sequence[i] == self.sequence[j])
 
     def change(self, score: Tensor, head: Tensor | int, i: Tensor, j: Tensor) -> Tensor:
+        if self.table is not None:
+            return score + self.table[head, (i - j).clamp(0, self.table.shape[1] - 1)]
         if self.cap:
             return self.cap * torch.tanh(score / self.cap)
         return score + self.alibi * (head + 1) * (j - i) if self.alibi else score
@@ -122,13 +125,17 @@ def pattern(
     backward: bool,
     causal: bool,
     starts: list[int] | None = None,
+    ages: int = 0,
     **more: int,
 ) -> Case:
     tokens = torch.arange(q.shape[2], device=q.device)
     sequence = torch.bucketize(tokens, tokens.new_tensor(starts), right=True) if starts else None
-    rules = Rules(causal, sequence=sequence, **more)
+    table = torch.arange(q.shape[1] * ages, device=q.device).view(-1, ages) % 11 / 4 if ages else None
+    rules = Rules(causal, sequence=sequence, table=table, **more)
     name, attend = (
-        ("flex", functools.partial(flex, rules)) if more or starts else ("cudnn", functools.partial(cudnn, causal))
+        ("flex", functools.partial(flex, rules))
+        if more or starts or ages
+        else ("cudnn", functools.partial(cudnn, causal))
     )
     if not backward:
         return Case(functools.partial(exact_rows, rules, q, k, v), [only(name, lambda: attend(q, k, v))])
