@@ -77,6 +77,7 @@ func TestRoute(t *testing.T) {
 			{8, 2, dense, false, ops.RouteOptions{Normalize: true}},
 			{256, 8, dense, true, ops.RouteOptions{Sigmoid: true, Normalize: true, Scale: 2.5, Groups: 8, TopGroups: 4}},
 			{24, 3, transposed, true, ops.RouteOptions{Groups: 3, TopGroups: 2}},
+			{16, 2, dense, true, ops.RouteOptions{Normalize: true}},
 		} {
 			f.run(fmt.Sprint(c.experts), func(f fixture) {
 				const tokens = 7
@@ -103,6 +104,20 @@ func TestRoute(t *testing.T) {
 					gotiletest.Near(f, routes.Weights.Index(0, token), weights, gotiletest.Tolerance{Rel: 1e-5})
 				}
 			})
+		}
+	})
+}
+
+func TestRouteNormalizesScoresThatUnderflow(t *testing.T) {
+	t.Parallel()
+	onDevices(t, func(f fixture) {
+		for _, sigmoid := range []bool{false, true} {
+			logits := gotiletest.FromSlice(f, f.dev, []float32{0, -200, -201, -3}).Reshape(1, 4)
+			bias := gotiletest.FromSlice(f, f.dev, []float32{0, 3, 2, 0})
+			routes := ops.Routes{Experts: blank[int32](f, dense, 1, 2), Weights: blank[float32](f, dense, 1, 2)}
+			f.finish(ops.Route(f.dev, routes, logits, ops.RouteOptions{Sigmoid: sigmoid, Normalize: true, Bias: bias}))
+			gotiletest.Equal(f, routes.Experts, []int32{1, 2})
+			gotiletest.Near(f, routes.Weights, []float32{math.E / (1 + math.E), 1 / (1 + math.E)}, gotiletest.Tolerance{Rel: 1e-5})
 		}
 	})
 }

@@ -63,31 +63,42 @@ func (k router[T]) Hints() tile.Hints { return tile.Hints{Warps: 4, Occupancy: 2
 func (k router[T]) Run(b tile.Block) {
 	p, i := k.plan, b.ID(0)
 	logits := tile.As[float32](k.logits.Tiled(p.tokens, p.experts).Load(i, 0))
-	score := func(x tile.Tile[float32]) tile.Tile[float32] {
-		return tile.Map(x, func(x float32) float32 { return 1 / (1 + mathf.Exp(-x)) })
-	}
+	// score gives the scores if from is top, and otherwise a multiple of them.
+	top, score := tile.Zeros[float32](), shiftedSigmoid
 	if !p.sigmoid {
-		top := logits.Max(1).Maximum(tile.Full[float32](-math.MaxFloat32))
+		top = finiteTop(logits)
 		share := tile.Map(tile.Map(logits.Sub(top), mathf.Exp).Sum(1), shareOf)
-		score = func(x tile.Tile[float32]) tile.Tile[float32] { return tile.Map(x.Sub(top), mathf.Exp).Mul(share) }
+		score = func(x, from tile.Tile[float32]) tile.Tile[float32] {
+			return tile.Map(x.Sub(from), mathf.Exp).Mul(share)
+		}
 	}
 
 	// Logits rank as their scores do, and are still apart where those round to 0 or 1.
 	chosen, experts := logits.TopK(1, p.chosen)
 	if biased := k.bias.Rank() == 1; biased || p.groups > 0 {
-		merits := score(logits)
+		merits := score(logits, top)
 		if biased {
 			merits = merits.Add(k.bias.Tiled(p.experts).Load(0))
 		}
 		_, experts = p.inBestGroups(merits).TopK(1, p.chosen)
 		chosen = tile.As[float32](k.logits.Chunk(0, i, p.tokens).Gather(tile.Convert[T](0), tile.Iota(0, p.tokens, 1), experts))
 	}
-	weights := score(chosen)
+	weights := score(chosen, top)
 	if p.normalize {
+		weights = score(chosen, finiteTop(chosen).Minimum(top)) // the scores themselves may all underflow
 		weights = weights.Div(weights.Sum(1).Maximum(tile.Full[float32](math.SmallestNonzeroFloat32)))
 	}
 	k.routes.Experts.Tiled(p.tokens, p.chosen).Store(tile.As[int32](experts), i, 0)
 	k.routes.Weights.Tiled(p.tokens, p.chosen).Store(weights.Scale(k.scale), i, 0)
+}
+
+// shiftedSigmoid is the sigmoid of x, divided by e to the power of from.
+func shiftedSigmoid(x, from tile.Tile[float32]) tile.Tile[float32] {
+	return tile.Map2(x, from, func(x, from float32) float32 { return 1 / (mathf.Exp(from) + mathf.Exp(from-x)) })
+}
+
+func finiteTop(rows tile.Tile[float32]) tile.Tile[float32] {
+	return rows.Max(1).Maximum(tile.Full[float32](-math.MaxFloat32))
 }
 
 func shareOf(sum float32) float32 { return float32(inverseOrZero(single(sum))) }
