@@ -91,6 +91,8 @@ def test_a_tensor_that_no_shape_needs_is_optional():
     x = x.float().requires_grad_()
     probe.Shift(None, x).sum().backward()
     assert_close(x.grad, torch.ones(3))
+    with pytest.raises(RuntimeError, match="Lift was given None for bias, from which LiftBackward takes a shape"):
+        probe.Lift(None, x).sum().backward()
 
 
 def test_a_function_needs_no_pytorch():

@@ -52,7 +52,7 @@ def differentiate(op: Any, results: Sequence[str], backward: Callable[..., Any],
         return name.replace("_", "").lower()
 
     names = list(inspect.signature(op).parameters)
-    parameters = [key(name) for name in inspect.signature(backward).parameters]
+    parameters = {key(name): p for name, p in inspect.signature(backward).parameters.items()}
     seeds = ["grad" + key(name) for name in results]
     detached = [key(name) for name, seed in zip(results, seeds, strict=True) if seed not in parameters]
 
@@ -70,6 +70,12 @@ def differentiate(op: Any, results: Sequence[str], backward: Callable[..., Any],
         # A second derivative would take a result that has no gradient for a constant.
         if torch.is_grad_enabled() and any(known[name].is_floating_point() for name in detached if name in known):
             raise RuntimeError(f"{PACKAGE}.{op.__name__} has no second derivative: leave create_graph off")
+        for name, p in parameters.items():
+            if known[name] is None and p.annotation is torch.Tensor:
+                raise RuntimeError(
+                    f"{PACKAGE}.{op.__name__} was given None for {p.name}, from which {backward.__name__} takes a shape, "
+                    "dtype or device: pass a tensor, or have its //torch:returns lines name other inputs"
+                )
         found = backward(*(known[name] for name in parameters))
         by_input = dict(zip(gradients, found if len(gradients) > 1 else (found,), strict=True))
         answer = []

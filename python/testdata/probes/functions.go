@@ -69,5 +69,18 @@ func ShiftBackward(q gotile.Queue, gradBias, gradX, gradOut tile.Array[float32])
 	return errors.Join(q.Launch(Copy[float32]{Dst: gradBias, Src: gradOut}), q.Launch(Copy[float32]{Dst: gradX, Src: gradOut}))
 }
 
+// Lift is Shift with a gradient that needs the optional tensor.
+//
+//torch:returns out = x
+func Lift(q gotile.Queue, out, bias, x tile.Array[float32]) error { return Shift(q, out, bias, x) }
+
+// LiftBackward takes a shape from it.
+//
+//torch:returns gradBias = bias
+//torch:returns gradX = gradOut
+func LiftBackward(q gotile.Queue, gradBias, gradX, bias, gradOut tile.Array[float32]) error {
+	return ShiftBackward(q, gradBias, gradX, gradOut)
+}
+
 // Größe has a name that PyTorch cannot read, which must not cost the others their operators.
 func Größe(q gotile.Queue, x tile.Array[float32]) error { return nil }
