@@ -2,18 +2,17 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gotile/gotile/internal/fuzz/trial"
+	"github.com/gotile/gotile/internal/toolstest"
 )
 
 func TestBatch(t *testing.T) {
-	if _, err := exec.LookPath("go"); err != nil {
-		t.Skip("there is no go command to build kernels with")
-	} else if testing.Short() {
+	toolstest.Need(t, "go")
+	if testing.Short() {
 		t.Skip("building kernels takes long")
 	}
 	b, err := newBuilder(t.TempDir())

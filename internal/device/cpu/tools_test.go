@@ -10,13 +10,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
+
+	"github.com/gotile/gotile/internal/toolstest"
 )
 
 // It belongs to go test -race, which has most of the packages built that way already.
 func TestGoToolsSeeKernelCode(t *testing.T) {
-	if _, err := exec.LookPath("go"); err != nil {
-		t.Skip(err)
-	}
+	toolstest.Need(t, "go")
 	source, err := os.ReadFile("testdata/racy/kernel.go")
 	if err != nil {
 		t.Fatal(err)
