@@ -85,9 +85,10 @@ type outcome struct {
 }
 
 func (r *rig) compare(want *rig) {
+	hadFailed := r.Failed()
 	for i, o := range r.outcomes {
 		o.check(want.outcomes[i].value())
-		if r.Failed() {
+		if r.Failed() && !hadFailed {
 			r.Fatalf("outcome %d, counting the case's arrays and faults from 0, differs from that on %s", i, want.dev.Info().Name)
 		}
 	}

@@ -194,7 +194,7 @@ func TestBlackwellMultipliesInTensorMemory(t *testing.T) {
 				`cta_group::2.kind::i8`, "factors read from their pipeline's stage"},
 			"MXFP8":    {newScaledFromZeros[e4m3, e8m0](r, mnk{8, 8, 512}, mnk{128, 128, 128}, one{}), `cta_group::2.kind::mxf8f6f4`, "in a queue of 2 stages"},
 			"MXFP4":    {newScaledFromZeros[e2m1, e8m0](r, mnk{8, 8, 512}, mnk{128, 128, 256}, one{}), `cta_group::2.kind::mxf4\.`, "in a queue of 2 stages"},
-			"NVFP4":    {newScaledFromZeros[e2m1, e4m3](r, mnk{8, 8, 512}, mnk{128, 256, 256}, one{}), `cta_group::2.kind::mxf4nvf4`, "in a queue of 1 stages"},
+			"NVFP4":    {newScaledFromZeros[e2m1, e4m3](r, mnk{8, 8, 512}, mnk{128, 256, 256}, one{}), `cta_group::2.kind::mxf4nvf4`, "in a queue of 1 stage:"},
 			"too wide": {product("", mnk{64, 528, 16}, tile.Hints{}), `mma.sync`, "no tcgen05: it would need 544 columns"},
 		} {
 			p, err := gotile.Compile(c.kernel, "sm_100a")

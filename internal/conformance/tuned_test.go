@@ -65,6 +65,9 @@ func tunedSuite() (s suite) {
 			r.takes(runningSums{stages(3), random[int32](r, 9, n), random[int16](r, 9, n), zeros[int32](r, 9, n)}, "i32[1 256] is loaded ahead", "pipeline of 3 stages")
 		})
 	}
+	s.add("stores_in_a_loop", func(r *rig) {
+		r.takes(storesEachTrip{X: random[f16](r, 3, 64, 64), Out: zeros[float32](r, 96, 64)}, "no TMA: the block comes here more than once")
+	})
 	s.add("long_body", func(r *rig) { r.run(longBody{warps(1), random[uint32](r, 4000), zeros[int64](r, 4000)}) })
 	for _, n := range []int{1 << 15, 1 << 17} {
 		s.add(fmt.Sprint("long_rows/", n), func(r *rig) {
@@ -74,6 +77,20 @@ func tunedSuite() (s suite) {
 		})
 	}
 	return s
+}
+
+// storesEachTrip stores over most of what the trip before has stored, from other warps.
+type storesEachTrip struct {
+	one
+	X   tile.Array[f16]
+	Out tile.Array[float32]
+}
+
+func (k storesEachTrip) Run(tile.Block) {
+	for i := range k.X.Dim(0) {
+		x := square(k.X, i, 64)
+		k.Out.Tiled(64, 64).StoreAt(tile.MMA(x, x, tile.Zeros[float32](64, 64)), 16*i, 0)
+	}
 }
 
 // paged chains two products in a loop that looks its tiles up, and masks some.

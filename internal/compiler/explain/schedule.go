@@ -97,7 +97,7 @@ func loadedAhead(k plan.Kernel, load *ir.Op, c ir.ChannelAttr) {
 	if bytes := t.Slabs().Swizzle(); bytes > 0 {
 		swizzle = fmt.Sprintf("a swizzle of %d bytes", bytes)
 	}
-	k.Note(load, "%v is loaded ahead by %s, in a pipeline of %d stages with %s: %d bytes of shared memory", t, by, c.Stages, swizzle, c.Stages*t.Slabs().Bytes())
+	k.Note(load, "%v is loaded ahead by %s, in a pipeline of %s with %s: %d bytes of shared memory", t, by, counted(c.Stages, "stage"), swizzle, c.Stages*t.Slabs().Bytes())
 }
 
 func place(factor *ir.Value) string {
@@ -128,9 +128,16 @@ func access(k plan.Kernel, op *ir.Op) {
 		how = "TMA"
 	}
 	verb := map[ir.Code]string{ir.TileStore: "stored", ir.TileAdd: "added"}[op.Code]
-	k.Note(op, "%v is %s by %s, each warp's %v at a time through %d buffers", op.Accessed(), verb, how, attr.Staged.Chunk.Shape(), attr.Staged.Buffers)
+	k.Note(op, "%v is %s by %s, each warp's %v at a time through %s", op.Accessed(), verb, how, attr.Staged.Chunk.Shape(), counted(attr.Staged.Buffers, "buffer"))
 }
 
 func moves(k plan.Kernel, op *ir.Op, t ir.Type, vector int) {
 	k.Note(op, "%v moves %d bytes at a time, %d elements a thread; index bits in %v", t, vector*t.Kind.Size(), t.PerThread(), t.Layout())
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
 }

@@ -18,7 +18,7 @@ func tensorMemory(k plan.Kernel) {
 			by = "tcgen05 on a pair of CTAs, each of which loads half of the second factor"
 		}
 		k.Note(op, "%v×%v by %s, factors read from their pipeline's stage", op.Args[0].Type, op.Args[1].Type, by)
-		k.Note(op, "runs ahead of the threads that read its sums, in a queue of %d stages: %d of the CTA's %d columns of tensor memory",
-			ir.Attr[ir.AccumulatorAttr](accumulator).Stages, plan.AccumulatorColumns(accumulator).Count, all)
+		k.Note(op, "runs ahead of the threads that read its sums, in a queue of %s: %d of the CTA's %d columns of tensor memory",
+			counted(ir.Attr[ir.AccumulatorAttr](accumulator).Stages, "stage"), plan.AccumulatorColumns(accumulator).Count, all)
 	}
 }

@@ -13,7 +13,11 @@ func StoreByTMA(k plan.Kernel) (changed bool) {
 		staged := ir.Attr[ir.AccessAttr](op).Staged
 		before, after := mem.Around(op)
 		if own := mem.TouchedBy(op); own.Conflicts(after) || own.Conflicts(before.Changes()) {
-			k.Note(op, "no TMA: %s may touch the same memory; store each tile once, to an array that overlaps no other", plan.Line(mem.Rival(op)))
+			if rival := plan.Line(mem.Rival(op)); rival == plan.Line(op) {
+				k.Note(op, "no TMA: the block comes here more than once, and TMA would not keep those stores in order")
+			} else {
+				k.Note(op, "no TMA: %s may touch the same memory; store each tile once, to an array that overlaps no other", rival)
+			}
 		} else if tma := k.PlanTMA(op, staged.Chunk.Slabs()); tma != nil {
 			ir.SetTMA(op, tma)
 			refreshEarly(k, op, tma)
