@@ -35,7 +35,7 @@ func matMulRows(z sizer) (rows []row) {
 	fp8 := matMulRow[tile.E4M3, tile.BF16]("fp8", "nt", n, n, n)
 	fp8.goals[0].against = fp8Libraries
 	sizes, _ := uneven(64, z.of(1024))
-	return append(rows, matMulRow[tile.F16, tile.F16]("f16", "nt", n, n, n), fp8, groupedRow(sizes, n, n, true))
+	return append(rows, matMulRow[tile.F16, tile.F16]("f16", "nt", n, n, n), fp8, groupedRow(sizes, n, n, listedBesideDense))
 }
 
 func sizedMatMulRow(z sizer, size [3]int) row {
@@ -61,11 +61,21 @@ func matMulRow[T, Out tile.Number](name, transposed string, m, n, k int, batch .
 	}
 }
 
-// groupedRow has groups of the given numbers of rows, and perhaps one dense product of equal work beside them.
-func groupedRow(sizes []int, n, k int, withDense bool) row {
-	m := 0
+// A grouping is how a product is told its groups.
+type grouping int
+
+const (
+	listed            grouping = iota
+	listedBesideDense          // one dense product of equal work is timed too
+	ragged                     // their ends are on the device
+)
+
+// groupedRow has groups of the given numbers of rows.
+func groupedRow(sizes []int, n, k int, how grouping) row {
+	m, ends := 0, []int32{}
 	for _, size := range sizes {
 		m += size
+		ends = append(ends, int32(m))
 	}
 	return row{
 		name: "matmul/grouped", unit: flops, work: 2 * volume(m, n, k), goals: []goal{{"dense", 0.85}, {groupedLibraries, 0}},
@@ -80,8 +90,14 @@ func groupedRow(sizes []int, n, k int, withDense bool) row {
 				}
 			}
 			s.pose("grouped", map[string]any{"sizes": sizes})
-			compete(s, "gotile", c, func(q gotile.Queue) error { return ops.GroupedMatMul(q, cs, as, bs) })
-			if withDense {
+			run := func(q gotile.Queue) error { return ops.GroupedMatMul(q, cs, as, bs) }
+			if how == ragged {
+				endsThere := zeros[int32](s, len(ends))
+				check(gotile.Write(endsThere, ends))
+				run = func(q gotile.Queue) error { return ops.RaggedMatMul(q, c, a, b.T(), endsThere) }
+			}
+			compete(s, "gotile", c, run)
+			if how == listedBesideDense {
 				s.yardstick("dense", 0, func(q gotile.Queue) error { return ops.MatMul(q, c, a, bs[0]) })
 			}
 		},

@@ -33,7 +33,10 @@ var parts = []part{
 		return matMulRow[tile.BF16, tile.BF16]("", order, z.of(e[1]), z.of(e[2]), z.of(e[3]), z.of(e[0]))
 	}},
 	{"grouped", "GROUPSxROWSxNxK", []string{"nt"}, drawer.grouped, groupedLibraries, func(z sizer, e []int, _ string) row {
-		return groupedRow(route(z.of(e[1]), z.of(e[0])), z.of(e[2]), z.of(e[3]), false)
+		return groupedRow(route(z.of(e[1]), z.of(e[0])), z.of(e[2]), z.of(e[3]), listed)
+	}},
+	{"ragged", "GROUPSxROWSxNxK", []string{"nt"}, drawer.grouped, "grouped-mm", func(z sizer, e []int, _ string) row {
+		return groupedRow(route(z.of(e[1]), z.of(e[0])), z.of(e[2]), z.of(e[3]), ragged)
 	}},
 	{"attention", "BATCHxHEADSxKEYHEADSxLENGTHxD", []string{"full", "causal"}, drawer.attention, attentionLibraries, func(z sizer, e []int, mask string) row {
 		queries, keys := z.groupedHeads(e)
