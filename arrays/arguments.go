@@ -41,12 +41,15 @@ func apart[T, U any](out argument[T], other argument[U]) {
 	out.c.check(overlap.Check(overlap.Out(out.name, out.Array), overlap.In(other.name, other.Array)))
 }
 
-// alone refuses an output that overlaps itself.
-func alone[T any](out argument[T]) { out.c.check(overlap.Check(overlap.Out(out.name, out.Array))) }
-
 // apartOrSame is apart, but lets out replace in, element by element.
 func apartOrSame[T, U any](out argument[T], in argument[U]) {
 	out.c.check(overlap.Check(overlap.Out(out.name, out.Array), overlap.Reusable(in.name, in.Array)))
+}
+
+// checkFunction refuses a nil function, and an output that overlaps itself or an array in the function.
+func checkFunction[T any](out argument[T], name string, f any) {
+	out.c.need(f != nil, "the function is nil")
+	out.c.check(overlap.Check(overlap.Out(out.name, out.Array), overlap.Held(name, f)))
 }
 
 // needIndices refuses an array whose elements cannot number n places.

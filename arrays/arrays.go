@@ -13,7 +13,7 @@
 // A kernel cannot be given a func, so a function is a value with a method: see [Func] and [Op].
 // The method is kernel code with no effects, and is inlined. Its package calls [gotile.Register].
 // The value's fields, which may be arrays to read, are arguments of the kernel.
-// Such an array must not share memory with an output, and that is not checked.
+// An output that shares memory with such an array is an error, also where the function works in place.
 //
 // # NaN
 //

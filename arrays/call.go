@@ -51,8 +51,6 @@ func (c *call) need(ok bool, format string, args ...any) {
 	}
 }
 
-func (c *call) needFunction(f any) { c.need(f != nil, "the function is nil") }
-
 func (c *call) launch(k tile.Kernel) { c.check(c.q.Launch(k)) }
 
 // serial reports whether the threads of a block only take turns, so that a plain loop does their work sooner.

@@ -62,6 +62,53 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+// These read an array.
+type (
+	lookUp    struct{ table tile.Array[int] }
+	lookUpSum struct{ table tile.Array[int] }
+	lookUpOf3 struct{ table tile.Array[int] }
+	isListed  struct{ table tile.Array[int] }
+)
+
+func (f lookUp) Apply(i int) int          { return f.table.At(i) }
+func (f lookUpSum) Apply(a, b int) int    { return a + b + f.table.At(0) }
+func (f lookUpSum) Identity() int         { return -f.table.At(0) }
+func (f lookUpOf3) Apply(i, j, k int) int { return f.table.At(i + j + k) }
+func (f isListed) Apply(i int) bool       { return f.table.At(0) == i }
+
+// Blocks would read what others are writing.
+func TestAnOutputMayNotOverlapAnArrayInAFunction(t *testing.T) {
+	dev := gotiletest.Open(t, "cpu")
+	of := func(shape ...int) tile.Array[int] { return gotiletest.New[int](t, dev, shape...) }
+	x, one := of(8), of(1)
+	for want, err := range map[string]error{
+		"Map: dst overlaps an array in f":              arrays.Map(dev, x, x, lookUp{x}),
+		"Map2: dst overlaps an array in f":             arrays.Map2(dev, x, of(8), of(8), lookUpSum{x}),
+		"Map3: dst overlaps an array in f":             arrays.Map3(dev, x, x, x, x, lookUpOf3{x}),
+		"Generate: dst overlaps an array in f":         arrays.Generate(dev, x, &lookUp{x.Step(0, -1)}),
+		"Reduce: dst overlaps an array in op":          arrays.Reduce(dev, one, x, lookUpSum{one}),
+		"s.Scan: dst overlaps an array in op":          arrays.Scan(dev, x, x, lookUpSum{x}, 0),
+		"ExclusiveScan: dst overlaps an array in op":   arrays.ExclusiveScan(dev, x, of(8), lookUpSum{x}, 0),
+		"Select: dst overlaps an array in keep":        arrays.Select(dev, x, one, of(8), isListed{x}),
+		"Select: count overlaps an array in keep":      arrays.Select(dev, x, one, of(8), isListed{one}),
+		"ReduceByKey: dstKeys overlaps an array in op": arrays.ReduceByKey(dev, x, of(8), one, of(8), of(8), lookUpSum{x}),
+		"ByKey: dstValues overlaps an array in op":     arrays.ReduceByKey(dev, of(8), x, one, of(8), of(8), lookUpSum{x}),
+		"ReduceByKey: count overlaps an array in op":   arrays.ReduceByKey(dev, of(8), x, one, of(8), of(8), lookUpSum{one}),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	pairs := gotiletest.FromSlice(t, dev, []int{2, 10, 0, 11, 1, 12})
+	even, odd := pairs.Step(0, 2), pairs.Slice(0, 1, 6).Step(0, 2)
+	if err := arrays.Map(dev, even, even, lookUp{odd}); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := gotiletest.ToSlice(t, pairs), []int{12, 10, 10, 11, 11, 12}; !slices.Equal(got, want) {
+		t.Errorf("with a table between the output's elements, got %v, want %v", got, want)
+	}
+}
+
 func TestAnIndexOutOfRangeIsAFault(t *testing.T) {
 	onDevices(t, func(f fixture) {
 		index := gotiletest.FromSlice(f, f.dev, []int{0, 5, 1})

@@ -8,16 +8,17 @@ import (
 // Map sets each element of dst to f of that of x. Inputs broadcast to dst's shape, by NumPy's rule. dst may be an input.
 func Map[A, R any](q gotile.Queue, dst tile.Array[R], x tile.Array[A], f Func[A, R]) error {
 	return run(q, "Map", func(c *call) {
-		c.needFunction(f)
-		mapTo(c, dst, operand(named(c, "dst", dst), "x", x), f)
+		out := named(c, "dst", dst)
+		checkFunction(out, "f", f)
+		mapTo(c, dst, operand(out, "x", x), f)
 	})
 }
 
 // Map2 is like [Map], for two inputs.
 func Map2[A, B, R any](q gotile.Queue, dst tile.Array[R], x tile.Array[A], y tile.Array[B], f Func2[A, B, R]) error {
 	return run(q, "Map2", func(c *call) {
-		c.needFunction(f)
 		out := named(c, "dst", dst)
+		checkFunction(out, "f", f)
 		x, y := operand(out, "x", x), operand(out, "y", y)
 		each(c, dst, []view{x, y}, func(shape []int) producer[R] {
 			return mapped2[A, B, R]{x.Reshape(shape...), y.Reshape(shape...), f}
@@ -28,8 +29,8 @@ func Map2[A, B, R any](q gotile.Queue, dst tile.Array[R], x tile.Array[A], y til
 // Map3 is like [Map], for three inputs.
 func Map3[A, B, C, R any](q gotile.Queue, dst tile.Array[R], x tile.Array[A], y tile.Array[B], z tile.Array[C], f Func3[A, B, C, R]) error {
 	return run(q, "Map3", func(c *call) {
-		c.needFunction(f)
 		out := named(c, "dst", dst)
+		checkFunction(out, "f", f)
 		x, y, z := operand(out, "x", x), operand(out, "y", y), operand(out, "z", z)
 		each(c, dst, []view{x, y, z}, func(shape []int) producer[R] {
 			return mapped3[A, B, C, R]{x.Reshape(shape...), y.Reshape(shape...), z.Reshape(shape...), f}
@@ -71,8 +72,7 @@ func copied[T any](c *call, a tile.Array[T]) tile.Array[T] {
 }
 
 func generate[T any](dst argument[T], f Func[int, T]) {
-	dst.c.needFunction(f)
-	alone(dst)
+	checkFunction(dst, "f", f)
 	tabulate(dst.c, dst.Array, f)
 }
 

@@ -11,7 +11,7 @@ import (
 // dst has src's shape without those axes, or with an extent of 1 for each.
 func Reduce[T any](q gotile.Queue, dst, src tile.Array[T], op Op[T], axes ...int) error {
 	return run(q, "Reduce", func(c *call) {
-		c.needFunction(op)
+		checkFunction(named(c, "dst", dst), "op", op)
 		reduce(reductionOf(c, dst, src, axes), folding[T, T]{same[T]{}, op}, op, same[T]{})
 	})
 }

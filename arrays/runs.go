@@ -18,7 +18,10 @@ func ReduceByKey[K comparable, V any](q gotile.Queue, dstKeys tile.Array[K], dst
 		checkSelect(outValues, counter, inValues)
 		outValues.needShape(outKeys.shape)
 		apart(outValues, outKeys)
-		if c.needFunction(op); keys.Len() == 0 {
+		checkFunction(outKeys, "op", op)
+		checkFunction(outValues, "op", op)
+		checkFunction(counter, "op", op)
+		if keys.Len() == 0 {
 			fill(c, count, 0)
 			return
 		}

@@ -11,6 +11,7 @@ import (
 // Scan sets each element of dst to that of src, combined with all before it along axis. dst may be src.
 func Scan[T any](q gotile.Queue, dst, src tile.Array[T], op Op[T], axis int) error {
 	return run(q, "Scan", func(c *call) {
+		checkFunction(named(c, "dst", dst), "op", op)
 		checkScan(c, dst, src, axis)
 		scan(c, dst, src, folding[T, T]{same[T]{}, op}, same[T]{}, axis, 0)
 	})
@@ -19,6 +20,7 @@ func Scan[T any](q gotile.Queue, dst, src tile.Array[T], op Op[T], axis int) err
 // ExclusiveScan is like [Scan], but leaves out each element itself, and so starts with op's identity.
 func ExclusiveScan[T any](q gotile.Queue, dst, src tile.Array[T], op Op[T], axis int) error {
 	return run(q, "ExclusiveScan", func(c *call) {
+		checkFunction(named(c, "dst", dst), "op", op)
 		if checkScan(c, dst, src, axis); overlap.InPlace(dst, src) { // a block reads the end of another's tile
 			src = copied(c, src)
 		}
@@ -48,7 +50,7 @@ func checkScan[Out, In any](c *call, dst tile.Array[Out], src tile.Array[In], ax
 
 // scan moves src along by lag elements first.
 func scan[Out, Acc, In any](c *call, dst tile.Array[Out], src tile.Array[In], f folding[In, Acc], finish Func[Acc, Out], axis, lag int) {
-	if c.needFunction(f.op); dst.Len() == 0 {
+	if dst.Len() == 0 {
 		return
 	}
 	// With the axis first, a tile's turn comes after that of the one before it.

@@ -12,8 +12,10 @@ import (
 // If it is too short, it gets the first that fit, and count is still that of all. An element has at most 128 bytes.
 func Select[T any](q gotile.Queue, dst tile.Array[T], count tile.Array[int], src tile.Array[T], keep Func[T, bool]) error {
 	return run(q, "Select", func(c *call) {
-		checkSelect(named(c, "dst", dst), named(c, "count", count), named(c, "src", src))
-		c.needFunction(keep)
+		out, counter := named(c, "dst", dst), named(c, "count", count)
+		checkSelect(out, counter, named(c, "src", src))
+		checkFunction(out, "keep", keep)
+		checkFunction(counter, "keep", keep)
 		compact(c, dst, count, flat(c, src), byValue[T]{keep})
 	})
 }

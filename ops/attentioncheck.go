@@ -15,7 +15,8 @@ func checkAttention[T, Out any](op string, a attentionArrays[T, Out], value tile
 		return err
 	}
 	return checkApart(op, overlap.Out("logSum", a.logSum), overlap.Out("out", a.out), overlap.In("query", a.query), overlap.In("key", a.key),
-		overlap.In("value", value), overlap.In("Starts", o.Starts), overlap.In("KeyStarts", o.KeyStarts))
+		overlap.In("value", value), overlap.In("Starts", o.Starts), overlap.In("KeyStarts", o.KeyStarts),
+		overlap.Held("Score", o.Score), overlap.Held("Mask", o.Mask))
 }
 
 func checkAttentionInputs[T, Out any](op string, out tile.Array[Out], query, key, value tile.Array[T], o AttentionOptions) error {

@@ -238,6 +238,12 @@ func TestSoftCapAtItsEnds(t *testing.T) {
 	})
 }
 
+// listed is a Mask that holds an array.
+type listed struct {
+	stripes
+	Keys tile.Array[float32]
+}
+
 func TestBadAttentionOptionsAreRefused(t *testing.T) {
 	dev := gotiletest.Open(t, "cpu")
 	of := func(shape ...int) tile.Array[float32] { return gotiletest.New[float32](t, dev, shape...) }
@@ -254,6 +260,10 @@ func TestBadAttentionOptionsAreRefused(t *testing.T) {
 		"logSum needs the shape [1 2 4]":     ops.AttentionWithLogSum(dev, fresh(), of(1, 2, 5), x, x, x, o),
 		"logSum overlaps query":              ops.AttentionWithLogSum(dev, fresh(), x.Index(3, 0), x, x, x, o),
 		"dKey is [1 1 4 8], but key is [1 2": ops.AttentionBackward(dev, fresh(), of(1, 1, 4, 8), fresh(), x, x, sums, x, x, x, o),
+		"out overlaps an array in Score":     ops.Attention(dev, twice, x, x, x, ops.AttentionOptions{Score: tilt{twice.Reshape(64)}}),
+		"logSum overlaps an array in Mask":   ops.AttentionWithLogSum(dev, fresh(), sums, x, x, x, ops.AttentionOptions{Mask: listed{Keys: sums.Reshape(8)}}),
+		"dKey overlaps an array in Score":    ops.AttentionBackward(dev, fresh(), twice, fresh(), x, x, sums, x, x, x, ops.AttentionOptions{Score: tilt{twice.Reshape(64)}}),
+		"dQuery overlaps an array in Mask":   ops.AttentionBackward(dev, twice, fresh(), fresh(), x, x, sums, x, x, x, ops.AttentionOptions{Mask: listed{Keys: twice.Reshape(64)}}),
 		"dKey overlaps dValue":               ops.AttentionBackward(dev, fresh(), twice, twice, x, x, sums, x, x, x, o),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {

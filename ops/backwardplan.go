@@ -104,5 +104,5 @@ func checkAttentionBackward[T any](a backwardArrays[T], out tile.Array[T], logSu
 		checkApart(op, overlap.Out("dQuery", a.dQuery), overlap.Out("dKey", a.dKey), overlap.Out("dValue", a.dValue),
 			overlap.In("dOut", a.dOut), overlap.In("out", out), overlap.In("logSum", logSum), overlap.In("query", a.query),
 			overlap.In("key", a.key), overlap.In("value", a.value), overlap.In("Starts", o.Starts),
-			overlap.In("KeyStarts", o.KeyStarts)))
+			overlap.In("KeyStarts", o.KeyStarts), overlap.Held("Score", o.Score), overlap.Held("Mask", o.Mask)))
 }

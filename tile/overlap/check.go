@@ -7,10 +7,21 @@ import "fmt"
 // It gives up after about a second, with an error too, where two may only interleave.
 // That takes unrelated strides on many axes, or thousands of arrays tangled in one another.
 func Check(arguments ...Argument) error {
-	c, found := find(arguments)
-	if !found {
-		return nil
+	if c, found := find(arguments); found {
+		return c.describe(arguments)
 	}
+	for i := range arguments {
+		if arguments[i].holder == nil {
+			continue
+		}
+		if err := checkHeld(arguments, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c conflict) describe(arguments []Argument) error {
 	out, other := arguments[c.written].label(), arguments[c.other].label()
 	if c.written == c.other {
 		if axis := arguments[c.written].broadcast; axis > 0 {
@@ -25,8 +36,12 @@ func Check(arguments ...Argument) error {
 }
 
 func (a Argument) label() string {
+	label := a.name
 	if a.position > 0 {
-		return fmt.Sprintf("%s[%d]", a.name, a.position-1)
+		label = fmt.Sprintf("%s[%d]", a.name, a.position-1)
 	}
-	return a.name
+	if a.holder != nil {
+		return "an array in " + label
+	}
+	return label
 }

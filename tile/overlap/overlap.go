@@ -16,6 +16,7 @@ type Argument struct {
 	footprint
 	name     string
 	position int // in a list, from 1
+	holder   any // of arrays, if it is not one itself
 }
 
 // Out is an array that is written.
@@ -67,11 +68,14 @@ const (
 )
 
 func footprintOf[T any](a *tile.Array[T], u use) footprint {
-	v := (*view.Packed)(unsafe.Pointer(a))
+	return footprintOfView((*view.Packed)(unsafe.Pointer(a)), int(unsafe.Sizeof(*new(T))), u)
+}
+
+func footprintOfView(v *view.Packed, size int, u use) footprint {
 	if v.Buffer == nil || view.Count(v.Shape()) == 0 {
 		return footprint{}
 	}
-	f := footprint{first: int(v.Buffer.Address) + v.Offset, size: int(unsafe.Sizeof(*new(T))), use: u}
+	f := footprint{first: int(v.Buffer.Address) + v.Offset, size: size, use: u}
 	for i, extent := range v.Shape() {
 		if extent > 1 {
 			f.axes[f.rank] = axis{v.Strides[i] * f.size, extent - 1}

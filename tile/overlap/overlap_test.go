@@ -224,7 +224,7 @@ func TestTheOrdinaryCaseAllocatesNothing(t *testing.T) {
 	out, a, b, c := of(0), of(1), of(2), of(3)
 	if n := testing.AllocsPerRun(10, func() {
 		overlap.InPlace(out, out)
-		overlap.Check(overlap.Out("out", out), overlap.Reusable("x", out), overlap.Out("a", a), overlap.In("b", b), overlap.In("c", c))
+		overlap.Check(overlap.Out("out", out), overlap.Reusable("x", out), overlap.Out("a", a), overlap.In("b", b), overlap.In("c", c), overlap.Held("f", nil))
 	}); n > 0 {
 		t.Errorf("%v allocations", n)
 	}
