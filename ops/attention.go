@@ -123,7 +123,7 @@ func newAttention[P tile.Float, W precision[W], T, V, Out tile.Float](c card, a 
 func (k attention[T, V, Out, P, W]) Grid() tile.Grid { return k.blocks.grid() }
 
 func (k attention[T, V, Out, P, W]) Hints() tile.Hints {
-	return tile.Hints{Warps: max(4, k.plan.queries/16), Occupancy: k.plan.resident, Overlap: k.softmax.steady}
+	return tile.Hints{Warps: max(4, k.plan.queries/16), Occupancy: k.plan.resident}
 }
 
 func (k attention[T, V, Out, P, W]) Run(b tile.Block) {
@@ -181,17 +181,11 @@ func (k attention[T, V, Out, P, W]) attend(s sequence, at headBlock, i int) weig
 		}
 		weights, newTop, newBase := k.softmax.weigh(scores, top)
 		fade := tile.Map2(base, newBase, k.softmax.fade)
-		faded := func(x tile.Tile[W]) tile.Tile[W] {
-			if k.softmax.steady {
-				return x
-			}
-			return x.Mul(fade)
-		}
-		top, base, sums = newTop, newBase, faded(sums).Add(weights.Reshape(p.queries, p.keys/8, 8).Sum(1).Reshape(p.queries, 8))
+		top, base, sums = newTop, newBase, sums.Mul(fade).Add(weights.Reshape(p.queries, p.keys/8, 8).Sum(1).Reshape(p.queries, 8))
 		if p.turned {
 			weights = inFactorOrder(weights)
 		}
-		acc = tile.MMA(tile.As[P](weights), tile.As[P](values.Load(here.j, at.column)), faded(acc))
+		acc = tile.MMA(tile.As[P](weights), tile.As[P](values.Load(here.j, at.column)), acc.Mul(fade))
 	})
 	return weighted[W]{acc, base, tile.Map2(sums.Sum(1), top, k.softmax.rounded)}
 }

@@ -222,17 +222,17 @@ func TestAttentionBackwardOfRandomShapes(t *testing.T) {
 	train[tile.E4M3](f, training{attentionCase: attentionCase{1, 2, 1, 70, 70, 8, 8, ops.AttentionOptions{Causal: true}, dense}})
 }
 
-// A cap's weights span the most where every score is at one of its ends.
+// With every score at one end of a cap, huge values must not overflow, nor tiny ones vanish.
 func TestSoftCapAtItsEnds(t *testing.T) {
 	onDevices(t, func(f fixture) {
 		const keys, d = 40, 32
 		query, _ := filled[tile.BF16](f, dense, func(i int) float64 { return float64(1-i/d*2) * 1e3 }, 1, 1, 2, d)
 		key, _ := filled[tile.BF16](f, dense, func(int) float64 { return 1e3 }, 1, 1, keys, d)
-		value, _ := filled[tile.BF16](f, dense, func(i int) float64 { return math.Ldexp(1, 30-i%2*60) }, 1, 1, keys, 2)
-		for _, limit := range []float64{54, 1e4} {
+		value, _ := filled[tile.BF16](f, dense, func(i int) float64 { return math.Ldexp(1, 127-i%2*227) }, 1, 1, keys, 2)
+		for _, limit := range []float64{1, 30, 54, 1e4} {
 			out, logSum := blank[tile.BF16](f, dense, 1, 1, 2, 2), blank[float32](f, dense, 1, 1, 2)
 			f.finish(ops.AttentionWithLogSum(f.dev, out, logSum, query, key, value, ops.AttentionOptions{Score: ops.SoftCap(limit)}))
-			gotiletest.Near(f, out, []float64{0x1p30, 0x1p-30, 0x1p30, 0x1p-30}, gotiletest.Tolerance{Rel: 2 * roundoff[tile.BF16]()})
+			gotiletest.Near(f, out, []float64{0x1p127, 0x1p-100, 0x1p127, 0x1p-100}, gotiletest.Tolerance{Rel: 2 * roundoff[tile.BF16]()})
 			gotiletest.Near(f, logSum, []float64{math.Log(keys) + limit, math.Log(keys) - limit}, gotiletest.Tolerance{Rel: 1e-6})
 		}
 	})

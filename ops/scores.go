@@ -24,7 +24,6 @@ type Mask interface {
 }
 
 // SoftCap is the [Score] that turns s into c·tanh(s/c), for a positive c. Its tanh is [mathf.FastTanh].
-// Where weights are BF16 and c is under 55, they are not taken relative to their greatest, so values should lie within 2^±30, or be 0.
 type SoftCap float32
 
 // Apply implements [Score].

@@ -20,7 +20,6 @@ type weigher[P tile.Float, W precision[W]] struct {
 	huge, coarse W    // a row whose greatest score is huge has the scale coarse
 	fused        bool `tile:"const"`
 	half         bool `tile:"const"` // P is F16 or fp8, which have few exponents to spare
-	steady       bool `tile:"const"` // the base stays at 0
 	lazy         bool `tile:"const"` // see lazily
 }
 
@@ -45,19 +44,17 @@ func newWeigher[P tile.Float, W precision[W]](scale float64, keys int) weigher[P
 	}
 }
 
-// bounded returns w for scores from -1 to 1. Those cannot overflow, and if all their weights lie well within BF16's range, no row needs its greatest.
+// bounded returns w for scores from -1 to 1. Those cannot overflow at any scale.
+// Rows still need their greatest: weights relative to a fixed base would take huge and tiny values out of range.
 func (w weigher[P, W]) bounded() weigher[P, W] {
-	_, wide := any(*new(P)).(tile.BF16)
-	w.fused, w.steady = hasTensorCores[P](), wide && w.scale <= 80
+	w.fused = hasTensorCores[P]()
 	return w
 }
 
 // start returns the greatest score and the base of rows that have seen nothing.
 func (w weigher[P, W]) start(rows int) (top, base tile.Tile[W]) {
 	lowest := tile.Full(W(0).lowest(), rows, 1)
-	if w.steady {
-		return lowest, tile.Zeros[W](rows, 1)
-	} else if w.fused && w.coarse > 1 {
+	if w.fused && w.coarse > 1 {
 		return lowest.Scale(1 / w.coarse), lowest
 	}
 	return lowest, lowest
@@ -65,9 +62,6 @@ func (w weigher[P, W]) start(rows int) (top, base tile.Tile[W]) {
 
 // weigh returns the weights of the next scores, and what top and base become.
 func (w weigher[P, W]) weigh(scores, top tile.Tile[W]) (weights, newTop, base tile.Tile[W]) {
-	if w.steady {
-		return tile.Map(scores.Scale(w.scale), W.exp2), top, tile.Zeros[W](top.Dim(0), 1)
-	}
 	top, base = w.rebase(scores, top)
 	return w.weights(scores, top, base), top, base
 }
@@ -148,7 +142,7 @@ func fusedWeight[W precision[W]](score, scale, base W) W {
 // rounded adjusts a sum of weights for the rounding of the greatest to P,
 // so that a row with one winner, or with a tie, has weights that add up to 1.
 func (w weigher[P, W]) rounded(sum, top W) W {
-	if !w.fused || w.steady {
+	if !w.fused {
 		return sum
 	}
 	scale := w.scaleAt(top)
