@@ -190,6 +190,33 @@ func TestPagedAttentionOfHugeAndTinyQueries(t *testing.T) {
 	})
 }
 
+// However the keys are shared out and weighed, the mean of huge values is finite, and that of tiny ones is not 0.
+func TestDecodingOfHugeAndTinyValues(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		const length, slots = 400, 16
+		entries, pages := pagedTable(f, []int32{length}, slots)
+		table, lengths := gotiletest.FromSlice(f, f.dev, entries, 1, len(entries)), gotiletest.FromSlice(f, f.dev, []int32{length})
+		extreme := func(i int) float64 { return []float64{0x1.fep127, 0x1p-100}[i%2] }
+		check := func(heads, tokens, d int, attend func(out tile.Array[tile.BF16]) error) {
+			out := blank[tile.BF16](f, dense, 1, heads, tokens, d)
+			f.finish(attend(out))
+			gotiletest.Near(f, out, slices.Repeat([]float64{extreme(0), extreme(1)}, out.Len()/2), gotiletest.Tolerance{Rel: 2 * roundoff[tile.BF16]()})
+		}
+		query, _ := filled[tile.BF16](f, dense, f.normal, 1, 8, 4, 96)
+		keys, _ := filled[tile.BF16](f, dense, f.normal, pages, 1, slots, 96)
+		values, _ := filled[tile.BF16](f, dense, extreme, pages, 1, slots, 96)
+		check(8, 4, 96, func(out tile.Array[tile.BF16]) error {
+			cache := ops.PagedCache[tile.BF16]{Keys: keys, Values: values, Table: table, Lengths: lengths}
+			return ops.PagedAttention(f.dev, out, query, cache, ops.AttentionOptions{Causal: true, Scale: 1.3})
+		})
+		query, _ = filled[tile.BF16](f, dense, constant(0), 1, 64, 1, 576)
+		latents, _ := filled[tile.BF16](f, dense, extreme, pages, slots, 576)
+		check(64, 1, 512, func(out tile.Array[tile.BF16]) error {
+			return ops.LatentAttention(f.dev, out, query, ops.LatentCache[tile.BF16]{Latents: latents, Table: table, Lengths: lengths}, ops.AttentionOptions{})
+		})
+	})
+}
+
 // Lazy weights must catch up with scores that grow by little or by much, wherever that happens.
 func TestPagedAttentionOfSharpScores(t *testing.T) {
 	onDevices(t, func(f fixture) {
