@@ -113,7 +113,9 @@ func newAttention[P tile.Float, W precision[W], T, V, Out tile.Float](c card, a 
 		k.softmax = k.softmax.bounded()
 	}
 	work := attentionWorkOf(c, k.pattern, a.query, value)
-	work.intricate = work.intricate || !isZero(a.logSum)
+	if !isZero(a.logSum) {
+		work.extras++
+	}
 	plan, parts := planAttention[P](work, a.query, value, scale < 0)
 	k.plan, k.plan.logSum, k.plan.turned = plan, !isZero(a.logSum), sizeOf[P]() == 1
 	k.blocks = newHeadBlocks(a.out, k.pattern.slots(a.out.Dim(2), plan.queries), tile.CeilDiv(a.out.Dim(3), plan.valueDepth), parts, work.abreast())

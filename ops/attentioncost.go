@@ -17,7 +17,7 @@ type attentionWork struct {
 	rowBytes             int  // of a key and its value
 	straddles            bool // rows lie across the 32-byte sectors of memory
 	causal               bool // or likely to be much like that
-	intricate            bool // it has a window, a Score or a Mask, or gives logSum
+	extras               int  // that take registers: one for a window, a Score or a Mask, and one for logSum
 }
 
 // attentionWorkOf takes packed sequences to be equally long, since only the device knows.
@@ -27,7 +27,9 @@ func attentionWorkOf[T, V any](c card, p pattern, query tile.Array[T], value til
 		card: c, heads: query.Dim(0) * query.Dim(1), keyHeads: value.Dim(0) * value.Dim(1), sequences: n, queries: tile.CeilDiv(query.Dim(2), n), keys: tile.CeilDiv(value.Dim(2), n),
 		keySize: sizeOf[T](), valueSize: sizeOf[V](),
 		rowBytes: query.Dim(3)*sizeOf[T]() + value.Dim(3)*sizeOf[V](), straddles: sizeOf[V]() > 1 && value.Stride(2)*sizeOf[V]()%32 != 0, causal: p.bounded || p.mask != nil,
-		intricate: p.windowed || p.score != nil || p.mask != nil,
+	}
+	if p.windowed || p.score != nil || p.mask != nil {
+		w.extras++
 	}
 	if w.window = w.keys; p.windowed {
 		w.window = p.before + 1 + p.after

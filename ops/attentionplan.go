@@ -25,8 +25,8 @@ func planAttention[P, T, V tile.Float](w attentionWork, query tile.Array[T], val
 	}
 	c, least := w.card, math.Inf(1)
 	try := func(p attentionPlan, parts int) {
-		if w.intricate && c.cramped() && p.keys > 80 { // places take registers too
-			p.keys = p.keys * 5 / 6 &^ 15
+		if c.cramped() && p.keys > 80 {
+			p.keys = p.keys * (6 - w.extras) / 6 &^ 15
 		}
 		if cycles := w.cycles(p, parts); cycles < least {
 			best, bestParts, least = p, parts, cycles

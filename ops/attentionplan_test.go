@@ -1,8 +1,10 @@
 package ops
 
 import (
+	"regexp"
 	"testing"
 
+	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/gotiletest"
 	"github.com/gotile/gotile/tile"
 )
@@ -27,6 +29,21 @@ func TestAttentionHasFewKernelsForAllLengths(t *testing.T) {
 	}
 	if len(sizes) != 4 {
 		t.Errorf("blocks have only %v queries, want from one to four warpgroups", sizes)
+	}
+}
+
+// Otherwise each score of a masked tile takes two comparisons of 64 bits, and the registers for those.
+func TestAWindowIsComparedIn32Bits(t *testing.T) {
+	x := gotiletest.New[tile.BF16](t, gotiletest.Open(t, "cpu"), 1, 1, 2048, 64)
+	wide := func(o AttentionOptions) int {
+		p, err := gotile.Compile(newAttention[tile.BF16, single](card{multiprocessors: 132}, attentionArrays[tile.BF16, tile.BF16]{out: x, query: x, key: x}, x, o), "sm_90a")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return len(regexp.MustCompile(`setp\.\w+\.[su]64`).FindAllString(p.PTX(), -1))
+	}
+	if window, causal := wide(AttentionOptions{Causal: true, Window: 512}), wide(AttentionOptions{Causal: true}); window >= causal+32 {
+		t.Errorf("%d comparisons of 64 bits with a window, and %d without", window, causal)
 	}
 }
 

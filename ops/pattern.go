@@ -120,7 +120,7 @@ func sequenceRows[T any](s sequence, a tile.Array[T], head, first, count int) ti
 func (s sequence) keysSeen(query int) (first, end int) {
 	switch own := query + s.keys - s.queries; {
 	case s.windowed:
-		return own - s.before, min(own+s.after+1, s.keys)
+		return own - extent(s.before), min(own+extent(s.after)+1, s.keys)
 	case s.bounded:
 		return 0, min(own+1, s.keys)
 	}
@@ -131,12 +131,15 @@ func (s sequence) keysSeen(query int) (first, end int) {
 func (s sequence) seenBy(key int) (first, end int) {
 	switch own := key + s.queries - s.keys; {
 	case s.windowed:
-		return own - s.after, min(own+s.before+1, s.queries)
+		return own - extent(s.after), min(own+extent(s.before)+1, s.queries)
 	case s.bounded:
 		return own, s.queries
 	}
 	return 0, s.queries
 }
+
+// extent returns n, in a way that shows the compiler that no sum with it overflows. Masks then compare in 32 bits.
+func extent(n int) int { return n & (1<<58 - 1) }
 
 // tilesSeen returns the tiles of columns that some row of the i-th tile meets, by keysSeen or seenBy.
 func tilesSeen(seen func(row int) (first, end int), i, rows, columns int) (first, end int) {
