@@ -12,7 +12,7 @@ import (
 type (
 	holder[T any] struct {
 		scale float32
-		none  tile.Array[int8]
+		_     tile.Array[int8] // left zero
 		inner T
 	}
 	embedder struct{ tile.Array[int16] }
