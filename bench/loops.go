@@ -152,15 +152,10 @@ func expertsRow(z sizer) row {
 					tokens = append(tokens, int32(rand.IntN(total/8)))
 				}
 			}
-			filled := func(values []int32, shape ...int) tile.Array[int32] {
-				a := zeros[int32](s, shape...)
-				check(gotile.Write(a, values))
-				return a
-			}
 			k := experts{
 				X: random[tile.BF16](s, 1, total/8, width), Gate: random[tile.BF16](s, 1.0/32, count, hidden, width), Up: random[tile.BF16](s, 1.0/32, count, hidden, width),
-				Out: zeros[tile.BF16](s, total, hidden), Tokens: filled(tokens, total), Counts: filled(counts, count),
-				Table: filled(table, len(table)/3, 3), Tiles: len(table) / 3, Experts: count,
+				Out: zeros[tile.BF16](s, total, hidden), Tokens: uploaded(s, tokens, total), Counts: uploaded(s, counts, count),
+				Table: uploaded(s, table, len(table)/3, 3), Tiles: len(table) / 3, Experts: count,
 			}
 			s.pose("experts", map[string]any{"tokens": tokens, "sizes": sizes})
 			compete(s, "gotile", k.Out, launcher(k))

@@ -92,8 +92,7 @@ func groupedRow(sizes []int, n, k int, how grouping) row {
 			s.pose("grouped", map[string]any{"sizes": sizes})
 			run := func(q gotile.Queue) error { return ops.GroupedMatMul(q, cs, as, bs) }
 			if how == ragged {
-				endsThere := zeros[int32](s, len(ends))
-				check(gotile.Write(endsThere, ends))
+				endsThere := uploaded(s, ends, len(ends))
 				run = func(q gotile.Queue) error { return ops.RaggedMatMul(q, c, a, b.T(), endsThere) }
 			}
 			compete(s, "gotile", c, run)

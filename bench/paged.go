@@ -88,9 +88,7 @@ func (p paging) pose(s *setup, kind string) (table, lengths tile.Array[int32]) {
 			entries[i*most+j], free = int32(free[0]), free[1:]
 		}
 	}
-	table, lengths = zeros[int32](s, batch, most), zeros[int32](s, batch)
-	check(gotile.Write(table, entries))
-	check(gotile.Write(lengths, counts))
+	table, lengths = uploaded(s, entries, batch, most), uploaded(s, counts, batch)
 	s.pose(kind, map[string]any{"table": entries, "lengths": p.lengths})
 	return table, lengths
 }

@@ -81,12 +81,11 @@ func (r relativeBias) Apply(score float32, at ops.Place) (changed, slope float32
 }
 
 func newRelativeBias(s *setup, heads int) relativeBias {
-	table, biases := zeros[float32](s, heads, oldest+1), make([]float32, heads*(oldest+1))
+	biases := make([]float32, heads*(oldest+1))
 	for i := range biases {
 		biases[i] = float32(i%11) / 4
 	}
-	check(gotile.Write(table, biases))
-	return relativeBias{table}
+	return relativeBias{uploaded(s, biases, heads, oldest+1)}
 }
 
 // prefix is a user's Mask: it is causal, but all queries see the first keys.
@@ -133,8 +132,7 @@ func patternRow(z sizer, e []int, pattern string, backward bool) row {
 		setUp: func(s *setup) {
 			o := o
 			if pattern == "packed" {
-				o.Starts = zeros[int32](s, len(starts))
-				check(gotile.Write(o.Starts, starts))
+				o.Starts = uploaded(s, starts, len(starts))
 			} else if pattern == "table" {
 				o.Score = newRelativeBias(s, queries[1])
 			}

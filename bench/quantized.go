@@ -125,8 +125,7 @@ func blockScaledProductRow(z sizer, groups, m, n, k int) row {
 		setUp: func(s *setup) {
 			x, w, out := random[tile.E4M3](s, 1, m, k), random[tile.E4M3](s, 1, len(ends), n, k).T(), zeros[tile.BF16](s, m, n)
 			xScales, wScales := random[float32](s, 1, k/scaleBlock, m).T(), random[float32](s, 1, len(ends), n/scaleBlock, k/scaleBlock).T()
-			endsThere := zeros[int32](s, len(ends))
-			check(gotile.Write(endsThere, ends))
+			endsThere := uploaded(s, ends, len(ends))
 			s.pose("block_scaled_groups", map[string]any{"ends": ends})
 			compete(s, "gotile", out, func(q gotile.Queue) error {
 				if groups == 0 {

@@ -48,6 +48,13 @@ func zeros[T any](s *setup, shape ...int) tile.Array[T] {
 	return a
 }
 
+// uploaded returns an array of the given values, which the peer is not told of.
+func uploaded[T any](s *setup, values []T, shape ...int) tile.Array[T] {
+	a := zeros[T](s, shape...)
+	check(gotile.Write(a, values))
+	return a
+}
+
 // random adds an input to the problem. Its elements are nearly normal, with the deviation scale.
 func random[T tile.Number](s *setup, scale float32, shape ...int) tile.Array[T] {
 	a := zeros[T](s, shape...)
