@@ -113,6 +113,9 @@ func newAttention[P tile.Float, W precision[W], T, V, Out tile.Float](c card, a 
 		k.softmax = k.softmax.bounded()
 	}
 	work := attentionWorkOf(c, k.pattern, a.query, value)
+	if p.windowed || p.score != nil || p.mask != nil {
+		work.extras++
+	}
 	if !isZero(a.logSum) {
 		work.extras++
 	}

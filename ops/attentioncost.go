@@ -28,9 +28,6 @@ func attentionWorkOf[T, V any](c card, p pattern, query tile.Array[T], value til
 		keySize: sizeOf[T](), valueSize: sizeOf[V](),
 		rowBytes: query.Dim(3)*sizeOf[T]() + value.Dim(3)*sizeOf[V](), straddles: sizeOf[V]() > 1 && value.Stride(2)*sizeOf[V]()%32 != 0, causal: p.bounded || p.mask != nil,
 	}
-	if p.windowed || p.score != nil || p.mask != nil {
-		w.extras++
-	}
 	if w.window = w.keys; p.windowed {
 		w.window = p.before + 1 + p.after
 	}

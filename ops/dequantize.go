@@ -31,15 +31,15 @@ func planDequantizing(on card, m, n, k int, turns tile.Switch) scaledPlan {
 func dequantize[T tile.Float, W packedWeight[T]](q gotile.Queue, op string, c, a tile.Array[T], w W, turns tile.Switch) error {
 	on, s := cardOf(q), &steps{q: q}
 	p := planDequantizing(on, c.Dim(0), c.Dim(1), a.Dim(1), turns)
-	k := dequantizing[T, W]{c: c, w: w, tiles: p.tiling, hints: p.hints}
+	k, depth := dequantizing[T, W]{c: c, w: w, tiles: p.tiling, hints: p.hints}, p.depth(a.Dim(1), 1)
 	// Whole tiles spare TMA the edges, where it is slow.
-	k.a = temporary[T](s, tile.CeilDiv(a.Dim(0), p.m)*p.m, p.depth(a.Dim(1), 1))
+	k.a = temporary[T](s, tile.CeilDiv(a.Dim(0), p.m)*p.m, depth)
 	s.launch(interleaving[T]{k.a, a})
 	if !p.splits {
 		s.launch(k)
 		return s.finish(op)
 	}
-	k.shares = newEvenShares(s, on, c, p.tiling, p.depth(a.Dim(1), 1)/p.k)
+	k.shares = newEvenShares(s, on, c, p.tiling, depth/p.k)
 	s.launch(k)
 	s.launch(sumShares[T]{c, k.shares, p.n})
 	return s.finish(op)

@@ -83,10 +83,12 @@ func (k router[T]) Run(b tile.Block) {
 		_, experts = p.inBestGroups(merits).TopK(1, p.chosen)
 		chosen = tile.As[float32](k.logits.Chunk(0, i, p.tokens).Gather(tile.Convert[T](0), tile.Iota(0, p.tokens, 1), experts))
 	}
-	weights := score(chosen, top)
+	var weights tile.Tile[float32]
 	if p.normalize {
 		weights = score(chosen, finiteTop(chosen).Minimum(top)) // the scores themselves may all underflow
 		weights = weights.Div(weights.Sum(1).Maximum(tile.Full[float32](math.SmallestNonzeroFloat32)))
+	} else {
+		weights = score(chosen, top)
 	}
 	k.routes.Experts.Tiled(p.tokens, p.chosen).Store(tile.As[int32](experts), i, 0)
 	k.routes.Weights.Tiled(p.tokens, p.chosen).Store(weights.Scale(k.scale), i, 0)

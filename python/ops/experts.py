@@ -80,7 +80,8 @@ def _experts_backward(
     gate, up = ragged_matmul(rows, gate_up.mT, ends).float().chunk(2, 1)
     share, by_hidden = gate.sigmoid(), ragged_matmul(grad_rows, down, ends).float()
     hidden, by_gate = gate * share * up, up * share * (1 + gate * (1 - share))
-    grad_both = torch.cat([weight * by_hidden * by_gate, weight * by_hidden * gate * share], 1).to(x.dtype)
+    grad_hidden = weight * by_hidden
+    grad_both = torch.cat([grad_hidden * by_gate, grad_hidden * gate * share], 1).to(x.dtype)
 
     def by_route(sorted_rows: Tensor) -> Tensor:
         return torch.empty_like(sorted_rows).index_copy(0, order, sorted_rows).unflatten(0, experts.shape)
