@@ -59,7 +59,8 @@ func hoistOutOfBranches(choice *ir.Op) (changed bool) {
 		}
 		for _, op := range xs {
 			twin := slices.IndexFunc(ys, func(other *ir.Op) bool {
-				return op.Code == other.Code && slices.Equal(op.Args, other.Args) && reflect.DeepEqual(op.Attr, other.Attr) && alike(op, other)
+				// To alike, Checks of one condition are the same, but here each branch must keep its own fault.
+				return alike(op, other) && slices.Equal(op.Args, other.Args) && reflect.DeepEqual(op.Attr, other.Attr)
 			})
 			if twin < 0 && op.Code == ir.Check {
 				return changed
