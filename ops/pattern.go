@@ -138,7 +138,7 @@ func (s sequence) seenBy(key int) (first, end int) {
 	return 0, s.queries
 }
 
-// extent returns n, in a way that shows the compiler that no sum with it overflows. Masks then compare in 32 bits.
+// extent returns n, in a way that shows the compiler that no sum with it overflows. All rows of a thread then share their masks' arithmetic.
 func extent(n int) int { return n & (1<<58 - 1) }
 
 // tilesSeen returns the tiles of columns that some row of the i-th tile meets, by keysSeen or seenBy.

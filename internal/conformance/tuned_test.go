@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -65,6 +66,11 @@ func tunedSuite() (s suite) {
 			r.takes(runningSums{stages(3), random[int32](r, 9, n), random[int16](r, 9, n), zeros[int32](r, 9, n)}, "i32[1 256] is loaded ahead", "pipeline of 3 stages")
 		})
 	}
+	s.add("masks_of_any_width", func(r *rig) {
+		for _, width := range []int{0, 5, -5, 1 << 31, 1<<32 + 5, -1<<32 + 5, 1 << 62, math.MaxInt, math.MaxInt - 20, math.MinInt, math.MinInt + 20} {
+			r.run(windowMasks{Width: width, Out: zeros[uint8](r, 128, 64)})
+		}
+	})
 	s.add("stores_in_a_loop", func(r *rig) {
 		r.takes(storesEachTrip{X: random[f16](r, 3, 64, 64), Out: zeros[float32](r, 96, 64)}, "no TMA: the block comes here more than once")
 	})
@@ -210,4 +216,24 @@ func (k longRows) Run(b tile.Block) {
 	spread := x.Sub(x.Min(1)).Mul(tile.Iota(1, 1, k.N)).Sum(1)
 	y := x.Add(spread).Add(x.ArgMax(1)).Mul(tile.As[int](k.Weight.Tiled(k.N).Load(0)))
 	rows.Store(tile.As[int16](y), b.ID(0), 0)
+}
+
+// windowMasks compares coordinates with a width that may be anything, in forms of which some wrap around.
+type windowMasks struct {
+	Width int
+	Out   tile.Array[uint8]
+}
+
+func (k windowMasks) Grid() tile.Grid { return tile.Blocks(2) }
+
+func (k windowMasks) Run(b tile.Block) {
+	k.Out.Tiled(64, 64).Store(tile.MapIndex(tile.Zeros[uint8](64, 64), func(bits uint8, at tile.Coord) uint8 {
+		query, key := 64*b.ID(0)+at[0], at[1]
+		for _, holds := range [...]bool{query-key < k.Width, key > query-k.Width, key+k.Width >= query, key-query == k.Width} {
+			if bits *= 2; holds {
+				bits++
+			}
+		}
+		return bits
+	}), b.ID(0), 0)
 }

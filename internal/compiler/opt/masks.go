@@ -46,10 +46,16 @@ func (s splitter) mask(op *ir.Op) (_ mask, ok bool) {
 	const large, far = 1 << 61, 1 << 29 // bounds under which no difference overflows
 	var bases [2]*ir.Value
 	var offsets [2]int64
+	clamped := false
 	for i, v := range op.Args {
 		fact := s.known.Value(v)
 		if fact.Lo < -large || fact.Hi > large || v.Kind() == ir.U64 && !fact.Natural() {
-			return mask{}, false
+			if clamped || v.Kind() != ir.I64 {
+				return mask{}, false
+			}
+			// One side may be anything, as a window's width is. Beyond the other's range, all its values compare alike.
+			bases[i], clamped = s.Max(s.Min(v, s.Int(ir.I64, 2*large)), s.Int(ir.I64, -2*large)), true
+			continue
 		}
 		if bases[i] = v; !v.IsConst() {
 			bases[i], offsets[i] = s.split(v, splitDepth)
