@@ -16,8 +16,8 @@ import (
 // is [batch, heads, tokens]: broadcast it for a fixed decay. -Inf starts afresh. A scale of 0 means 1/√d.
 //
 // state is [batch, heads, d, e], and is updated in place, so that the next call goes on where this one ends.
-// With a zero Array, the state starts as zeros and is not kept. It is rounded to T, or to BF16 for fp8,
-// where it is multiplied, and so must fit that type. Few heads take two launches, and up to 256 KiB of device memory for each multiprocessor.
+// With a zero Array, the state starts as zeros and is not kept. Where it is multiplied, it is rounded to the bits of T,
+// or of BF16 for fp8, but need not lie in the range of T. Few heads take two launches, and up to 256 KiB of device memory for each multiprocessor.
 func LinearAttention[T tile.Float](q gotile.Queue, out tile.Array[T], state tile.Array[float32], query, key, value tile.Array[T], logDecay tile.Array[float32], scale float32) error {
 	if err := checkLinear(out, state, query, key, value, logDecay, scale); err != nil || out.Len() == 0 {
 		return err
@@ -93,13 +93,24 @@ func (k linear[T, P, W, D]) Run(b tile.Block) {
 			}
 			return score
 		})
-		earlier := tile.MMA(query, tile.As[P](state), tile.Zeros[W](p.chunk, p.width)).Mul(tile.Map(c.decay, k.fade))
-		out.Store(tile.As[T](tile.MMA(tile.As[P](weights), c.value, earlier).Scale(k.scale)), i, column)
+		roundedWeights, byRow := k.fit(weights, 1)
+		roundedState, byColumn := k.fit(state, 0)
+		earlier := tile.MMA(query, roundedState, tile.Zeros[W](p.chunk, p.width)).Mul(tile.Map(byColumn, W.unit)).Mul(tile.Map(c.decay, k.fade).Mul(byRow))
+		out.Store(tile.As[T](tile.MMA(roundedWeights, c.value, earlier).Mul(tile.Map(byRow, W.unit).Scale(k.scale))), i, column)
 		state = k.advance(state, c)
 	}
 	if p.keeps && segment == b.Count(1)-1 {
 		headOf(k.state, b).Tiled(p.depth, p.width).Store(tile.As[float32](state), 0, column)
 	}
+}
+
+// fit rounds sums of products to type P. For F16, which may not hold them, it first scales each line along an axis by a power of two, whose unit is its inverse.
+func (k linear[T, P, W, D]) fit(sums tile.Tile[W], axis int) (rounded tile.Tile[P], factor tile.Tile[W]) {
+	if !k.plan.half {
+		return tile.As[P](sums), tile.Full[W](1, 1, 1)
+	}
+	factor = tile.Map(tile.Map(sums, W.abs).Max(axis), func(greatest W) W { return max(greatest, 0x1p-34).unit() * 0x1p14 })
+	return tile.As[P](sums.Mul(factor)), factor
 }
 
 // A chunk is some tokens. Its decays are powers of 2: from its start up to each token, and over the whole.

@@ -94,6 +94,23 @@ func TestLinearAttention(t *testing.T) {
 	})
 }
 
+// The state and the scores are far past 65,504, though the results are not.
+func TestLinearAttentionOutgrowsF16(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		for _, d := range []int{64, 128, 256} {
+			c := linearCase{1, 2, 130, d, 128, 0x1p-24, 0, dense}
+			large := func(i int) float64 { return 100 + 10*f.normal(i) }
+			query, queries := filled[tile.F16](f, dense, large, 1, c.heads, c.tokens, d)
+			value, values := filled[tile.F16](f, dense, large, 1, c.heads, c.tokens, c.e)
+			logDecay, logDecays := filled[float32](f, dense, func(int) float64 { return -0.01 }, 1, c.heads, c.tokens)
+			out := blank[tile.F16](f, dense, 1, c.heads, c.tokens, c.e)
+			f.finish(ops.LinearAttention(f.dev, out, tile.Array[float32]{}, query, query, value, logDecay, c.scale))
+			want, _, _ := c.recur(make([]float64, c.heads*d*c.e), queries, queries, values, logDecays)
+			gotiletest.Near(f, out, want, gotiletest.Tolerance{Rel: 4 * roundoff[tile.F16]()})
+		}
+	})
+}
+
 func TestLinearAttentionOfRandomShapes(t *testing.T) {
 	f := fixture{t, gotiletest.Open(t, "cpu"), rand.New(rand.NewPCG(9, 10))}
 	pick := func(choices ...int) int { return choices[f.random.IntN(len(choices))] }

@@ -15,12 +15,14 @@ type linearPlan struct {
 	chunk, depth, width     int // tokens, d and e of a tile
 	warps, resident, stages int
 	keeps                   bool // there is an array for the state
+	half                    bool // the products' type is F16
 	segmented               bool
 }
 
 // planLinear returns the tiles for products in type P, into how many segments the tokens are cut, and the chunks of each.
 func planLinear[P, T tile.Float](c card, a linearArrays[T]) (p linearPlan, segments, chunks int) {
 	p = linearPlan{chunk: 64, depth: tileExtent(a.key.Dim(3), 16, deepestLinear), width: 64, keeps: !isZero(a.state)}
+	_, p.half = any(*new(P)).(tile.F16)
 	heads := a.out.Dim(0) * a.out.Dim(1)
 	switch {
 	case c.host:
@@ -35,7 +37,9 @@ func planLinear[P, T tile.Float](c card, a linearArrays[T]) (p linearPlan, segme
 		} else if heads <= 2*c.multiprocessors {
 			p.chunk, p.resident = 64, 2
 		}
-	case a.out.Dim(3) > 64 && p.depth <= 128:
+	case p.depth > 128: // a wider state would not stay in registers
+		p.width = 32
+	case a.out.Dim(3) > 64:
 		// Wide blocks read less. Narrow ones are quicker than two segments, where those would just fill the card.
 		if wide := heads * tile.CeilDiv(a.out.Dim(3), 128); c.multiprocessors/wide != 2 {
 			p.width = 128
