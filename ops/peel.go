@@ -43,19 +43,19 @@ func (r rows[T]) piece(b tile.Block, a tile.Array[T], i int, bare bool) piece[T]
 		}
 		return piece[T]{r.tiles(b, a), 0, max(fromEnd(r.x, 1), r.least)}
 	}
-	start := b.ID(0) * r.length
-	first, end, width := (start+r.sector-1)&-r.sector, (start+r.length)&-r.sector, r.sector
+	start, fewest := b.ID(0)*r.length, 0
+	if bare {
+		fewest = r.least - 2*r.sector
+	}
+	first, width := (start+r.sector-1)&-r.sector, r.sector
+	columns := min(max((start+r.length)&-r.sector-first, fewest), r.width) // bounded, so that the pieces are seen to lie apart, and need no barriers
 	switch i {
 	case 0:
-		first, end = start, first
+		first, columns = start, first-start
 	case 1:
-		first, end = end, start+r.length
+		first, columns = first+columns, start+r.length-first-columns
 	default:
 		width = r.width
-	}
-	columns := end - first
-	if width == r.width && bare {
-		columns = max(columns, r.least-2*r.sector)
 	}
 	return piece[T]{a.Slice(0, first, first+columns).Broadcast(1, columns).Tiled(1, width), first - start, columns}
 }

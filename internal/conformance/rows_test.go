@@ -3,8 +3,10 @@ package conformance
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"testing"
 
+	"github.com/gotile/gotile"
 	"github.com/gotile/gotile/tile"
 )
 
@@ -51,6 +53,23 @@ func rowSuite() (s suite) {
 			r.takes(bandSums{one{c.hints}, c.height, c.length, random[int32](r, 13*c.height, c.length), zeros[int32](r, c.height, c.length)}, "a trip ahead")
 		})
 	}
+	for _, warps := range []int{8, 32} {
+		for _, overlap := range []int{0, 1, 40} {
+			s.add(fmt.Sprint("pieces that overlap by ", overlap, " on ", warps), func(r *rig) {
+				k := rowPieces{one{tile.Hints{Warps: warps, Occupancy: 2}}, overlap, of[int32](r, 77, 3000), random[int32](r, 8000)}
+				if r.run(k); r.dev.Info().Target == "sm_90a" {
+					p, err := gotile.Compile(k, "sm_90a")
+					if err != nil {
+						r.Fatal(err)
+					} else if orders := regexp.MustCompile(`bar(rier)?\.sync|barrier\.cluster\.arrive;`).MatchString(p.PTX()); orders != (overlap > 0) {
+						r.Errorf("there is a barrier: %v", orders)
+					}
+				}
+			})
+		}
+	}
+	s.add("extremes of bf16", extremesOf[bf16])
+	s.add("extremes of f16", extremesOf[f16])
 	s.add("shared beside skewed", func(r *rig) {
 		r.takes(sharedRow{X: random[int16](r, 2, 20001), Out: zeros[int16](r, 2, 20001)}, cut)
 	})
@@ -58,6 +77,52 @@ func rowSuite() (s suite) {
 	addSkewed[int16](&s)
 	addSkewed[int32](&s)
 	return s
+}
+
+// rowPieces stores three pieces of a row, whose places are known only at run time.
+type rowPieces struct {
+	one
+	Overlap   int `tile:"const"`
+	Cuts, Out tile.Array[int32]
+}
+
+func (k rowPieces) Run(tile.Block) {
+	const n = 4096
+	first, columns := int(k.Cuts.At(0)), min(max(int(k.Cuts.At(1)), 0), n)
+	k.Out.Slice(0, 0, first).Tiled(128).Store(tile.Full[int32](1, 128), 0)
+	k.Out.Tiled(128).StoreAt(tile.Full[int32](2, 128), first+columns-k.Overlap)
+	k.Out.Slice(0, first, first+columns).Tiled(n).Store(tile.As[int32](tile.Iota(0, n)), 0)
+}
+
+// extremesOf plants each odd value in each half of a word, in rows of zeros and of the values that lie next to them.
+func extremesOf[T f16 | bf16](r *rig) {
+	const n = 1 << 14
+	tiny := 0x1p-133
+	if tile.Convert[float64](tile.Convert[T](tiny)) == 0 {
+		tiny = 0x1p-24
+	}
+	values := []float64{math.NaN(), math.Inf(1), math.Inf(-1), 0, math.Copysign(0, -1), tiny, -tiny, 3}
+	m := 2 * len(values)
+	x := generate(r, func(i int) T {
+		if row := i / n; i%n == 1001*row {
+			return tile.Convert[T](values[row/2%len(values)])
+		}
+		return tile.Convert[T](values[3+i/n/m])
+	}, 3*m, n)
+	r.run(rowExtremes[T]{x, zeros[float32](r, 3*m, 2)})
+}
+
+type rowExtremes[T f16 | bf16] struct {
+	X   tile.Array[T]
+	Out tile.Array[float32]
+}
+
+func (k rowExtremes[T]) Grid() tile.Grid { return tile.Blocks(k.X.Dim(0)) }
+
+func (k rowExtremes[T]) Run(b tile.Block) {
+	x := tile.As[float32](k.X.Tiled(1, 1<<14).Load(b.ID(0), 0))
+	k.Out.Tiled(1, 1).Store(x.Max(1), b.ID(0), 0)
+	k.Out.Tiled(1, 1).Store(x.Min(1), b.ID(0), 1)
 }
 
 type rowByRow struct {

@@ -25,12 +25,29 @@ func (v two) are(code ir.Code) bool {
 
 func (v two) operand(i int) two { return two{v[0].Def.Args[i], v[1].Def.Args[i]} }
 
-// packHalves replaces a Pack of two floats, if both can be computed at once.
-func (l legalizer) packHalves(op *ir.Op) *ir.Value {
-	if k := op.Args[0].Kind(); op.Code == ir.Pack && (k == ir.F16 || k == ir.BF16) && op.Args[1].Kind() == k {
+func isHalf(k ir.Kind) bool { return k == ir.F16 || k == ir.BF16 }
+
+// byHalves replaces an Op that can be done for both floats of a word at once.
+func (l legalizer) byHalves(op *ir.Op) *ir.Value {
+	switch k := op.Args[0].Kind(); {
+	case op.Code == ir.Pack && isHalf(k) && op.Args[1].Kind() == k:
 		return halves{l, k, map[two]*ir.Value{}}.rounded(two(op.Args))
+	case (op.Code == ir.Max || op.Code == ir.Min) && k == ir.F32:
+		return l.extreme(op.Code, two(op.Args))
 	}
 	return nil
+}
+
+// extreme compares the same half of two words before it is widened. CSE then finds that the other half takes the same instruction.
+func (l legalizer) extreme(code ir.Code, v two) *ir.Value {
+	if !v.are(ir.Convert) {
+		return nil
+	} else if v = v.operand(0); !isHalf(v[0].Kind()) || !v.are(ir.Unpack) || v[0].Def.Attr != v[1].Def.Attr {
+		return nil
+	}
+	words := v.operand(0)
+	both := l.Compute(fmt.Sprintf("%v.NaN.%vx2", code, v[0].Kind()), ir.U32, words[:]...)
+	return l.Convert(ir.F32, l.Value(ir.Unpack, v[0].Def.Attr, v[0].Type, both))
 }
 
 // rounded returns the word of two results of Convert, or nil if there is no short cut. What was computed before the region in hand stays there.

@@ -37,7 +37,7 @@ func Run(f *ir.Func, t *target.Target) {
 			return step(legalizer{nvptx.Builder{Builder: b, Target: t}, known, shortened}, op)
 		})
 	}
-	pass(legalizer.packHalves)
+	pass(legalizer.byHalves)
 	pass(legalizer.combine)
 	for pass(legalizer.expand) {
 	}

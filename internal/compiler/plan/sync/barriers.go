@@ -4,16 +4,23 @@ package sync
 import (
 	"slices"
 
+	"github.com/gotile/gotile/internal/compiler/facts"
 	"github.com/gotile/gotile/internal/compiler/memory"
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
 )
 
 // Barriers keeps a block's accesses in program order, though different threads make them.
-func Barriers(k plan.Kernel) { order(k, memory.Of(k.Code()), k.Code(), memory.Touched{}) }
+func Barriers(k plan.Kernel) {
+	var known *facts.Facts
+	if slices.ContainsFunc(k.Code().Collect(ir.TileStore), memory.AccessesRow) {
+		known = facts.Of(k.Func)
+	}
+	order(k, memory.Of(k.Code()), known, k.Code(), memory.Touched{})
+}
 
 // order puts barriers in r, which starts with the given accesses not yet ordered. It returns those of r.
-func order(k plan.Kernel, mem memory.Map, r *ir.Region, pending memory.Touched) (all memory.Touched) {
+func order(k plan.Kernel, mem memory.Map, known *facts.Facts, r *ir.Region, pending memory.Touched) (all memory.Touched) {
 	var stores []*ir.Op // that are not yet ordered either, and whose places are kept
 	others := 0         // how many of those are not parts of the access in hand
 	k.Rebuild(r, func(b *ir.Builder, op *ir.Op) {
@@ -31,14 +38,14 @@ func order(k plan.Kernel, mem memory.Map, r *ir.Region, pending memory.Touched) 
 		var own memory.Touched
 		switch {
 		case op.Code == ir.Loop:
-			own = order(k, mem, op.Regions[0], pending.Union(mem.OrderedWithin(op)))
+			own = order(k, mem, known, op.Regions[0], pending.Union(mem.OrderedWithin(op)))
 		case len(op.Controlled()) > 0:
 			for _, branch := range op.Regions {
-				own = own.Union(order(k, mem, branch, pending))
+				own = own.Union(order(k, mem, known, branch, pending))
 			}
 		default:
 			own = mem.OrderedWithin(op)
-			meets := func(store *ir.Op) bool { return own.Conflicts(mem.TouchedBy(store)) && !memory.Apart(store, op) }
+			meets := func(store *ir.Op) bool { return own.Conflicts(mem.TouchedBy(store)) && !memory.Apart(known, store, op) }
 			if !continues && own.Conflicts(pending) || slices.ContainsFunc(stores[:others], meets) {
 				b.Op(ir.Barrier, nil, nil)
 				pending, stores, others = memory.Touched{}, nil, 0
