@@ -50,16 +50,21 @@ func modelCalls() (calls []call) {
 		ends := stored[int32](t, q, byRows, 4)
 		return errors.Join(ops.RaggedMatMul(q, of(n, n), of(n, 512), of(4, 512, n), ends), ops.RaggedMatMulBackward(q, of(4, 512, n), of(n, n), of(n, 512), ends))
 	})
-	add("CrossEntropy", func(t testing.TB, q gotile.Queue, of maker) error {
-		return ops.CrossEntropy(q, of(8), of(8, 128256), of(8), of(8, 128256), stored[int64](t, q, byRows, 8), -100)
-	})
+	for _, classes := range []int{32001, 50257, 128256, 151655, 262144} {
+		add(fmt.Sprint("CrossEntropy of ", classes), func(t testing.TB, q gotile.Queue, of maker) error {
+			return ops.CrossEntropy(q, of(8), of(8, classes), of(8), of(8, classes), stored[int64](t, q, byRows, 8), -100)
+		})
+	}
 	add("LatentAttention", func(t testing.TB, q gotile.Queue, of maker) error {
 		cache := ops.LatentCache[bf16]{Latents: of(2, 64, 576), Table: stored[int32](t, q, byRows, 1, 512), Lengths: stored[int32](t, q, byRows, 1)}
 		return ops.LatentAttention(q, of(1, 16, 1, 512), of(1, 16, 1, 576), cache, causal)
 	})
-	add("LinearAttention", func(t testing.TB, q gotile.Queue, of maker) error {
-		x := func() tile.Array[bf16] { return of(1, 4, n, 128) }
-		return ops.LinearAttention(q, x(), tile.Array[float32]{}, x(), x(), x(), stored[float32](t, q, byRows, 1, 4, n), 0)
-	})
+	for _, d := range []int{64, 128, 256} {
+		add(fmt.Sprint("LinearAttention ", d), func(t testing.TB, q gotile.Queue, of maker) error {
+			x, y := func() tile.Array[bf16] { return of(1, 4, n, d) }, func() tile.Array[tile.F16] { return stored[tile.F16](t, q, byRows, 1, 4, n, d) }
+			none, decay := tile.Array[float32]{}, stored[float32](t, q, byRows, 1, 4, n)
+			return errors.Join(ops.LinearAttention(q, x(), none, x(), x(), x(), decay, 0), ops.LinearAttention(q, y(), none, y(), y(), y(), decay, 0))
+		})
+	}
 	return calls
 }

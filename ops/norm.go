@@ -49,11 +49,10 @@ type norm[T tile.Float, W precision[W]] struct {
 	rows[T]
 	weight, bias tile.Array[T] // RMSNorm has no bias
 	eps, share   W             // share is 1 over the length of a row
-	narrow       bool          `tile:"const"` // T has at most 16 bits
 }
 
 func normOf[W precision[W], T tile.Float](c card, out, x, weight, bias tile.Array[T], eps float32) norm[T, W] {
-	return norm[T, W]{rowsOf(c, out, x), weight, bias, W(eps).abs(), 1 / W(weight.Len()), sizeOf[T]() <= 2}
+	return norm[T, W]{rowsOf(c, out, x), weight, bias, W(eps).abs(), 1 / W(weight.Len())}
 }
 
 func (k norm[T, W]) inverseRMS(squares W) W { return (squares*k.share + k.eps).rsqrt() }

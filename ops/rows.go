@@ -19,6 +19,7 @@ type rows[T tile.Float] struct {
 	long          bool `tile:"const"` // a row takes more than one tile
 	ragged        bool `tile:"const"` // a row ends within a tile
 	roomy         bool `tile:"const"` // see Hints
+	narrow        bool `tile:"const"` // T has at most 16 bits
 }
 
 // rowsOf takes arrays of one shape that are not empty. It views the others as it does out and x.
@@ -29,7 +30,7 @@ func rowsOf[T tile.Float](c card, out, x tile.Array[T], others ...*tile.Array[T]
 		inRegisters = 8192 / words
 	}
 	asMatrices(append(append(make([]*tile.Array[T], 0, 3), &out, &x), others...)...)
-	r := rows[T]{out: out, x: x, count: fromEnd(x, 2), length: n, pieces: 1, height: 1, width: 8192 / words / words, long: true}
+	r := rows[T]{out: out, x: x, count: fromEnd(x, 2), length: n, pieces: 1, height: 1, width: 8192 / words / words, long: true, narrow: sizeOf[T]() <= 2}
 	if n <= inRegisters {
 		// Four widths an octave waste little, and are few enough to compile.
 		step := max(tileExtent(n, 8, inRegisters)/8, min(tileExtent(n, 8, inRegisters), 16))

@@ -103,6 +103,19 @@ func TestSoftmaxOfMaskedAndHugeValues(t *testing.T) {
 	})
 }
 
+// Each row has a tie at its top, and the rest just below it.
+func TestSoftmaxOfNarrowTypesAtEverySize(t *testing.T) {
+	onDevices(t, func(f fixture) {
+		const m, n = 256, 20
+		x, xs := filled[tile.BF16](f, dense, func(i int) float64 {
+			size := math.Ldexp(float64(1-i/n%2*2), i/n/2)
+			return 1.5*size - float64(i%n/2)*math.Abs(size)/128
+		}, m, n)
+		f.finish(ops.Softmax(f.dev, x, x))
+		gotiletest.Near(f, x, eachRow(xs, n, softmax), tolerance[tile.BF16](0))
+	})
+}
+
 func TestLayerNormWithALargeMean(t *testing.T) {
 	onDevices(t, func(f fixture) {
 		const n, mean = 33000, 1000

@@ -24,11 +24,30 @@ type softmax[T tile.Float, W precision[W]] struct{ rows[T] }
 func (k softmax[T, W]) Run(b tile.Block) {
 	top, sum, store := sumExponentials[T, W](k.rows, b)
 	store(func(x tile.Tile[W], _ int) tile.Tile[W] {
-		return tile.Map2(x, top, expBelow).Mul(tile.Map(sum, inverseOrZero))
+		weights, greatest := exponentials(k.rows, x, top)
+		return weights.Mul(tile.Map(sum.Mul(greatest), inverseOrZero))
 	})
 }
 
 func expBelow[W precision[W]](x, top W) W { return ((x - top) * math.Log2E).exp2() }
+
+// exponentials returns exp(x - top) times a factor near 1 for each row, and that factor.
+//
+// Narrow types leave little time for each element, so theirs take one FMA, and the factor is what rounding loses of top·log₂e.
+// Where that could be much, any other element is thousands below top, and so needs no scale.
+func exponentials[T tile.Float, W precision[W]](r rows[T], x, top tile.Tile[W]) (weights, greatest tile.Tile[W]) {
+	if !r.narrow {
+		return tile.Map2(x, top, expBelow), tile.Full[W](1, top.Dim(0), 1)
+	}
+	scale := tile.Map(top, func(top W) W {
+		if top.abs() >= 0x1p20 {
+			return 1
+		}
+		return math.Log2E
+	})
+	base := top.Mul(scale)
+	return tile.Map3(x, scale, base, fusedWeight), tile.Map3(top, scale, base, fusedWeight)
+}
 
 // sumExponentials is a first pass that finds each row's maximum, and Σ exp(x - top).
 func sumExponentials[T tile.Float, W precision[W]](r rows[T], b tile.Block) (top, sum tile.Tile[W], store secondPass[W]) {
@@ -39,7 +58,8 @@ func sumExponentials[T tile.Float, W precision[W]](r rows[T], b tile.Block) (top
 			x = padded(x, n, W(math.Inf(-1)))
 		}
 		newTop := top.Maximum(x.Max(1))
-		top, sum = newTop, sum.Mul(tile.Map2(top, newTop, expBelow)).Add(tile.Map2(x, newTop, expBelow).Sum(1))
+		weights, greatest := exponentials(r, x, newTop)
+		top, sum = newTop, sum.Mul(tile.Map2(top, newTop, expBelow)).Add(weights.Sum(1).Div(greatest))
 	})
 	return top, sum, store
 }
