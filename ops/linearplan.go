@@ -37,8 +37,10 @@ func planLinear[P, T tile.Float](c card, a linearArrays[T]) (p linearPlan, segme
 		} else if heads <= 2*c.multiprocessors {
 			p.chunk, p.resident = 64, 2
 		}
-	case p.depth > 128: // a wider state would not stay in registers
+	case p.depth > 128 && c.tall:
 		p.width = 32
+	case p.depth > 128: // two warpgroups have the registers for the state
+		p.warps = 8
 	case a.out.Dim(3) > 64:
 		// Wide blocks read less. Narrow ones are quicker than two segments, where those would just fill the card.
 		if wide := heads * tile.CeilDiv(a.out.Dim(3), 128); c.multiprocessors/wide != 2 {
