@@ -64,12 +64,12 @@ func (k crossEntropy[T, L, I, W]) Run(b tile.Block) {
 	})
 	zero, rows := tile.Zeros[W](), tile.Iota(0, k.height, 1).Add(tile.Full(i*k.height))
 	chosen := tile.As[W](k.logits.Gather(tile.Convert[T](0), rows, tile.As[int](target)))
-	chosenSlope := tile.Map2(chosen, top, expBelow).Div(sum).Sub(tile.Full[W](1)).Mul(weight)
 	slopes := func(x tile.Tile[W], first int) tile.Tile[W] {
 		column := tile.Map(target, func(t I) int32 { return int32(max(min(int(t)-first, k.width), -1)) })
 		hit := tile.Map2(tile.Iota(1, 1, x.Dim(1)), column, func(at int, column int32) bool { return int32(at) == column })
 		weights, greatest := exponentials(k.rows, x, top)
-		return tile.Where(hit, chosenSlope, weights.Mul(weight.Div(sum.Mul(greatest))))
+		whole := sum.Mul(greatest)
+		return tile.Where(hit, weights.Sub(whole), weights).Mul(weight.Div(whole))
 	}
 	switch {
 	case !k.gradient:

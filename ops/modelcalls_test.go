@@ -50,9 +50,10 @@ func modelCalls() (calls []call) {
 		ends := stored[int32](t, q, byRows, 4)
 		return errors.Join(ops.RaggedMatMul(q, of(n, n), of(n, 512), of(4, 512, n), ends), ops.RaggedMatMulBackward(q, of(4, 512, n), of(n, n), of(n, 512), ends))
 	})
-	for _, classes := range []int{32001, 50257, 128256, 151655, 262144} {
+	for _, classes := range []int{32001, 50257, 128256, 151655, 201088, 262144} {
 		add(fmt.Sprint("CrossEntropy of ", classes), func(t testing.TB, q gotile.Queue, of maker) error {
-			return ops.CrossEntropy(q, of(8), of(8, classes), of(8), of(8, classes), stored[int64](t, q, byRows, 8), -100)
+			x := func() tile.Array[bf16] { return of(8*classes).Reshape(8, classes) } // with no gaps, so that odd rows are peeled
+			return ops.CrossEntropy(q, of(8), x(), of(8), x(), stored[int64](t, q, byRows, 8), -100)
 		})
 	}
 	add("LatentAttention", func(t testing.TB, q gotile.Queue, of maker) error {

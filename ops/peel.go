@@ -12,14 +12,13 @@ import (
 const (
 	vectorBytes, sectorBytes = 16, 32
 	mostPieces               = 3
-	longestPeeled            = 64 << 10 // bytes. Of a longer row, so many warps repeat the work on the sides that nothing is gained.
 )
 
 // peel makes the arrays flat, if that pays. It suits kernels that need nothing else for each column.
 func (r rows[T]) peel(others ...*tile.Array[T]) rows[T] {
 	arrays := append(append(make([]*tile.Array[T], 0, 3), &r.out, &r.x), others...)
 	hasGaps := func(a *tile.Array[T]) bool { return a.Rank() != 2 || a.Stride(0) != r.length || a.Stride(1) != 1 }
-	if bytes := r.length * sizeOf[T](); r.height > 1 || r.long || bytes > longestPeeled || bytes%vectorBytes == 0 || slices.ContainsFunc(arrays, hasGaps) {
+	if r.height > 1 || r.long || r.length*sizeOf[T]()%vectorBytes == 0 || slices.ContainsFunc(arrays, hasGaps) {
 		return r
 	}
 	r.pieces, r.sector = mostPieces, sectorBytes/sizeOf[T]()
@@ -43,19 +42,20 @@ func (r rows[T]) piece(b tile.Block, a tile.Array[T], i int, bare bool) piece[T]
 		}
 		return piece[T]{r.tiles(b, a), 0, max(fromEnd(r.x, 1), r.least)}
 	}
-	start, fewest := b.ID(0)*r.length, 0
+	length, fewest := min(max(r.length, r.least), r.width), 0
 	if bare {
 		fewest = r.least - 2*r.sector
 	}
+	start := b.ID(0) * length
 	first, width := (start+r.sector-1)&-r.sector, r.sector
-	columns := min(max((start+r.length)&-r.sector-first, fewest), r.width) // bounded, so that the pieces are seen to lie apart, and need no barriers
+	columns := min(max((start+length)&-r.sector-first, fewest), r.width) // bounded, so that the pieces are seen to lie apart, and need no barriers
 	switch i {
-	case 0:
-		first, columns = start, first-start
-	case 1:
-		first, columns = first+columns, start+r.length-first-columns
-	default:
+	case 0: // or its loads would wait for those of the sides
 		width = r.width
+	case 1:
+		first, columns = start, first-start
+	default:
+		first, columns = first+columns, start+length-first-columns
 	}
 	return piece[T]{a.Slice(0, first, first+columns).Broadcast(1, columns).Tiled(1, width), first - start, columns}
 }

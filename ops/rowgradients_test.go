@@ -208,6 +208,7 @@ func TestPeeledRows(t *testing.T) {
 		rowGradients[tile.BF16](f, dense, 8, 4609)
 		crossEntropy[tile.BF16, int32](f, dense, 9, 4611)
 		crossEntropy[float32, int64](f, dense, 4, 5119)
+		crossEntropy[tile.BF16, int64](f, dense, 5, 70001) // on a cluster
 		const m, n = 9, 5117
 		places := []int{0, n - 1, 1, n - 2, 6, n - 7, 7, n - 8, n / 2}
 		x, xs := filled[tile.F16](f, dense, func(i int) float64 {

@@ -116,7 +116,7 @@ func firstPass[T tile.Float, W precision[W]](r rows[T], b tile.Block, pad T, gat
 	for i := range r.pieces {
 		held[i] = load(i, 0)
 	}
-	for i := range r.pieces {
+	for i := r.pieces - 1; i >= 0; i-- { // the sides, while the body is on its way
 		gather(held[i], r.piece(b, r.x, i, true).columns)
 	}
 	return func(apply func(tile.Tile[W], int) tile.Tile[W]) {

@@ -38,10 +38,12 @@ type softmaxBackward[T tile.Float, W precision[W]] struct {
 	dOut    tile.Array[T]
 }
 
-// Hints gives the longest rows, two of which fill a cluster's registers, half the warps that the compiler would.
 func (k softmaxBackward[T, W]) Hints() tile.Hints {
-	if !k.long && k.width*sizeOf[T]() > 384<<10 {
+	switch {
+	case !k.long && k.width*sizeOf[T]() > 384<<10: // two such rows fill a cluster's registers: this is half the warps that the compiler would give
 		return tile.Hints{Warps: 128, Occupancy: 1}
+	case k.height*k.width == 4096 && !k.roomy && !k.ragged: // one vector of each array for a thread
+		return tile.Hints{Warps: 16}
 	}
 	return tile.Hints{}
 }

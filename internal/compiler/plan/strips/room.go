@@ -11,6 +11,7 @@ const (
 	easyBytes  = 128 // in 64 registers, with which all warps of a multiprocessor are at work
 	tightBytes = 160 // likewise, with fewer loads made ahead
 	moreBytes  = 192 // in 80
+	bareBytes  = 224 // likewise, of narrow elements, if no more are loaded
 	mostBytes  = 256 // in 128
 )
 
@@ -65,7 +66,7 @@ func (r room) occupancy(bytes, warps int) int {
 		return ctas(64)
 	case needs > mostBytes || !r.isCluster(warps):
 		return 0
-	case needs <= moreBytes:
+	case needs <= moreBytes || needs <= bareBytes && !r.streams && r.size < registerBytes:
 		return ctas(80)
 	}
 	return ctas(128)
