@@ -72,6 +72,7 @@ var passes = []pass{
 	optional("round", tiling.Round),
 	optional("swap", tiling.Swap, need{"round", "a rounded load can be read where it lands"}),
 	optional("turn", tensormem.Turn, need{"swap", "it transposes sums"}),
+	optional("lone-stores", sync.LoneStores),
 	optional("strips", strips.Cut),
 
 	// Scheduled level.

@@ -72,7 +72,18 @@ func tunedSuite() (s suite) {
 		}
 	})
 	s.add("stores_in_a_loop", func(r *rig) {
-		r.takes(storesEachTrip{X: random[f16](r, 3, 64, 64), Out: zeros[float32](r, 96, 64)}, "no TMA: the block comes here more than once")
+		x, again := random[f16](r, 4, 64, 64), "no TMA: the block may store here more than once"
+		for _, c := range []struct {
+			form string
+			move int
+			says string
+		}{
+			{"rows", 16, again}, {"rows", 63, again}, {"rows", 64, "by TMA"}, {"rows", -64, "by TMA"}, {"rows", 0, again}, {"rows", math.MinInt, again},
+			{"matrices", 1, "by TMA"}, {"halved", 1, again}, {"nested", 1, "by TMA"}, {"nested", 0, again}, {"diagonal", 1, again},
+		} {
+			r.takes(storesEachTrip{Form: c.form, Move: c.move, X: x, Out: zeros[float32](r, 4, 500, 128)}, c.says)
+		}
+		r.takes(storesEachTrip{Form: "matrices", Move: 1, X: x, Out: zeros[float32](r, 64, 64).Broadcast(4, 64, 64)}, again)
 	})
 	s.add("long_body", func(r *rig) { r.run(longBody{warps(1), random[uint32](r, 4000), zeros[int64](r, 4000)}) })
 	for _, n := range []int{1 << 15, 1 << 17} {
@@ -85,17 +96,37 @@ func tunedSuite() (s suite) {
 	return s
 }
 
-// storesEachTrip stores over most of what the trip before has stored, from other warps.
+// storesEachTrip may store over what an earlier trip has stored, from other warps.
 type storesEachTrip struct {
 	one
-	X   tile.Array[f16]
-	Out tile.Array[float32]
+	Form string `tile:"const"`
+	Move int    `tile:"const"`
+	X    tile.Array[f16]
+	Out  tile.Array[float32]
 }
 
 func (k storesEachTrip) Run(tile.Block) {
-	for i := range k.X.Dim(0) {
+	store := func(i, matrix, row, column int) {
 		x := square(k.X, i, 64)
-		k.Out.Tiled(64, 64).StoreAt(tile.MMA(x, x, tile.Zeros[float32](64, 64)), 16*i, 0)
+		k.Out.Index(0, matrix).Tiled(64, 64).StoreAt(tile.MMA(x, x, tile.Zeros[float32](64, 64)), row, column)
+	}
+	for i := range k.X.Dim(0) {
+		switch k.Form {
+		case "rows":
+			store(i, 0, 200+k.Move*i, 0)
+		case "matrices":
+			store(i, k.Move*i, 0, 0)
+		case "halved":
+			store(i, i/2, 16*(i%2), 0)
+		case "nested":
+			for j := range k.X.Dim(0) / 2 {
+				store((i+j)%4, k.Move*i, 0, 64*j)
+			}
+		case "diagonal":
+			for j := range k.X.Dim(0) / 2 {
+				store(i, 0, 64*(i+j), 0)
+			}
+		}
 	}
 }
 

@@ -41,6 +41,7 @@ type Window struct {
 type AccessAttr struct {
 	Array *signature.ArrayFacts // of its Window, or nil
 	Axes  []int
+	Lone  bool // it is a store whose elements the block touches just this once
 
 	// The rest is decided at scheduled level.
 	Vector    int     // elements that a thread moves at once, where the view allows

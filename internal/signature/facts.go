@@ -38,7 +38,7 @@ func (a *Arguments) walkArray(n *Node, p *plan, c column, name string) *FieldErr
 		}
 		facts.learn(a.Views[node.first:])
 	}
-	a.Key = append(a.Key, byte(flag(facts.Zero)|flag(facts.Small)<<1|flag(facts.Forward)<<2), byte(facts.Rank), byte(facts.Unit), byte(facts.Align))
+	a.Key = append(a.Key, byte(flag(facts.Zero)|flag(facts.Small)<<1|flag(facts.Forward)<<2|flag(facts.Repeats)<<3), byte(facts.Rank), byte(facts.Unit), byte(facts.Align))
 	a.reserve(n, c, Array, facts.Index, facts.OrdinalOffset()+8*flag(facts.Listed), 8)
 	if n != nil {
 		n.Array = new(*facts)
@@ -61,6 +61,7 @@ func (facts *ArrayFacts) learn(views []*view.View) {
 	multiples := uint64(maxAlign) // its lowest set bit is the alignment
 	for _, v := range views {
 		multiples |= v.Buffer.Address + uint64(v.Offset)
+		facts.Repeats = facts.Repeats || mayRepeat(v)
 	}
 	facts.Small, facts.Forward = true, true
 	for axis := facts.Rank - 1; axis >= 0; axis-- {
@@ -79,6 +80,23 @@ func (facts *ArrayFacts) learn(views []*view.View) {
 		}
 	}
 	facts.Align = 1 << bits.TrailingZeros64(multiples)
+}
+
+// mayRepeat is false if each axis steps past all that those of shorter strides span.
+func mayRepeat(v *view.View) bool {
+	size := func(axis int) int { return max(v.Strides[axis], -v.Strides[axis]) }
+	for axis, extent := range v.Dims[:v.Axes] {
+		span := 0
+		for other := 0; other < v.Axes && extent > 1; other++ {
+			if other != axis && size(other) <= size(axis) {
+				span += max(v.Dims[other]-1, 0) * size(other)
+			}
+		}
+		if extent > 1 && span >= size(axis) {
+			return true
+		}
+	}
+	return false
 }
 
 // overlap is the room that group works in.

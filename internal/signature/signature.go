@@ -93,6 +93,7 @@ type ArrayFacts struct {
 	Align    int  // a power of two up to 16 that divides the address and, in bytes, every stride but Unit's
 	Small    bool // every extent with the longest tile added, and the magnitude of every stride, is below 2³¹
 	Forward  bool // every stride is positive and, in bytes, below 2⁴⁰
+	Repeats  bool // two of its elements may be the same memory
 	Group    int  // arrays of different groups share no byte
 }
 

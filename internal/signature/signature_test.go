@@ -66,6 +66,19 @@ func TestFacts(t *testing.T) {
 	}
 }
 
+func TestAnArrayThatMayRepeatIsKnown(t *testing.T) {
+	for want, arrays := range map[bool][]array{
+		false: {at(256), at(256, 4, 8, 8, 1), at(256, 4, 1, 8, 4), at(256, 1, 0, 8, 1), at(256, 4, -8, 1, 8, 8, 1), at(256, 2, 9, 3, 3, 3, 1)},
+		true:  {at(256, 2, 0), at(256, 4, 7, 8, 1), at(256, 4, -7, 8, 1), at(256, 2, 5, 2, 5), at(256, 2, 8, 3, 3, 3, 1)},
+	} {
+		for i, a := range arrays {
+			if _, sig := pack(t, struct{ A array }{a}); sig.Arrays[0].Repeats != want {
+				t.Errorf("array %d of those that should give %v", i, want)
+			}
+		}
+	}
+}
+
 type (
 	outer struct {
 		Byte  int8

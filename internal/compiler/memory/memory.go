@@ -179,10 +179,12 @@ func (m Map) TouchedBy(op *ir.Op) Touched {
 	return Touched{}
 }
 
-// orderedBy is like TouchedBy, but an atomic that orders counts as writing everything.
+// orderedBy is like TouchedBy, but an atomic that orders counts as writing everything, and a lone store as nothing.
 func (m Map) orderedBy(op *ir.Op) Touched {
 	if orders(op) {
 		return Touched{writes: globalRoots | sharedRoots}
+	} else if ir.Attr[ir.AccessAttr](op).Lone {
+		return Touched{}
 	}
 	return m.TouchedBy(op)
 }

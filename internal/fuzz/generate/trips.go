@@ -150,6 +150,9 @@ func (p *productLoop) storeToMemory(v *variable) string {
 	t := pick(g, p.acc, p.acc, bf16, f16)
 	if g.oneIn(4) {
 		return g.store(t, v.shape, anyValues, convertTile(t, v))
+	} else if g.oneIn(2) { // on by a whole tile, or not quite
+		rows := v.shape[0]
+		return f("%s.Tiled(%v).StoreAt(%s, %s*%d, 0)\n", g.separate(t, "block"), v.shape, convertTile(t, v), p.counter(), pick(g, rows, rows, rows+8, rows-1, rows/2))
 	}
 	to := p.own(t, "block")
 	return f("%s.Tiled(%v).Store(%s, 0, %s%%4)\n", to, v.shape, convertTile(t, v), p.counter()) + g.sometimes(2, func() string {

@@ -14,7 +14,7 @@ func StoreByTMA(k plan.Kernel) (changed bool) {
 		before, after := mem.Around(op)
 		if own := mem.TouchedBy(op); own.Conflicts(after) || own.Conflicts(before.Changes()) {
 			if rival := plan.Line(mem.Rival(op)); rival == plan.Line(op) {
-				k.Note(op, "no TMA: the block comes here more than once, and TMA would not keep those stores in order")
+				k.Note(op, "no TMA: the block may store here more than once, and TMA would not keep those stores in order; index the tile by the loop's counter")
 			} else {
 				k.Note(op, "no TMA: %s may touch the same memory; store each tile once, to an array that overlaps no other", rival)
 			}

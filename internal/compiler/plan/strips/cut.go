@@ -184,6 +184,8 @@ func (c *cutter) access(b *ir.Builder, op *ir.Op, i int) *ir.Op {
 		b.AddResult(made, t)
 	}
 	made.SetAccess(a)
-	ir.Edit(made, func(a *ir.AccessAttr) { a.Continues, a.Held = op.Code != ir.TileLoad && i > 0, c.held[op] })
+	ir.Edit(made, func(a *ir.AccessAttr) {
+		a.Lone, a.Continues, a.Held = ir.Attr[ir.AccessAttr](op).Lone, op.Code != ir.TileLoad && i > 0, c.held[op]
+	})
 	return made
 }
