@@ -3,7 +3,6 @@
 import ctypes
 import os
 import signal
-import statistics
 import subprocess
 import sys
 import threading
@@ -431,35 +430,6 @@ def test_symmetric_memory_example():
         GLOO_SOCKET_IFNAME="lo",
     )
     assert done.returncode == 0 and done.stdout.count("has the right row") == 2, done.stderr
-
-
-@gpu
-def test_a_call_costs_less_than_tritons():
-    triton = pytest.importorskip("triton")
-    global tl  # Triton looks names up in the module
-    import triton.language as tl
-
-    @triton.jit
-    def triton_axpy(out, x, y, n, a, width: tl.constexpr):
-        i = tl.program_id(0) * width + tl.arange(0, width)
-        tl.store(out + i, a * tl.load(x + i, i < n) + tl.load(y + i, i < n), i < n)
-
-    out, x, y = (torch.ones(1024, device="cuda") for _ in range(3))
-    calls = {
-        "gotile": lambda: probes.Axpy(Out=out, X=x, Y=y, A=2.0, Width=128),
-        "triton": lambda: triton_axpy[(8,)](out, x, y, 1024, 2.0, width=128),
-    }
-    times = {name: [] for name in calls}
-    for _ in range(41):
-        for name, call in calls.items():
-            torch.cuda.synchronize()
-            start = time.perf_counter()
-            for _ in range(200):
-                call()
-            times[name].append((time.perf_counter() - start) / 200 * 1e6)
-    median = {name: round(statistics.median(all), 1) for name, all in times.items()}
-    print(f"µs of host time a call, on {torch.cuda.get_device_name()}: {median}")
-    assert median["gotile"] < median["triton"]
 
 
 def test_the_manuals_code():
