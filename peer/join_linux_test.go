@@ -201,6 +201,7 @@ func TestMachines(t *testing.T) {
 	if err := cuda.LoadNCCL(); err != nil {
 		t.Skip(err)
 	}
+	jobs := make(chan struct{}, 4) // each rank has a context, and a GPU has room for few, counting those of other tests
 	for _, c := range []struct {
 		role     string
 		size     int
@@ -208,6 +209,8 @@ func TestMachines(t *testing.T) {
 	}{{"network", 2, ""}, {"network", 4, ""}, {"late", 2, ""}, {"disagree", 2, ""}, {"stood-up", 2, ""}, {"network", 2, "1"}, {"late", 2, "1"}, {"absent", 2, "1"}} {
 		t.Run(fmt.Sprint(c.role, "/", c.size, "/blocking=", c.blocking), func(t *testing.T) {
 			t.Parallel()
+			jobs <- struct{}{}
+			defer func() { <-jobs }()
 			env := []string{"GOTILE_PEER_SECRET=ours", "NCCL_COMM_BLOCKING=" + c.blocking}
 			ranktest.Job{Role: c.role, Device: gpu, Size: c.size, Apart: true, Env: env}.Spawn(t)
 		})
