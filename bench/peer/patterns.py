@@ -1,5 +1,6 @@
 """The cases of patterns.go: attention's gradients, its other patterns of scores, and attention in fp8."""
 
+import contextlib
 import functools
 import importlib
 from collections.abc import Callable
@@ -139,7 +140,11 @@ def pattern(
     )
     if not backward:
         return Case(functools.partial(exact_rows, rules, q, k, v), [only(name, lambda: attend(q, k, v))])
-    peers = [] if name in skipped else [only(name, gradients(attend, [q, k, v], d_out[0]))]
+    prepared = functools.cache(lambda: gradients(attend, [q, k, v], d_out[0]))
+    with contextlib.suppress(Exception):  # a peer that fails here does so again in its turn, and is left out
+        if name not in skipped:
+            prepared()
+    peers = [only(name, lambda: prepared()())]
     return Case(lambda rows: torch.stack([exact_gradient(rules, q, k, v, d_out[0], i) for i in rows.tolist()]), peers)
 
 
