@@ -80,6 +80,7 @@ func tunedSuite() (s suite) {
 		}{
 			{"rows", 16, again}, {"rows", 63, again}, {"rows", 64, "by TMA"}, {"rows", -64, "by TMA"}, {"rows", 0, again}, {"rows", math.MinInt, again},
 			{"matrices", 1, "by TMA"}, {"halved", 1, again}, {"nested", 1, "by TMA"}, {"nested", 0, again}, {"diagonal", 1, again},
+			{"tiles", 0, "by TMA"}, {"clamped", 0, again},
 		} {
 			r.takes(storesEachTrip{Form: c.form, Move: c.move, X: x, Out: zeros[float32](r, 4, 500, 128)}, c.says)
 		}
@@ -99,10 +100,11 @@ func tunedSuite() (s suite) {
 // storesEachTrip may store over what an earlier trip has stored, from other warps.
 type storesEachTrip struct {
 	one
-	Form string `tile:"const"`
-	Move int    `tile:"const"`
-	X    tile.Array[f16]
-	Out  tile.Array[float32]
+	Form  string `tile:"const"`
+	Move  int    `tile:"const"`
+	First int
+	X     tile.Array[f16]
+	Out   tile.Array[float32]
 }
 
 func (k storesEachTrip) Run(tile.Block) {
@@ -116,6 +118,12 @@ func (k storesEachTrip) Run(tile.Block) {
 			store(i, 0, 200+k.Move*i, 0)
 		case "matrices":
 			store(i, k.Move*i, 0, 0)
+		case "tiles", "clamped":
+			x, row := square(k.X, i, 64), i+k.First
+			if k.Form == "clamped" {
+				row = min(row, 1)
+			}
+			k.Out.Index(0, 0).Tiled(64, 64).Store(tile.MMA(x, x, tile.Zeros[float32](64, 64)), row, 0)
 		case "halved":
 			store(i, i/2, 16*(i%2), 0)
 		case "nested":

@@ -13,8 +13,15 @@ import (
 // Barriers keeps a block's accesses in program order, though different threads make them.
 func Barriers(k plan.Kernel) {
 	var known *facts.Facts
-	if slices.ContainsFunc(k.Code().Collect(ir.TileStore), memory.AccessesRow) {
+	stores := k.Code().Collect(ir.TileStore)
+	if slices.ContainsFunc(stores, memory.AccessesRow) {
 		known = facts.Of(k.Func)
+	}
+	// In one CTA with no products a barrier costs little, and without it the assembler may overlap so much that it spills.
+	if k.Span() == 1 && len(k.Code().Collect(ir.MMA)) == 0 {
+		for _, store := range stores {
+			ir.Edit(store, func(a *ir.AccessAttr) { a.Lone = false })
+		}
 	}
 	order(k, memory.Of(k.Code()), known, k.Code(), memory.Touched{})
 }

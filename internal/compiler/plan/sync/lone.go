@@ -41,7 +41,7 @@ func movesOn(known *facts.Facts, store, loop *ir.Op) bool {
 		place, extent := facts.Sum{}, 1
 		place.Add(origin, 1)
 		if i := slices.Index(a.Window.Axes, axis); i >= 0 {
-			place.Add(a.Offsets[i], 1)
+			place.Add(unclamped(a.Offsets[i]))
 			extent = store.Accessed().Dim(i)
 		}
 		if leastMove(known, c, place) >= int64(extent) {
@@ -49,6 +49,21 @@ func movesOn(known *facts.Facts, store, loop *ir.Op) bool {
 		}
 	}
 	return false
+}
+
+// unclamped returns an offset as a tile's index and its extent. It drops the clamps of that index, where they lie outside any view.
+func unclamped(offset *ir.Value) (index *ir.Value, extent int64) {
+	if index, extent = offset, 1; offset.Is(ir.Mul) && offset.Def.Args[1].IsConst() && offset.Def.Args[1].Int() > 0 {
+		index, extent = offset.Def.Args[0], offset.Def.Args[1].Int()
+	}
+	for index.Is(ir.Min) || index.Is(ir.Max) {
+		limit := index.Def.Args[1]
+		if size := max(limit.Int(), -limit.Int()); !limit.IsConst() || size <= 1<<61/extent || size > 1<<62/extent {
+			break
+		}
+		index = index.Def.Args[0]
+	}
+	return index, extent
 }
 
 // leastMove returns by how much a place is sure to differ between any two trips, or 0.
