@@ -12,6 +12,7 @@ import (
 //
 // Weights are worked out again from logSum, so they are as exact as that float32: to about 2⁻²³ times its size. They and the scores'
 // gradients are rounded to T, or to BF16 for fp8, before they are multiplied. It is three or four launches, and takes 8 bytes of temporary memory for each query.
+// Where few heads of keys serve many of queries, blocks join their sums in up to 1.25 MiB for each multiprocessor.
 func AttentionBackward[T tile.Float](q gotile.Queue, dQuery, dKey, dValue, dOut, out tile.Array[T], logSum tile.Array[float32], query, key, value tile.Array[T], o AttentionOptions) error {
 	a := backwardArrays[T]{dQuery: dQuery, dKey: dKey, dValue: dValue, dOut: dOut, query: query, key: key, value: value}
 	if err := checkAttentionBackward(a, out, logSum, o); err != nil || key.Dim(0)*key.Dim(1) == 0 {

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/gotile/gotile/tile"
 	"github.com/gotile/gotile/tile/overlap"
@@ -66,11 +67,12 @@ func planKeyGradients[T tile.Float](c card, pattern pattern, a backwardArrays[T]
 	slots, columns := pattern.slots(a.key.Dim(2), own), p.columns(a.query.Dim(3), a.value.Dim(3))
 
 	// Few keys leave multiprocessors idle, unless blocks share their queries.
-	const fewestTrips, manyTrips = 4, 16
+	const fewestTrips, tripsOfAPart, mostWaves = 4, 6, 10
 	blocks, trips := max(1, w.keyHeads*slots*columns), w.heads/w.keyHeads*w.queries/step
 	parts := max(1, min(c.multiprocessors/blocks, trips/fewestTrips))
-	if pattern.bounded { // the short blocks of a second wave fit beside the long ones of the first
-		parts = max(parts, min(3*c.multiprocessors/2/blocks, trips/manyTrips))
+	if pattern.bounded && !pattern.windowed { // a long block may be left to end alone, and each part costs a start and a Join
+		balanced := int(math.Sqrt(float64(trips) / tripsOfAPart * float64(c.multiprocessors) / float64(blocks)))
+		parts = max(parts, min(balanced, mostWaves*c.multiprocessors/blocks))
 	}
 	if p.noValues || (c.tall || c.compact) && p.depth+p.valueDepth > 128 { // it would join the sums that it leaves out too, or lack the registers
 		parts = 1
