@@ -245,3 +245,19 @@ func (k experts) Run(b tile.Block) {
 	})
 	k.Out.Slice(0, first, end).Tiled(n, n).Store(out, 0, j)
 }
+
+// allPairs keeps some rows of X, and stores their products with a tile of Y's in each trip.
+type allPairs struct {
+	X, Y, Out bf16s
+	Depth     int `tile:"const"`
+}
+
+func (k allPairs) Grid() tile.Grid { return tile.Blocks(tile.CeilDiv(k.X.Dim(0), tileM)) }
+
+func (k allPairs) Run(b tile.Block) {
+	const n = tileM
+	x, ys := k.X.Tiled(n, k.Depth).Load(b.ID(0), 0), k.Y.Tiled(n, k.Depth)
+	for j := range ys.Count(0) {
+		k.Out.Tiled(n, n).Store(tile.As[tile.BF16](tile.MMA(x, ys.Load(j, 0).T(), tile.Zeros[float32](n, n))), b.ID(0), j)
+	}
+}

@@ -25,7 +25,19 @@ func loopRows(z sizer) []row {
 		},
 	},
 		twoScoresRow(shape, 128, 64), twoScoresRow(shape, 64, 64), twoValuesRow(shape, 64, 128), twoValuesRow(shape, 128, 64),
-		backwardRow(shape), blockScaledRow(z), expertsRow(z),
+		backwardRow(shape), blockScaledRow(z), expertsRow(z), allPairsRow(z, 64), allPairsRow(z, 192),
+	}
+}
+
+func allPairsRow(z sizer, depth int) row {
+	m, n := z.of(16896), z.of(8192)
+	return row{
+		name: fmt.Sprint("loop/all-pairs/", depth), unit: flops, work: 2 * volume(m, n, depth), goals: []goal{{"cublas", 0.92}},
+		setUp: func(s *setup) {
+			k := allPairs{random[tile.BF16](s, 1, m, depth), random[tile.BF16](s, 1, n, depth), zeros[tile.BF16](s, m, n), depth}
+			s.pose("matmul", map[string]any{"transposed": "nt"})
+			compete(s, "gotile", k.Out, launcher(k))
+		},
 	}
 }
 
