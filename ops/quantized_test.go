@@ -245,13 +245,15 @@ func quantizedCalls() (calls []call) {
 	add := func(name string, m int, run func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error) {
 		calls = append(calls, call{fmt.Sprint(name, "/", m), func(t testing.TB, q gotile.Queue) error { return run(t, q, stored[tile.BF16](t, q, byRows, m, n)) }})
 	}
-	add("Int4MatMul", 16, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
-		return ops.Int4MatMul(q, c, stored[tile.BF16](t, q, byRows, c.Dim(0), n), stored[tile.Uint4x2](t, q, byColumns, n/2, n),
-			stored[tile.BF16](t, q, byRows, n/128, n), stored[int8](t, q, byRows, n/128, n))
-	})
-	add("MXFP4MatMul", 16, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
-		return ops.MXFP4MatMul(q, c, stored[tile.BF16](t, q, byRows, c.Dim(0), n), stored[tile.E2M1x2](t, q, byColumns, n/2, n), stored[tile.E8M0](t, q, byColumns, n/32, n))
-	})
+	for _, m := range []int{1, 16, 32} {
+		add("Int4MatMul", m, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
+			return ops.Int4MatMul(q, c, stored[tile.BF16](t, q, byRows, c.Dim(0), n), stored[tile.Uint4x2](t, q, byColumns, n/2, n),
+				stored[tile.BF16](t, q, byRows, n/128, n), stored[int8](t, q, byRows, n/128, n))
+		})
+		add("MXFP4MatMul", m, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
+			return ops.MXFP4MatMul(q, c, stored[tile.BF16](t, q, byRows, c.Dim(0), n), stored[tile.E2M1x2](t, q, byColumns, n/2, n), stored[tile.E8M0](t, q, byColumns, n/32, n))
+		})
+	}
 	add("BlockScaledMatMul", 384, func(t testing.TB, q gotile.Queue, c tile.Array[tile.BF16]) error {
 		a, aScales := stored[tile.E4M3](t, q, byRows, c.Dim(0), n), stored[float32](t, q, byColumns, c.Dim(0), n/128)
 		b, bScales := stored[tile.E4M3](t, q, byColumns, 2, n, n), stored[float32](t, q, byColumns, 2, n/128, n/128)
