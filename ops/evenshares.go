@@ -22,7 +22,7 @@ func (e evenShares) workers() int { return tile.CeilDiv(e.tiles*e.steps, e.share
 // work does the share of a worker. sums adds up the steps of tile j from first up to end.
 func (e evenShares) work(w int, sums func(j, first, end int) tile.Tile[float32]) {
 	from, to := w*e.share, (w+1)*e.share
-	for n := int32(from / e.steps); n < int32(min(tile.CeilDiv(to, e.steps), e.tiles)); n++ { // in 32 bits, since the producer has few registers
+	for n := int32(from / e.steps); n < int32(min(tile.CeilDiv(to, e.steps), e.tiles)); n++ { // with an int, the store gets TMA, which gains nothing and makes the producer spill
 		j := int(n)
 		part := sums(j, max(from-j*e.steps, 0), to-j*e.steps)
 		e.parts.Index(0, w+j).Tiled(part.Dim(0), part.Dim(1)).Store(part, 0, 0)

@@ -37,7 +37,7 @@ func planLinear[P, T tile.Float](c card, a linearArrays[T]) (p linearPlan, segme
 		} else if heads <= 2*c.multiprocessors {
 			p.chunk, p.resident = 64, 2
 		}
-	case p.depth > 128 && c.tall:
+	case p.depth > 128 && c.tall: // there a wider state spills
 		p.width = 32
 	case p.depth > 128: // two warpgroups have the registers for the state
 		p.warps = 8
