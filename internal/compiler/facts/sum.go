@@ -7,7 +7,7 @@ type Sum map[*ir.Value]int64
 
 // Add adds v times a factor. It takes sums and constant multiples apart, so that their terms can cancel.
 func (s Sum) Add(v *ir.Value, factor int64) {
-	const depth = 6
+	const depth = 8
 	s.add(v, factor, depth)
 }
 

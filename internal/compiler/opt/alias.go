@@ -3,6 +3,7 @@ package opt
 import (
 	"fmt"
 
+	"github.com/gotile/gotile/internal/compiler/facts"
 	"github.com/gotile/gotile/internal/ir"
 )
 
@@ -25,12 +26,17 @@ func accessOf(op *ir.Op) *access {
 	if op.Code == ir.Load {
 		values = op.Results
 	}
-	address := sum{terms: map[int]int64{}}
-	address.add(op.Args[0], 1, splitDepth)
+	address, terms := facts.Sum{}, map[int]int64{} // by the values' IDs, which print in one order
+	address.Add(op.Args[0], 1)
+	for v, factor := range address {
+		if v != nil {
+			terms[v.ID] = factor
+		}
+	}
 	k := values[0].Kind()
 	return &access{
 		Op:     op,
-		place:  place{fmt.Sprint(address.terms), address.constant, int64(len(values) * k.Size())},
+		place:  place{fmt.Sprint(terms), address[nil], int64(len(values) * k.Size())},
 		memory: ir.MemoryOf(op.Args[0]),
 		scalar: op.Code != ir.Atomic && len(values) == 1 && k != ir.Bool && k != ir.Ptr,
 	}
@@ -42,27 +48,4 @@ func (a *access) mayOverlap(b *access) bool {
 		return -b.size < distance && distance < a.size
 	}
 	return a.memory == b.memory || a.memory == nil || b.memory == nil
-}
-
-// A sum is a constant plus multiples of 64-bit values. It wraps around as they do.
-type sum struct {
-	terms    map[int]int64 // factors, by the value's ID
-	constant int64
-}
-
-// add adds factor times v, looking through depth operations.
-func (s *sum) add(v *ir.Value, factor int64, depth int) {
-	if v.IsConst() {
-		s.constant += factor * v.Int()
-		return
-	}
-	switch op := v.Def; {
-	case depth > 0 && (v.Is(ir.Add) || v.Is(ir.Offset)):
-		s.add(op.Args[0], factor, depth-1)
-		s.add(op.Args[1], factor, depth-1)
-	case depth > 0 && v.Is(ir.Mul) && op.Args[1].IsConst():
-		s.add(op.Args[0], factor*op.Args[1].Int(), depth-1)
-	default:
-		s.terms[v.ID] += factor
-	}
 }
