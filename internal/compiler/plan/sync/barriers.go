@@ -12,18 +12,18 @@ import (
 
 // Barriers keeps a block's accesses in program order, though different threads make them.
 func Barriers(k plan.Kernel) {
-	var known *facts.Facts
-	stores := k.Code().Collect(ir.TileStore)
-	if slices.ContainsFunc(stores, memory.AccessesRow) {
-		known = facts.Of(k.Func)
-	}
+	mem, stores := memory.Of(k.Code()), k.Code().Collect(ir.TileStore)
 	// In one CTA with no products a barrier costs little, and without it the assembler may overlap so much that it spills.
 	if k.Span() == 1 && len(k.Code().Collect(ir.MMA)) == 0 {
 		for _, store := range stores {
 			ir.Edit(store, func(a *ir.AccessAttr) { a.Lone = false })
 		}
 	}
-	order(k, memory.Of(k.Code()), known, k.Code(), memory.Touched{})
+	var known *facts.Facts // only Apart needs them
+	if slices.ContainsFunc(stores, func(store *ir.Op) bool { return memory.AccessesRow(store) && mem.Rival(store) != store }) {
+		known = facts.Of(k.Func)
+	}
+	order(k, mem, known, k.Code(), memory.Touched{})
 }
 
 // order puts barriers in r, which starts with the given accesses not yet ordered. It returns those of r.
