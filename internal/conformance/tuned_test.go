@@ -72,15 +72,15 @@ func tunedSuite() (s suite) {
 		}
 	})
 	s.add("stores_in_a_loop", func(r *rig) {
-		x, again := random[f16](r, 4, 64, 64), "no TMA: the block may store here more than once"
+		x, once, again := random[f16](r, 4, 64, 64), "is stored by TMA", "no TMA: the block may store here more than once"
 		for _, c := range []struct {
 			form string
 			move int
 			says string
 		}{
-			{"rows", 16, again}, {"rows", 63, again}, {"rows", 64, "by TMA"}, {"rows", -64, "by TMA"}, {"rows", 0, again}, {"rows", math.MinInt, again},
-			{"matrices", 1, "by TMA"}, {"halved", 1, again}, {"nested", 1, "by TMA"}, {"nested", 0, again}, {"diagonal", 1, again},
-			{"tiles", 0, "by TMA"}, {"clamped", 0, again},
+			{"rows", 16, again}, {"rows", 63, again}, {"rows", 64, once}, {"rows", -64, once}, {"rows", 0, again}, {"rows", math.MinInt, again},
+			{"matrices", 1, once}, {"halved", 1, again}, {"nested", 1, once}, {"nested", 0, again}, {"diagonal", 1, again},
+			{"tiles", 0, once}, {"clamped", 0, again},
 		} {
 			r.takes(storesEachTrip{Form: c.form, Move: c.move, X: x, Out: zeros[float32](r, 4, 500, 128)}, c.says)
 		}
