@@ -99,6 +99,7 @@ var passes = []pass{
 	optional("raise-waits", pipeline.RaiseWaits, need{"layout", "it decides where stages are read"}),
 	required("tokens", sync.Tokens, need{"stash", "it changes what products read"}),
 	optional("pipeline", pipeline.Schedule, need{"tokens", "it moves waits and releases"}, need{"columns", "products that share them take turns"}, need{"layout", "it counts registers"}),
+	optional("prime-sums", pipeline.PrimeSums, need{"pipeline", "it decides what a loop carries"}),
 	optional("split", pipeline.Split, need{"pipeline", "the loop that it makes would stop that"}),
 	required("shared", alloc.Shared, need{"pipeline", "it asks for stages"}, need{"persist", "tickets take room"}),
 	required("give-back", alloc.GiveBack, need{"pipeline", "it decides how many tiles are live"}),

@@ -68,6 +68,12 @@ func pipelineSuite() (s suite) {
 			r.run(exits{Exit: exit, X: random[f16](r, 64, 6*32), Y: random[f16](r, 64, 6*32), Out: random[float32](r, 12, 64, 64), Marks: zeros[int](r, 12, 40)})
 		})
 	}
+	for _, n := range []int{8, 32, 128} {
+		s.add(fmt.Sprint("lazy_sums/", n), func(r *rig) {
+			small := func(i int) f16 { return half(i*i%7%3 - 1) }
+			r.run(lazySums{Rows: n, Q: generate(r, small, n, 64), K: generate(r, small, 7*64, 64), Limits: of[float32](r, 99, 0, 99, 99, 5, 20, 99), Out: random[float32](r, n, 64)})
+		})
+	}
 	s.add("linear_attention", func(r *rig) {
 		r.run(linearAttention{Q: random[f16](r, 150, 64), K: random[f16](r, 150, 64), V: random[f16](r, 150, 64), Out: random[float32](r, 150, 64)})
 	})
@@ -223,4 +229,30 @@ func (k linearAttention) Run(tile.Block) {
 		k.Out.Tiled(64, 64).Store(tile.MMA(scores, v, tile.MMA(q, tile.As[f16](state), zero)), i, 0)
 		state = tile.MMA(key.T(), v, state)
 	}
+}
+
+// lazySums changes its sums only in the trips that have a score over their limit. Few rows are multiplied as columns.
+type lazySums struct {
+	one
+	Rows        int `tile:"const"`
+	Q, K        tile.Array[f16]
+	Limits, Out tile.Array[float32]
+}
+
+func (k lazySums) Run(tile.Block) {
+	multiply := func(a, b tile.Tile[f16], acc tile.Tile[float32]) tile.Tile[float32] {
+		if k.Rows < 64 {
+			return tile.MMA(b.T(), a.T(), acc.T()).T()
+		}
+		return tile.MMA(a, b, acc)
+	}
+	q, keys, acc := k.Q.Tiled(k.Rows, 64).Load(0, 0), k.K.Tiled(64, 64), tile.Zeros[float32](k.Rows, 64)
+	for i := range keys.Count(0) {
+		scores, limit := multiply(q, keys.Load(i, 0).T(), tile.Zeros[float32](k.Rows, 64)), k.Limits.Tiled(1).Load(i)
+		if tile.Map2(scores, limit, func(x, limit float32) bool { return x > limit }).Reshape(k.Rows*64).Reduce(0, func(x, y bool) bool { return x || y }).Item() {
+			acc = scores.Max(1).Sub(acc)
+		}
+		acc = multiply(tile.As[f16](scores), keys.Load(i, 0), acc)
+	}
+	put2(k.Out, acc)
 }
