@@ -34,6 +34,7 @@ func corpus() suite {
 		tileSuite(),
 		tunedSuite(),
 		viewSuite(),
+		voteSuite(),
 	)
 }
 

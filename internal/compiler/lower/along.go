@@ -65,6 +65,10 @@ func (l *lowerer) axisOf(op *ir.Op) (linear.Layout, linear.Map) {
 func (l *lowerer) reduce(op *ir.Op) {
 	shape, layout, bits := op.Args[0].Type.Shape(), op.Args[0].Type.Layout(), plan.ReduceOrder(op)
 	tiles := l.tiles(op.Args)
+	if l.span == 1 && isVote(op) {
+		l.define(op, values{l.vote(op, tiles[0])})
+		return
+	}
 	for _, bit := range bits {
 		if layout.Warp.Mask()&bit != 0 {
 			gathered := intoWarp(layout, bits.Mask())
@@ -96,6 +100,24 @@ func (l *lowerer) reduce(op *ir.Op) {
 		})
 	}
 	l.define(op, tiles...)
+}
+
+// isVote reports whether a Reduce asks if any, or all, of a tile is true, and several warps hold that with no padding.
+func isVote(op *ir.Op) bool {
+	code, ok := op.Operator()
+	t := op.Args[0].Type
+	return ok && (code == ir.Or || code == ir.And) && t.Kind == ir.Bool && op.Result().Type.Len() == 1 &&
+		t.Shape().OddBits() == 0 && t.Layout().Warp.Mask() != 0
+}
+
+// vote has the barrier itself combine the threads' answers.
+func (l *lowerer) vote(op *ir.Op, elements values) *ir.Value {
+	code, _ := op.Operator()
+	all, decided := l.Bool(code == ir.And), l.Bool(false)
+	for _, x := range elements {
+		decided = l.Or(decided, l.Ne(x, all))
+	}
+	return l.Ne(l.agree(decided, false), all)
 }
 
 // spansLanes reports whether to combine all lanes is to combine along some bits. Copies change no minimum or maximum.

@@ -55,6 +55,14 @@ func (p *productLoop) step(products int) {
 			p.maybe(p.calm, p.interlude)
 			return f("%s = tile.MMA(%s, %s)\n", sum.name, factors, p.rescaled(sum, growth))
 		}},
+		form{3, func() string { // as in attention that rescales its sums only when it must
+			factors, growth := p.factors(sum.shape, products-1)
+			x := p.rescaled(sum, growth+loadedBound)
+			if x != sum.name {
+				p.emit(f("%s = %s\n", sum.name, x))
+			}
+			return f("if %[2]s {\n%[1]s = %[1]s.Sub(%[3]s)\n}\n%[1]s = tile.MMA(%[4]s, %[1]s)\n", sum.name, p.onSomeTrips(), p.aside(sum.shape), factors)
+		}},
 		form{3 + when(p.scales, 100), func() string {
 			part := p.result(sum.shape, products)
 			p.maybe(p.calm, p.interlude)
@@ -131,6 +139,11 @@ func (p *productLoop) onSomeTrips() string {
 		form{3, text(f("(%s+%s)%%3 == %d", i, p.varying(), g.IntN(3)))},
 		form{1, func() string { return f("kit.Get(%s, %s, 0)&3 == 1", g.input("int32", largeArray).name, i) }},
 		form{2, text(f("int(%s.Max(1).Min(0).Item())&3 == 1", made.name))},
+		form{2, func() string { // whether any of a tile, or all, passes a test
+			test := f(pick(g, "int(v)&255 == %d", "int(v)&255 != %d"), g.IntN(256))
+			return f("tile.Map(%s, func(v %s) bool { return %s }).Reshape(%d).Reduce(0, func(l, r bool) bool { return l %s r }).Item()",
+				made.name, p.acc, test, made.shape.size(), pick(g, "||", "&&"))
+		}},
 		form{1, g.rarely},
 	)
 }
