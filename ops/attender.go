@@ -16,12 +16,8 @@ type attender[T, C, P tile.Float, W precision[W]] struct {
 }
 
 func newAttender[P tile.Float, W precision[W], T, C tile.Float](c card, out, query tile.Array[T], cache PagedCache[C], latent bool, o AttentionOptions) attender[T, C, P, W] {
-	byKeyHead := func(a tile.Array[T]) tile.Array[T] {
-		heads := cache.Keys.Dim(1)
-		return a.Reshape(a.Dim(0), heads, a.Dim(1)/heads, a.Dim(2), a.Dim(3)).Permute(0, 1, 3, 2, 4)
-	}
-	scale := o.scaleFor(query.Dim(3))
-	k := attender[T, C, P, W]{out: byKeyHead(out), query: byKeyHead(query), cache: cache, softmax: newWeigher[P, W](math.Abs(scale), cache.Table.Dim(1)*cache.Keys.Dim(2))}
+	scale, heads := o.scaleFor(query.Dim(3)), cache.Keys.Dim(1)
+	k := attender[T, C, P, W]{out: byKeyHead(out, heads), query: byKeyHead(query, heads), cache: cache, softmax: newWeigher[P, W](math.Abs(scale), cache.Table.Dim(1)*cache.Keys.Dim(2))}
 	k.plan, k.sharing = planPaged[P](c, k.query, cache, latent)
 	if k.plan.lazy && (!k.softmax.half || sizeOf[C]() == 1) { // fp8 has no values so large that the least weights would count
 		k.softmax = k.softmax.lazily()
@@ -29,6 +25,11 @@ func newAttender[P tile.Float, W precision[W], T, C tile.Float](c card, out, que
 	_, wider := any(*new(T)).(tile.BF16)
 	k.plan.causal, k.plan.negate, k.plan.rescaled = o.Causal, scale < 0, wider && k.softmax.half
 	return k
+}
+
+// byKeyHead views [n, heads, tokens, d] as [n, key heads, tokens, the heads that share one, d].
+func byKeyHead[T any](a tile.Array[T], keyHeads int) tile.Array[T] {
+	return a.Reshape(a.Dim(0), keyHeads, a.Dim(1)/keyHeads, a.Dim(2), a.Dim(3)).Permute(0, 1, 3, 2, 4)
 }
 
 func (k attender[T, C, P, W]) Hints() tile.Hints {
@@ -71,13 +72,14 @@ func (k attender[T, C, P, W]) attend(at rowTile, first, end int) weighted[W] {
 		columns := k.query.Index(0, at.sequence).Index(0, at.head).Slice(2, row.start, row.start+row.d)
 		return reorder(columns.Tiled(p.tokens, p.heads, row.depth).Load(at.i, at.j, 0).Reshape(rows, row.depth), row.order)
 	}
-	query, factor := k.fit(queries(p.key))
+	query, growth := k.fit(queries(p.key))
 	var rotary tile.Tile[P]
 	if p.rotary.d > 0 {
 		rotary = tile.As[P](queries(p.rotary))
 	}
+	factor, deferred := tile.Map(growth, W.unit), p.rescaled && k.softmax.fused // it undoes the growth, and for nothing if it can join the scale
 	top, base := k.softmax.start(rows)
-	limit, sums := top, tile.Zeros[W](rows, p.sums) // partial, so that threads add theirs up only at the end
+	limit, scales, sums := top, tile.Map(top, k.softmax.scaleAt), tile.Zeros[W](rows, p.sums) // partial, so that threads add theirs up only at the end
 	acc := tile.Zeros[W](rows, p.value.depth)
 	for s := end - 1; s >= first; s-- {
 		stored := k.cache.load(k.cache.Keys, p, p.key, at, s)
@@ -85,7 +87,10 @@ func (k attender[T, C, P, W]) attend(at rowTile, first, end int) weighted[W] {
 		if p.rotary.d > 0 {
 			scores = k.multiply(rotary, tile.As[P](k.cache.load(k.cache.Keys, p, p.rotary, at, s)).T(), scores)
 		}
-		if p.negate || p.rescaled {
+		if p.negate {
+			scores = scores.Scale(-1)
+		}
+		if p.rescaled && !deferred {
 			scores = scores.Mul(factor)
 		}
 		if (s+1)*p.keys > k.seen(at, 0) {
@@ -97,11 +102,18 @@ func (k attender[T, C, P, W]) attend(at rowTile, first, end int) weighted[W] {
 			})
 		}
 		if !k.softmax.lazy || outgrows(scores, limit) {
-			newTop, newBase := k.softmax.rebase(scores, top)
+			greatest := scores.Max(1)
+			if deferred {
+				greatest = greatest.Mul(factor)
+			}
+			newTop, newBase := k.softmax.rebase(greatest, top)
 			fade := tile.Map2(base, newBase, k.softmax.fade)
-			top, base, limit, sums, acc = newTop, newBase, tile.Map(newTop, k.softmax.limit), sums.Mul(fade), acc.Mul(fade)
+			top, base, sums, acc = newTop, newBase, sums.Mul(fade), acc.Mul(fade)
+			if limit, scales = tile.Map(top, k.softmax.limit), tile.Map(top, k.softmax.scaleAt); deferred {
+				limit, scales = limit.Mul(growth), scales.Mul(factor).Maximum(tile.Full[W](0x1p-126, rows, 1)) // 0 would make NaN of a hidden score
+			}
 		}
-		weights := k.softmax.weights(scores, top, base)
+		weights := k.softmax.weights(scores, scales, base)
 		sums = sums.Add(weights.Reshape(rows, p.keys/p.sums, p.sums).Sum(1).Reshape(rows, p.sums))
 		if !p.latent {
 			stored = k.cache.load(k.cache.Values, p, p.value, at, s)
@@ -131,19 +143,12 @@ func storeRows[T any](a tile.Array[T], p pagedPlan, at rowTile, x tile.Tile[T]) 
 	a.Index(0, at.head).Tiled(p.tokens, p.heads, x.Dim(1)).Store(x.Reshape(p.tokens, p.heads, x.Dim(1)), at.i, at.j, 0)
 }
 
-// fit returns queries in type P, and the factor of each row's scores. Where P has fewer exponents than T, rows are scaled into its range.
+// fit returns queries in type P, and the power of two by which each row has grown, if P has fewer exponents than T.
 func (k attender[T, C, P, W]) fit(query tile.Tile[T]) (tile.Tile[P], tile.Tile[W]) {
-	sign := tile.Full[W](1, query.Dim(0), 1)
-	if k.plan.negate {
-		sign = sign.Scale(-1)
+	if k.plan.rescaled {
+		return intoHalfRange[P](tile.As[W](query), 1, 0x1p-112)
 	}
-	if !k.plan.rescaled {
-		return tile.As[P](query), sign
-	}
-	const top = 0x1p14
-	wide := tile.As[W](query)
-	unit := tile.Map(tile.Map(wide, W.abs).Max(1), W.unit)
-	return tile.As[P](wide.Mul(unit).Scale(top)), sign.Scale(1 / top).Div(unit)
+	return tile.As[P](query), tile.Full[W](1, query.Dim(0), 1)
 }
 
 // multiply returns acc + a·b. Tensor cores take rows by 64 but columns by 8, so few rows are best made columns.

@@ -104,13 +104,12 @@ func (k linear[T, P, W, D]) Run(b tile.Block) {
 	}
 }
 
-// fit rounds sums of products to type P. For F16, which may not hold them, it first scales each line along an axis by a power of two, whose unit is its inverse.
+// fit rounds sums of products to type P. For F16, which may not hold them, it first scales each line along an axis.
 func (k linear[T, P, W, D]) fit(sums tile.Tile[W], axis int) (rounded tile.Tile[P], factor tile.Tile[W]) {
 	if !k.plan.half {
 		return tile.As[P](sums), tile.Full[W](1, 1, 1)
 	}
-	factor = tile.Map(tile.Map(sums, W.abs).Max(axis), func(greatest W) W { return max(greatest, 0x1p-34).unit() * 0x1p14 })
-	return tile.As[P](sums.Mul(factor)), factor
+	return intoHalfRange[P](sums, axis, 0x1p-34)
 }
 
 // A chunk is some tokens. Its decays are powers of 2: from its start up to each token, and over the whole.

@@ -180,12 +180,14 @@ func TestPagedAttentionNeitherSpillsNorSerialises(t *testing.T) {
 	}
 }
 
-// An fp8 cache is multiplied in F16, whose range these queries leave on both sides. The scale undoes their size.
+// An fp8 cache is multiplied in F16, whose range these queries leave on both sides. The scale undoes their size, or adds to it.
 func TestPagedAttentionOfHugeAndTinyQueries(t *testing.T) {
 	onDevices(t, func(f fixture) {
-		for _, size := range []float64{0x1p40, 0x1p-40} {
-			c := pagedCase{[]int32{70}, 4, 1, 4, 128, 128, 16, ops.AttentionOptions{Causal: true, Scale: float32(0.1 / size)}, dense}
-			pagedOn[tile.BF16, tile.E4M3](f, c, func(i int) float64 { return size * f.normal(i) * float64(min(i/128, 1)) }) // the first is 0
+		for _, x := range []struct{ size, scale float64 }{{0x1p40, 0.1 / 0x1p40}, {0x1p-40, 0.1 * 0x1p40}, {0x1p-120, 0x1p-30}, {0x1p80, 0.3 / 0x1p80}, {0x1p-3, 1.3}} {
+			for _, heads := range []int{4, 8} {
+				c := pagedCase{[]int32{200}, heads, 1, 4, 128, 128, 16, ops.AttentionOptions{Causal: true, Scale: float32(x.scale)}, dense}
+				pagedOn[tile.BF16, tile.E4M3](f, c, func(i int) float64 { return x.size * f.normal(i) * float64(min(i/128, 1)) }) // the first is 0
+			}
 		}
 	})
 }

@@ -5,81 +5,97 @@ import (
 	"github.com/gotile/gotile/tile"
 )
 
-// Where a multiprocessor has room for only one block, and a part of a Join would be large, uneven lengths leave many idle.
-// The steps of all sequences are then put end to end, and cut into equal shares, one for each worker.
-// A worker has whole sequences, and at most two parts: of one that it continues, and of one that it opens.
+// Where the parts of a Join would be large, the one block that reads them all keeps the rest waiting, and so do uneven lengths.
+// The steps of all sequences are then put end to end, and cut into equal shares, one for each worker. A second launch joins the parts.
 
 // A cut is where a worker starts.
 type cut struct {
-	sequence, step     int32
-	length, lastWorker int32 // of that sequence, and the last that has some of it
+	sequence, step int32
+	opener, closer int32 // the first and the last worker that have some of that sequence
 }
 
-// shares is what the workers leave of their parts. Each array is [continued or opened, workers, key heads, tokens, the heads that share one, columns].
+// shares is what the workers leave of the sequences that are cut. Worker w leaves its part of one that worker v opened at v + w.
 type shares[W any] struct {
-	cuts                tile.Array[cut] // of each worker, and the end
-	values, bases, sums tile.Array[W]
+	runs                tile.Array[run] // of each sequence
+	values, bases, sums tile.Array[W]   // [parts, heads, tokens, columns]
 }
 
-const continued, opened = 0, 1
+// A run says which parts are a sequence's. Only one of several has any.
+type run struct{ first, end, blind, _ int32 }
 
-func (k attender[T, C, P, W]) launchEvenly(q gotile.Queue) error {
-	s, d := &steps{q: q}, k.out.Dim(4)
-	cuts := temporary[cut](s, k.parts+1)
-	parts := temporary[W](s, 2, k.parts, k.out.Dim(1), k.out.Dim(2), k.out.Dim(3), (d+2+7)&^7) // rows are whole sectors
+func (k attender[T, C, P, W]) launchEvenly(q gotile.Queue, out tile.Array[T]) error {
+	s, batch, heads, tokens, d := &steps{q: q}, out.Dim(0), out.Dim(1), out.Dim(2), out.Dim(3)
+	runs, values := temporary[run](s, batch), temporary[W](s, 2*k.parts, heads, tokens, d)
+	cuts, weights := temporary[cut](s, k.parts+1), temporary[W](s, 2, 2*k.parts, heads, tokens, 1)
 	if s.err == nil {
-		left := shares[W]{cuts, parts.Slice(5, 0, d), parts.Slice(5, d, d+1), parts.Slice(5, d+1, d+2)}
-		s.launch(divide[C]{cuts, k.cache, k.plan})
-		s.launch(worker[T, C, P, W]{k, left})
-		s.launch(joinShares[T, C, P, W]{k, left, tileExtent(k.parts/k.out.Dim(0), 1, joinedRows)})
+		bases, sums, n := weights.Index(0, 0), weights.Index(0, 1), k.out.Dim(1)
+		s.launch(divide[C]{cuts, k.cache, tile.CeilDiv(checkers, batch), k.plan})
+		s.launch(worker[T, C, P, W]{k, shares[W]{runs, byKeyHead(values, n), byKeyHead(bases, n), byKeyHead(sums, n)}, cuts})
+		s.launch(joinShares[T, P, W]{out, shares[W]{runs, values, bases, sums}, k.softmax, planJoin(k.parts/batch, heads, d)})
 	}
-	return s.finish("LatentAttention")
+	if k.plan.latent {
+		return s.finish("LatentAttention")
+	}
+	return s.finish("PagedAttention")
 }
 
-// divide has a block find each cut, and one check each sequence.
+// divide has a block find each cut. The other blocks check the sequences, each in so many pieces.
 type divide[C tile.Float] struct {
-	cuts  tile.Array[cut]
-	cache PagedCache[C]
-	plan  pagedPlan `tile:"const"`
+	cuts   tile.Array[cut]
+	cache  PagedCache[C]
+	pieces int
+	plan   pagedPlan `tile:"const"`
 }
 
-func (k divide[C]) Grid() tile.Grid { return tile.Blocks(k.cuts.Len() + k.cache.Lengths.Len()) }
+const checkers = 512 // about so many blocks check pages, since all the workers wait for the slowest
+
+func (k divide[C]) Grid() tile.Grid {
+	return tile.Blocks(k.cuts.Len() + k.cache.Lengths.Len()*k.pieces)
+}
 
 func (k divide[C]) Hints() tile.Hints { return tile.Hints{Warps: 1} }
 
 func (k divide[C]) Run(b tile.Block) {
-	p, w, batch := k.plan, b.ID(0), k.cache.Lengths.Len()
-	if sequence := w - k.cuts.Len(); sequence >= 0 {
-		k.cache.checkPages(p, sequence, 0, k.cache.length(p, sequence))
+	if b.ID(0) < k.cuts.Len() {
+		k.findCut(b.ID(0))
 		return
 	}
-	const turnover, n = 2, 256 // starting and ending a sequence takes as long as so many steps
-	lengths := k.cache.Lengths.Tiled(n)
-	cost := func(length int32) int { return tile.CeilDiv(max(0, int(length)), p.keys) + turnover }
-	total := (batch - lengths.Count(0)*n) * turnover // the padding costs nothing
+	i, pieces := uint32(b.ID(0)-k.cuts.Len()), uint32(k.pieces)
+	sequence, piece := int(i/pieces), int(i%pieces)
+	length := k.cache.length(k.plan, sequence)
+	each := int(uint32(length)/pieces) + 1
+	k.cache.checkPages(k.plan, sequence, min(piece*each, length), min((piece+1)*each, length))
+}
+
+func (k divide[C]) findCut(w int) {
+	const turnover, n = 2, 256 // ending a sequence and starting the next takes as long as so many steps
+	p, batch, lengths := k.plan, k.cache.Lengths.Len(), k.cache.Lengths.Tiled(n)
+	cost := func(length int32) int { return tile.CeilDiv(max(1, int(length)), p.keys) + turnover }
+	total := (batch - lengths.Count(0)*n) * cost(0) // the padding costs nothing
 	for i := range lengths.Count(0) {
 		total += tile.Map(lengths.Load(i), cost).Sum(0).Item()
 	}
-	share := max(tile.CeilDiv(total, k.cuts.Len()-1), p.fewestSteps+turnover)
-	if w*share >= total {
+	share := max(tile.CeilDiv(total-turnover, k.cuts.Len()-1), p.fewestSteps+turnover)
+	if w*share >= total-turnover {
 		k.cuts.Set(cut{sequence: int32(batch)}, w)
 		return
 	}
-	sequence, start := 0, 0 // of those that end by the cut: their number and their cost
+	sequence, start := 0, 0 // of those whose steps end by the cut: their number and their cost
 	for i := 0; sequence == i*n; i++ {
 		ends := tile.Map(lengths.Load(i), cost).Scan(0, func(x, y int) int { return x + y })
-		passed := tile.Map(ends, func(end int) bool { return start+end <= w*share })
+		passed := tile.Map(ends, func(end int) bool { return start+end-turnover <= w*share })
 		sequence += tile.Where(passed, tile.Full(1, n), tile.Zeros[int](n)).Sum(0).Item()
 		start += tile.Where(passed, ends, tile.Zeros[int](n)).Max(0).Item()
 	}
-	length := k.cache.Lengths.At(sequence)
-	k.cuts.Set(cut{int32(sequence), int32(max(0, w*share-start-turnover)), length, int32((start + cost(length) - 1) / share)}, w)
+	last := start + cost(k.cache.Lengths.At(sequence)) - turnover - 1
+	k.cuts.Set(cut{int32(sequence), int32(max(0, w*share-start)), int32(start / share), int32(last / share)}, w)
 }
 
 // worker attends from one cut to the next.
 type worker[T, C, P tile.Float, W precision[W]] struct {
 	attender[T, C, P, W]
 	shares[W]
+	cuts tile.Array[cut]
 }
 
 func (k worker[T, C, P, W]) Grid() tile.Grid { return tile.Blocks(k.tiles(), k.parts) }
@@ -89,61 +105,67 @@ func (k worker[T, C, P, W]) Run(b tile.Block) {
 	from, to := k.cuts.At(w), k.cuts.At(w+1)
 	for sequence := from.sequence; sequence < to.sequence+min(to.step, 1); sequence++ {
 		at := k.tileAt(b.ID(0), int(sequence))
-		first, end, side := 0, tile.CeilDiv(at.length, p.keys), opened
-		if sequence == from.sequence && from.step > 0 {
-			first, side = int(from.step), continued
+		first, end, opener, closer := 0, tile.CeilDiv(at.length, p.keys), int32(w), int32(w)
+		if sequence == from.sequence {
+			first, opener = int(from.step), from.opener
 		}
 		if sequence == to.sequence {
-			end = min(end, int(to.step))
+			end, closer = min(end, int(to.step)), to.closer
 		}
-		x := k.attend(at, first, end)
-		if first == 0 && sequence < to.sequence {
+		if first == 0 && b.ID(0) == 0 {
+			k.runs.Set(run{first: 2 * opener, end: opener + closer + 1, blind: int32(k.blind(at.length))}, at.sequence)
+		}
+		if x, part := k.attend(at, first, end), int(opener)+w; opener == closer {
 			k.finish(at, x)
 		} else {
-			storeRows(k.values.Index(0, side).Index(0, w), p, at, reorder(x.values, p.value.order.inverse()))
-			storeRows(k.bases.Index(0, side).Index(0, w), p, at, x.base)
-			storeRows(k.sums.Index(0, side).Index(0, w), p, at, x.sum)
+			storeRows(k.values.Index(0, part), p, at, reorder(x.values, p.value.order.inverse()))
+			storeRows(k.bases.Index(0, part), p, at, x.base)
+			storeRows(k.sums.Index(0, part), p, at, x.sum)
 		}
 	}
 }
 
-// joinShares ends the sequence that each worker has opened, if any.
-type joinShares[T, C, P tile.Float, W precision[W]] struct {
-	attender attender[T, C, P, W]
+// joinShares ends the sequences that are cut.
+type joinShares[T, P tile.Float, W precision[W]] struct {
+	out tile.Array[T]
 	shares[W]
-	abreast int `tile:"const"` // the workers whose parts are loaded at once
+	softmax weigher[P, W]
+	plan    joinPlan `tile:"const"`
 }
 
-// joinedRows are those that a block loads at once, of all its workers.
-const joinedRows = 8
+// joinPlan is the shape of what a block of joinShares loads at once.
+type joinPlan struct{ parts, heads, columns, d int }
 
-func (k joinShares[T, C, P, W]) Grid() tile.Grid {
-	out := k.attender.out
-	return tile.Blocks(tile.CeilDiv(out.Dim(3), joinedRows/k.abreast), out.Dim(1)*out.Dim(2), k.attender.parts)
+// planJoin makes room for the parts of most sequences, since the launch takes as long as the loads that wait for each other.
+func planJoin(meanParts, heads, d int) joinPlan {
+	const elements = 4096
+	parts := tileExtent(2*meanParts+2, 2, 32)
+	columns := tileExtent(d, 1, elements/parts)
+	return joinPlan{parts, tileExtent(heads, 1, elements/parts/columns), columns, d}
 }
 
-func (k joinShares[T, C, P, W]) Run(b tile.Block) {
-	a, w, rows, depth := k.attender, b.ID(2), joinedRows/k.abreast, k.attender.plan.value.depth
-	from, to := k.cuts.At(w), k.cuts.At(w+1)
-	if to.step == 0 || from.sequence == to.sequence && from.step > 0 {
+func (k joinShares[T, P, W]) across() int { return tile.CeilDiv(k.plan.d, k.plan.columns) }
+
+func (k joinShares[T, P, W]) Grid() tile.Grid {
+	return tile.Blocks(k.across()*tile.CeilDiv(k.out.Dim(1), k.plan.heads), k.out.Dim(2), k.out.Dim(0))
+}
+
+func (k joinShares[T, P, W]) Run(b tile.Block) {
+	p, s, token := k.plan, k.runs.At(b.ID(2)), b.ID(1)
+	if s.end-s.first == 1 {
 		return
 	}
-	head, token := int(uint32(b.ID(1))/uint32(a.out.Dim(2))), int(uint32(b.ID(1))%uint32(a.out.Dim(2)))
-	// joined returns what so many workers have together, from the given one up to the last.
-	joined := func(side, first, n int) weighted[W] {
-		load := func(parts tile.Array[W], columns int, pad W) tile.Tile[W] {
-			own := parts.Index(0, side).Slice(0, 0, int(to.lastWorker)+1).Index(1, head).Index(1, token)
-			return own.Tiled(n, rows, columns).Pad(pad).LoadAt(first, b.ID(0)*rows, 0)
-		}
-		bases := load(k.bases, 1, W(0).lowest())
+	i, j := b.ID(0)/k.across(), b.ID(0)%k.across()
+	own := func(parts tile.Array[W], columns int) tile.Array[W] {
+		return parts.Slice(0, int(s.first), int(s.end)).Index(2, token).Slice(2, 0, columns)
+	}
+	allValues, allBases, allSums := own(k.values, p.d).Tiled(p.parts, p.heads, p.columns), own(k.bases, 1).Tiled(p.parts, p.heads, 1), own(k.sums, 1).Tiled(p.parts, p.heads, 1)
+	whole := weighted[W]{tile.Zeros[W](p.heads, p.columns), tile.Full(W(0).lowest(), p.heads, 1), tile.Zeros[W](p.heads, 1)}
+	for n := range allValues.Count(0) {
+		values, bases, sums := allValues.Load(n, i, j), allBases.Pad(W(0).lowest()).Load(n, i, 0), allSums.Load(n, i, 0)
 		base := bases.Max(0)
-		fade := tile.Map2(bases, base, a.softmax.fade)
-		return weighted[W]{load(k.values, depth, 0).Mul(fade).Sum(0).Reshape(rows, depth), base.Reshape(rows, 1), load(k.sums, 1, 0).Mul(fade).Sum(0).Reshape(rows, 1)}
+		fade := tile.Map2(bases, base, k.softmax.fade)
+		whole = k.softmax.join(whole, weighted[W]{values.Mul(fade).Sum(0).Reshape(p.heads, p.columns), base.Reshape(p.heads, 1), sums.Mul(fade).Sum(0).Reshape(p.heads, 1)})
 	}
-	whole := a.softmax.join(joined(opened, w, 1), joined(continued, w+1, k.abreast))
-	for next := w + 1 + k.abreast; next <= int(to.lastWorker); next += k.abreast {
-		whole = a.softmax.join(whole, joined(continued, next, k.abreast))
-	}
-	blind := (a.blind(int(to.length)) - token) * rows
-	a.out.Index(0, int(to.sequence)).Index(0, head).Index(0, token).Tiled(rows, depth).Store(tile.As[T](a.softmax.average(whole, blind)), b.ID(0), 0)
+	k.out.Index(0, b.ID(2)).Index(1, token).Tiled(p.heads, p.columns).Store(tile.As[T](k.softmax.average(whole, (int(s.blind)-token)*p.heads)), i, j)
 }

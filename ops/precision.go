@@ -45,6 +45,13 @@ func (x double) unit() double {
 	return double(math.Float64frombits((2046 - min(math.Float64bits(float64(x))>>52, 2045)) << 52))
 }
 
+// intoHalfRange multiplies each line of x along an axis by the power of two that takes its greatest element, or else least, near the top of F16's range.
+// The unit of such a factor is its inverse. To divide by a huge one would take microseconds.
+func intoHalfRange[P tile.Float, W precision[W]](x tile.Tile[W], axis int, least W) (rounded tile.Tile[P], factor tile.Tile[W]) {
+	factor = tile.Map(tile.Map(x, W.abs).Max(axis), func(greatest W) W { return max(greatest, least).unit() * 0x1p14 })
+	return tile.As[P](x.Mul(factor)), factor
+}
+
 func isFinite(x float32) bool { return mathf.Abs(x) <= math.MaxFloat32 }
 
 func sizeOf[T any]() int { return int(reflect.TypeFor[T]().Size()) }

@@ -62,12 +62,11 @@ func (w weigher[P, W]) start(rows int) (top, base tile.Tile[W]) {
 
 // weigh returns the weights of the next scores, and what top and base become.
 func (w weigher[P, W]) weigh(scores, top tile.Tile[W]) (weights, newTop, base tile.Tile[W]) {
-	top, base = w.rebase(scores, top)
-	return w.weights(scores, top, base), top, base
+	top, base = w.rebase(scores.Max(1), top)
+	return w.weights(scores, tile.Map(top, w.scaleAt), base), top, base
 }
 
-func (w weigher[P, W]) rebase(scores, top tile.Tile[W]) (newTop, base tile.Tile[W]) {
-	greatest := scores.Max(1)
+func (w weigher[P, W]) rebase(greatest, top tile.Tile[W]) (newTop, base tile.Tile[W]) {
 	top = top.Maximum(greatest)
 	base = top
 	if w.half && !w.lazy { // follow each tile down, so that a high score does not wipe out the weights of the other tiles
@@ -80,11 +79,12 @@ func (w weigher[P, W]) rebase(scores, top tile.Tile[W]) (newTop, base tile.Tile[
 	return top, base
 }
 
-func (w weigher[P, W]) weights(scores, top, base tile.Tile[W]) tile.Tile[W] {
+// weights takes the scale of each row, for a weigher that is fused.
+func (w weigher[P, W]) weights(scores, scales, base tile.Tile[W]) tile.Tile[W] {
 	if !w.fused {
 		return tile.Map2(scores, base, w.fade).Scale(w.lift.exp2())
 	}
-	return tile.Map3(scores, tile.Map(top, w.scaleAt), base, fusedWeight)
+	return tile.Map3(scores, scales, base, fusedWeight)
 }
 
 // slack is by how many powers of 2 the weights of a lazy weigher may grow.
@@ -106,8 +106,8 @@ func (w weigher[P, W]) limit(top W) W {
 }
 
 func outgrows[W precision[W]](scores, limit tile.Tile[W]) bool {
-	over := tile.Map2(scores, limit, func(score, limit W) int32 { return int32(math.Float32bits(float32(score - limit))) })
-	return over.Reshape(over.Dim(0)*over.Dim(1)).Max(0).Item() > 0
+	over := tile.Map2(scores, limit, func(score, limit W) bool { return !(score <= limit) }) // NaN too
+	return over.Reshape(over.Dim(0)*over.Dim(1)).Reduce(0, func(x, y bool) bool { return x || y }).Item()
 }
 
 // fade is the factor that takes weights from one base to another.
