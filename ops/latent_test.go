@@ -118,7 +118,7 @@ func TestLatentAttentionNeitherSpillsNorSerialises(t *testing.T) {
 	toolstest.Need(t, "ptxas")
 	dev := gotiletest.Open(t, "sim")
 	of := func(shape ...int) tile.Array[tile.BF16] { return gotiletest.New[tile.BF16](t, dev, shape...) }
-	for _, heads := range []int{16, 128} {
+	for _, heads := range []int{8, 16, 32, 128} {
 		cache := ops.LatentCache[tile.BF16]{Latents: of(2, 64, 576), Table: gotiletest.New[int32](t, dev, 1, 512), Lengths: gotiletest.New[int32](t, dev, 1)}
 		if err := ops.LatentAttentionByWorkers(assembler{dev, t}, 2, of(1, heads, 1, 512), of(1, heads, 1, 576), cache, ops.AttentionOptions{Causal: true}); err != nil {
 			t.Error(err)

@@ -60,7 +60,7 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 		rows, p.keys = min(rows, 64), 128
 	case wide && sizeOf[C]() == 2: // two stages and 64 queries fill shared memory
 		rows, p.keys, p.sums, p.resident = min(max(rows, 8), 64), 64, 64, 1
-		if p.transposed, p.even = rows < 64, rows == 64; rows > 16 {
+		if p.transposed, p.even, p.lazy = rows < 64, true, rows == 64; rows > 16 {
 			p.warps = 8
 		}
 	case sizeOf[P]() != 2 || deepest > 256:
@@ -90,19 +90,25 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 		rows, p.keys = min(rows, 128), 128/(deepest/64)/max(1, 2/sizeOf[C]()) // converting takes registers
 		p.warps = rows / 16
 	}
-	p.lazy = p.even || p.transposed && rows == 32 && !c.compact
+	p.lazy = p.lazy || p.transposed && rows == 32 && !c.compact
 	p.heads, p.piece = min(tileExtent(heads, 1, 128), max(1, rows/tileExtent(tokens, 1, 4))), min(p.slots&-p.slots, p.keys)
 	p.tokens, p.fewestSteps, p.unpieced = rows/p.heads, max(1, 256/p.keys), p.piece == p.keys && (c.host || c.compact)
 
 	tiles, most := query.Dim(1)*p.tilesOfRows(tokens, heads), tile.CeilDiv(room, p.fewestSteps*p.keys)
 	blocks, places := query.Dim(0)*tiles, c.multiprocessors*max(1, p.resident)
-	const shortLoop = 40 // steps, which leave less idle at the end than even shares cost
+	shortLoop := 40   // steps, which leave less idle at the end than even shares cost
+	if p.transposed { // memory sets the pace, so a block that ends alone runs faster
+		shortLoop = 64
+	}
 	if p.even = p.even && places/tiles >= 4 && (room > shortLoop*p.keys || 2*blocks <= places && most > 2); p.even {
 		return p, sharing{parts: min(places/tiles, query.Dim(0)*most)}
 	}
 	waves := math.Sqrt(bytes / waveBytes)
 	if bytes >= longStream && query.Dim(0) > 1 { // in one wave, all would wait for the longest sequence
 		waves = max(waves, 2)
+	}
+	if latent { // its parts are larger
+		waves *= 0.75
 	}
 	const keysPerRow = 32 // that a part must have to be worth its Join
 	s = shareKeys(blocks, places, waves, min(most, max(places/blocks, room/rows/keysPerRow)))
