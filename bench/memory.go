@@ -11,8 +11,12 @@ import (
 // copies are the sides that measure copy bandwidth: Python's fastest, and gotile's.
 const copies = "copy|own-copy"
 
-// ownCopy adds a long copy, for the card's bandwidth.
+// ownCopy adds a long copy, for the card's bandwidth. Only the first set has arrays for it, since a small row has hundreds of sets.
 func (s *setup) ownCopy(z sizer) {
+	if !s.checked {
+		s.yardstick("own-copy", 0, nil)
+		return
+	}
 	n := z.of(16384) * z.of(16384)
 	from, to := zeros[tile.BF16](s, n), zeros[tile.BF16](s, n)
 	check(s.dev.Launch(fill[tile.BF16]{Out: from, Scale: 1}))

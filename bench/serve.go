@@ -119,7 +119,9 @@ func (s *server) setUp(r row) *setup {
 	for i, side := range first.sides {
 		var launches []launch
 		for _, set := range s.sets {
-			launches = append(launches, set.launches[i])
+			if set.launches[i] != nil {
+				launches = append(launches, set.launches[i])
+			}
 		}
 		if first.timers[side.Name] == nil {
 			first.timers[side.Name] = first.replayer(launches)

@@ -109,6 +109,15 @@ func TestOperandsTakeTurns(t *testing.T) {
 	}
 }
 
+func TestSetsShareTheLongCopy(t *testing.T) {
+	s := server{dev: must(gotile.Open("cpu"))}
+	defer s.dev.Close()
+	first := s.setUp(latentRow(64, []int{1, 16, 64, 16, 1}, "even"))
+	if arrays := len(s.sets[1].releases); arrays != 5 || first.timers["own-copy"]() <= 0 {
+		t.Errorf("the second set has %d arrays, want only the 5 operands", arrays)
+	}
+}
+
 func TestTally(t *testing.T) {
 	r := report{Rows: []result{{Group: "a", Failure: "wrong"}, {Group: "a"}, {Group: "b", Ratios: []ratio{{Speed: 9}}}}}
 	for _, speed := range []float64{1, 1, 1, 4, 0.5, 1, 1, 0.25, 1, 2, 1} {
