@@ -96,8 +96,9 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 
 	tiles, most := query.Dim(1)*p.tilesOfRows(tokens, heads), tile.CeilDiv(room, p.fewestSteps*p.keys)
 	blocks, places := query.Dim(0)*tiles, c.multiprocessors*max(1, p.resident)
-	shortLoop := 40   // steps, which leave less idle at the end than even shares cost
-	if p.transposed { // memory sets the pace, so a block that ends alone runs faster
+	shortLoop := 40                 // steps, which leave less idle at the end than even shares cost
+	streams := latent && rows <= 16 // memory alone sets the pace, so a block that ends alone runs faster
+	if streams {
 		shortLoop = 64
 	}
 	if p.even = p.even && places/tiles >= 4 && (room > shortLoop*p.keys || 2*blocks <= places && most > 2); p.even {
@@ -107,7 +108,7 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 	if bytes >= longStream && query.Dim(0) > 1 { // in one wave, all would wait for the longest sequence
 		waves = max(waves, 2)
 	}
-	if latent { // its parts are larger
+	if streams { // and its parts are large
 		waves *= 0.75
 	}
 	const keysPerRow = 32 // that a part must have to be worth its Join

@@ -117,7 +117,8 @@ func (l *lowerer) vote(op *ir.Op, elements values) *ir.Value {
 	for _, x := range elements {
 		decided = l.Or(decided, l.Ne(x, all))
 	}
-	return l.Ne(l.agree(decided, false), all)
+	// Unless lanes vote too, the assembler takes a branch on the answer to part them, and keeps nothing after it in uniform registers.
+	return l.Eq(l.is(l.Ballot(l.agree(decided, false)), 0), all)
 }
 
 // spansLanes reports whether to combine all lanes is to combine along some bits. Copies change no minimum or maximum.
