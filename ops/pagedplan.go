@@ -65,7 +65,7 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 		}
 	case sizeOf[P]() != 2 || deepest > 256:
 		rows, p.keys = 8, max(8, 8<<10/deepest/sizeOf[P]())
-	case rows <= 32 || c.compact || deepest > 128:
+	case rows <= 32 || c.compact || deepest > 128 || sizeOf[C]() == 1: // only a first factor can be converted in registers
 		p.keys, p.transposed, p.resident = 64, true, 2
 		if c.cramped() {
 			rows = min(rows, 16)
@@ -87,7 +87,7 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 			p.value.order = order{[4]int{1, p.value.depth / 16, 8, 2}, [4]int{0, 1, 3, 2}}
 		}
 	default: // a prompt, or many heads
-		rows, p.keys = min(rows, 128), 128/(deepest/64)/max(1, 2/sizeOf[C]()) // converting takes registers
+		rows, p.keys = min(rows, 128), 128/(deepest/64)
 		p.warps = rows / 16
 	}
 	p.lazy = p.lazy || p.transposed && rows == 32 && !c.compact
@@ -96,19 +96,17 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 
 	tiles, most := query.Dim(1)*p.tilesOfRows(tokens, heads), tile.CeilDiv(room, p.fewestSteps*p.keys)
 	blocks, places := query.Dim(0)*tiles, c.multiprocessors*max(1, p.resident)
-	shortLoop := 40                 // steps, which leave less idle at the end than even shares cost
-	streams := latent && rows <= 16 // memory alone sets the pace, so a block that ends alone runs faster
-	if streams {
-		shortLoop = 64
-	}
-	if p.even = p.even && places/tiles >= 4 && (room > shortLoop*p.keys || 2*blocks <= places && most > 2); p.even {
+	// Short loops leave less idle at the end than even shares cost, the more so where memory sets the pace: a block that ends alone then runs faster.
+	streams := latent && rows <= 16
+	long := room > 64*p.keys || !streams && (room > 40*p.keys || 2*blocks <= places && most > 2)
+	if p.even = p.even && places/tiles >= 4 && long; p.even {
 		return p, sharing{parts: min(places/tiles, query.Dim(0)*most)}
 	}
 	waves := math.Sqrt(bytes / waveBytes)
 	if bytes >= longStream && query.Dim(0) > 1 { // in one wave, all would wait for the longest sequence
 		waves = max(waves, 2)
 	}
-	if streams { // and its parts are large
+	if streams { // its parts are large
 		waves *= 0.75
 	}
 	const keysPerRow = 32 // that a part must have to be worth its Join
