@@ -106,7 +106,8 @@ def copy_of(source: Tensor) -> Peer:
 
 def copy(like: Tensor) -> Peer:
     """A long copy, for the card's bandwidth."""
-    return copy_of(torch.randn(1 << 28 if like.is_cuda else 1 << 12, dtype=torch.bfloat16, device=like.device))
+    count = 1 << 28 if like.is_cuda else 1 << 12
+    return once("copy", lambda: copy_of(torch.randn(count, dtype=torch.bfloat16, device=like.device)))
 
 
 def exact_product(a: Tensor, b: Tensor) -> Tensor:
