@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/gotile/gotile/internal/compiler/plan"
 	"github.com/gotile/gotile/internal/ir"
@@ -10,7 +11,7 @@ import (
 // PrimeSums has a loop carry sums in the registers of their next product, if a branch has made them, as when they
 // are rescaled only now and then. The assembler would otherwise copy them several times in each trip that leaves them alone.
 func PrimeSums(k plan.Kernel) (changed bool) {
-	users := ir.Uses(k.Func)
+	users := sync.OnceValue(func() map[*ir.Value][]*ir.Op { return ir.Uses(k.Func) }) // few kernels have such a branch
 	for _, loop := range k.Code().Collect(ir.Loop) {
 		body := loop.Regions[0]
 		again := body.Last()
@@ -18,8 +19,11 @@ func PrimeSums(k plan.Kernel) (changed bool) {
 			continue
 		}
 		for i, sums := range body.Params {
-			products := productsOnto(sums, users)
-			if !plan.RootOf(again.Args[i]).Is(ir.If) || !takeTurns(products, body, users) {
+			if !plan.RootOf(again.Args[i]).Is(ir.If) {
+				continue
+			}
+			products := productsOnto(sums, users())
+			if !takeTurns(products, body, users()) {
 				continue
 			}
 			inFlight, view := products[0].Result().Type, products[0].Args[2]
