@@ -22,7 +22,7 @@ type LatentCache[T tile.Float] struct {
 //
 // query is [batch, heads, tokens, d] and out is [batch, heads, tokens, e]. e and d - e are each at most 512, and
 // 512 and 64 are the fastest. Give the model's own Scale, which is seldom the default of 1/√d.
-// With those sizes, and sequences that are few or long, it takes three launches and up to 256 KiB of device memory for each multiprocessor.
+// With those sizes, and sequences that are long, or few with many heads, it takes three launches and up to 256 KiB of device memory for each multiprocessor.
 func LatentAttention[T tile.Float](q gotile.Queue, out, query tile.Array[T], cache LatentCache[T], o AttentionOptions) error {
 	if err := checkLatent(out, query, cache, o); err != nil || out.Len() == 0 {
 		return err

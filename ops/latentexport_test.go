@@ -9,5 +9,5 @@ import (
 func LatentAttentionByWorkers[T tile.Float](q gotile.Queue, workers int, out, query tile.Array[T], cache LatentCache[T], o AttentionOptions) error {
 	k := newAttender[T, single](cardOf(q), out, query, cache.paged(out.Dim(3)), true, o)
 	k.parts = workers
-	return k.launchEvenly(q, out)
+	return k.launchEvenly(q)
 }

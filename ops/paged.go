@@ -24,16 +24,16 @@ func PagedAttention[T, C tile.Float](q gotile.Queue, out, query tile.Array[T], c
 func attendToPages[T, C tile.Float](q gotile.Queue, out, query tile.Array[T], cache PagedCache[C], latent bool, o AttentionOptions) error {
 	switch {
 	case sizeOf[T]() == 8:
-		return newAttender[T, double](cardOf(q), out, query, cache, latent, o).launch(q, out)
+		return newAttender[T, double](cardOf(q), out, query, cache, latent, o).launch(q)
 	case sizeOf[T]() == 1 || sizeOf[T]() == 2 && sizeOf[C]() == 1: // one instruction makes F16s of two fp8s
-		return newAttender[tile.F16, single](cardOf(q), out, query, cache, latent, o).launch(q, out)
+		return newAttender[tile.F16, single](cardOf(q), out, query, cache, latent, o).launch(q)
 	}
-	return newAttender[T, single](cardOf(q), out, query, cache, latent, o).launch(q, out)
+	return newAttender[T, single](cardOf(q), out, query, cache, latent, o).launch(q)
 }
 
-func (k attender[T, C, P, W]) launch(q gotile.Queue, out tile.Array[T]) error {
+func (k attender[T, C, P, W]) launch(q gotile.Queue) error {
 	if k.plan.even {
-		return k.launchEvenly(q, out)
+		return k.launchEvenly(q)
 	}
 	return q.Launch(paged[T, C, P, W]{k})
 }

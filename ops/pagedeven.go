@@ -26,8 +26,9 @@ type run struct {
 	blind      int32 // see attender.blind
 }
 
-func (k attender[T, C, P, W]) launchEvenly(q gotile.Queue, out tile.Array[T]) error {
-	s, batch, heads, tokens, d := &steps{q: q}, out.Dim(0), out.Dim(1), out.Dim(2), out.Dim(3)
+func (k attender[T, C, P, W]) launchEvenly(q gotile.Queue) error {
+	s, batch, heads, tokens, d := &steps{q: q}, k.out.Dim(0), k.out.Dim(1)*k.out.Dim(3), k.out.Dim(2), k.out.Dim(4)
+	out := k.out.Permute(0, 1, 3, 2, 4).Reshape(batch, heads, tokens, d) // as the caller gave it
 	runs, values := temporary[run](s, batch), temporary[W](s, 2*k.parts, heads, tokens, d)
 	cuts, weights := temporary[cut](s, k.parts+1), temporary[W](s, 2, 2*k.parts, heads, tokens, 1)
 	if s.err == nil {

@@ -60,7 +60,7 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 		rows, p.keys = min(rows, 64), 128
 	case wide && sizeOf[C]() == 2: // two stages and 64 queries fill shared memory
 		rows, p.keys, p.sums, p.resident = min(max(rows, 8), 64), 64, 64, 1
-		if p.transposed, p.even, p.lazy = rows < 64, true, rows == 64; rows > 16 {
+		if p.transposed, p.even = rows < 64, true; rows > 16 {
 			p.warps = 8
 		}
 	case sizeOf[P]() != 2 || deepest > 256:
@@ -90,7 +90,7 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 		rows, p.keys = min(rows, 128), 128/(deepest/64)
 		p.warps = rows / 16
 	}
-	p.lazy = p.lazy || p.transposed && rows == 32 && !c.compact
+	p.lazy = p.even && !p.transposed || p.transposed && rows == 32 && !c.compact
 	p.heads, p.piece = min(tileExtent(heads, 1, 128), max(1, rows/tileExtent(tokens, 1, 4))), min(p.slots&-p.slots, p.keys)
 	p.tokens, p.fewestSteps, p.unpieced = rows/p.heads, max(1, 256/p.keys), p.piece == p.keys && (c.host || c.compact)
 
@@ -98,8 +98,8 @@ func planPaged[P, T, C tile.Float](c card, query tile.Array[T], cache PagedCache
 	blocks, places := query.Dim(0)*tiles, c.multiprocessors*max(1, p.resident)
 	// Short loops leave less idle at the end than even shares cost, the more so where memory sets the pace: a block that ends alone then runs faster.
 	streams := latent && rows <= 16
-	long := room > 64*p.keys || !streams && (room > 40*p.keys || 2*blocks <= places && most > 2)
-	if p.even = p.even && places/tiles >= 4 && long; p.even {
+	pays := room > 64*p.keys || !streams && (room > 40*p.keys || 2*blocks <= places && most > 2)
+	if p.even = p.even && places/tiles >= 4 && pays; p.even {
 		return p, sharing{parts: min(places/tiles, query.Dim(0)*most)}
 	}
 	waves := math.Sqrt(bytes / waveBytes)
